@@ -1,0 +1,1 @@
+"""The Cascade form, and the decompositions that produce it."""

@@ -1,0 +1,197 @@
+"""A cascade of one-bit primes (Definitions 7 and 44), with its control written as a Boolean circuit.
+
+Every value is a named *wire* with one bit at each position of `bos`, the word, `eos`:
+
+- an `Input` tells something about the token there;
+- a `Component` gives its state from *before* that token, 0 at `bos`;
+- a `Gate` combines inputs, components up to its own level, and gates of lower levels.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from synth.atomic import write_file
+from synth.errors import InputError
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
+
+FORMAT_VERSION = 1
+PRIMES = ("U1", "U2", "U3")
+
+Term = tuple[tuple[str, bool], ...]  # holds when each of these wires has that value
+
+
+@dataclass(frozen=True)
+class Input:
+    """A wire that is 1 on these tokens."""
+
+    id: str
+    name: str
+    tokens: frozenset[int]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A wire that is 1 when one of its terms holds; if `negated`, when none does."""
+
+    id: str
+    name: str
+    terms: tuple[Term, ...]
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class Component:
+    """One bit of memory, driven by wires from below its level.
+
+    U1 becomes the value of `set` at every token. U2 becomes 1 for good when `set` is 1. U3 also has
+    `clear`, which makes it 0; its two wires are never 1 together, and are both 0 at `bos`.
+    """
+
+    id: str
+    name: str
+    set: str
+    clear: str | None = None
+
+    @property
+    def controls(self) -> tuple[str, ...]:
+        return (self.set,) if self.clear is None else (self.set, self.clear)
+
+
+@dataclass(frozen=True)
+class Level:
+    """Components of one prime side by side (Definition 6), and the gates that follow them."""
+
+    prime: str
+    components: tuple[Component, ...]
+    gates: tuple[Gate, ...] = ()
+
+
+@dataclass(frozen=True)
+class Cascade:
+    """Levels from the input up. The word is accepted when the wire `verdict` is 1 at `eos`."""
+
+    alphabet: Alphabet
+    inputs: tuple[Input, ...]
+    levels: tuple[Level, ...]
+    verdict: str
+    construction: str  # which decomposition made it, for people to read
+
+    def __post_init__(self) -> None:
+        known: set[str] = set()
+
+        def define(wires: Sequence[Input | Component | Gate], reads: set[str]) -> None:
+            if not reads <= known:
+                raise InputError(f"the cascade reads the wire {min(reads - known)!r} before it is defined")
+            for wire in wires:
+                if wire.id in known:
+                    raise InputError(f"the cascade defines the wire {wire.id!r} twice")
+                known.add(wire.id)
+
+        define(self.inputs, set())
+        for wire in self.inputs:
+            if not all(0 <= token < FIRST_LETTER + len(self.alphabet) for token in wire.tokens):
+                raise InputError(f"the cascade's input {wire.id!r} names a token outside the vocabulary")
+        for number, level in enumerate(self.levels):
+            if level.prime not in PRIMES or not level.components:
+                raise InputError(f"level {number} of the cascade needs components of U1, U2 or U3")
+            if any((part.clear is None) == (level.prime == "U3") for part in level.components):
+                raise InputError(f"level {number} of the cascade: U3, and only U3, has a wire that clears")
+            define(level.components, {wire for part in level.components for wire in part.controls})
+            define(level.gates, {wire for gate in level.gates for term in gate.terms for wire, _ in term})
+        define((), {self.verdict})
+
+    def wires(self) -> Iterator[Input | Component | Gate]:
+        """Yield every wire, each after those that it reads."""
+        yield from self.inputs
+        for level in self.levels:
+            yield from level.components
+            yield from level.gates
+
+    def count(self, prime: str) -> int:
+        """Return the number of components of a prime."""
+        return sum(len(level.components) for level in self.levels if level.prime == prime)
+
+    def trace(self, letters: Sequence[int]) -> Iterator[dict[str, bool]]:
+        """Yield the value of every wire at `bos`, at each letter and at `eos`."""
+        state = {part.id: False for level in self.levels for part in level.components}
+        for token in (BOS, *(FIRST_LETTER + letter for letter in letters), EOS):
+            value = state | {wire.id: token in wire.tokens for wire in self.inputs}
+            for level in self.levels:
+                for part in level.components:
+                    held = level.prime != "U1" and value[part.id] and not (part.clear and value[part.clear])
+                    state[part.id] = value[part.set] or held
+                for gate in level.gates:
+                    holds = any(all(value[wire] == wanted for wire, wanted in term) for term in gate.terms)
+                    value[gate.id] = holds != gate.negated
+            yield value
+
+    def accepts(self, word: str | Sequence[str]) -> bool:
+        """Run the cascade on a word. A symbol outside the alphabet rejects."""
+        letters = self.alphabet.encode(word)
+        if letters is None:
+            return False
+        for value in self.trace(letters):
+            verdict = value[self.verdict]
+        return verdict
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the content of `cascade.json`, less the model's slots."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "construction": self.construction,
+            "vocabulary": self.alphabet.to_json(),
+            "inputs": [vars(wire) | {"tokens": sorted(wire.tokens)} for wire in self.inputs],
+            "levels": [
+                {
+                    "prime": level.prime,
+                    "components": [dict(vars(part)) for part in level.components],
+                    "gates": [vars(gate) | {"terms": list(map(dict, gate.terms))} for gate in level.gates],
+                }
+                for level in self.levels
+            ],
+            "verdict": self.verdict,
+        }
+
+    @classmethod
+    def from_json(cls, document: Any) -> Cascade:
+        """Read what `to_json` wrote."""
+        try:
+            if document["format_version"] != FORMAT_VERSION:
+                found = document["format_version"]
+                raise InputError(f"the cascade has format {found!r}; this release reads {FORMAT_VERSION}")
+            inputs = (Input(x["id"], x["name"], frozenset(x["tokens"])) for x in document["inputs"])
+            levels = (
+                Level(
+                    level["prime"],
+                    tuple(Component(x["id"], x["name"], x["set"], x["clear"]) for x in level["components"]),
+                    tuple(
+                        Gate(x["id"], x["name"], tuple(tuple(t.items()) for t in x["terms"]), x["negated"])
+                        for x in level["gates"]
+                    ),
+                )
+                for level in document["levels"]
+            )
+            alphabet = Alphabet.from_json(document["vocabulary"])
+            return cls(alphabet, tuple(inputs), tuple(levels), document["verdict"], document["construction"])
+        except KeyError as error:
+            raise InputError(f"the cascade lacks the key {error}") from error
+        except (TypeError, AttributeError) as error:
+            raise InputError(f"the cascade holds a value of the wrong type: {error}") from error
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the cascade as JSON."""
+        write_file(path, json.dumps(self.to_json()).encode())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Cascade:
+        """Read a file that `save` wrote, or a model folder's `cascade.json`."""
+        try:
+            return cls.from_json(json.loads(Path(path).read_bytes()))
+        except (OSError, ValueError, RecursionError, InputError) as error:
+            raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error

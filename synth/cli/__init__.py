@@ -1,0 +1,74 @@
+"""The `synth` command. Each module in `_COMMANDS`, and each plug-in, has a `register(app)`."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from synth.cli.console import note, print_json
+from synth.errors import InexpressibleError, LimitError, SynthError
+from synth.version import __version__
+
+_COMMANDS = ("compile", "run", "verify", "batch", "catalog", "store", "report", "export", "sample")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"nope-synth {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Compile a regular language to the proved weights of a transformer without position embeddings."""
+
+
+def build_app(command: str | None = None) -> typer.Typer:
+    """Return the command line. Plug-ins load only if `command` is not one of the compiler's own."""
+    app = typer.Typer(
+        callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    for name in _COMMANDS:
+        if os.path.exists(os.path.join(os.path.dirname(__file__), name + ".py")):  # TEMPORARY
+            import_module(f"synth.cli.{name}").register(app)
+    own = {entry.name for entry in app.registered_commands} | {entry.name for entry in app.registered_groups}
+    if command is None or command not in own:
+        from importlib.metadata import entry_points
+
+        for plugin in entry_points(group="synth.commands"):
+            plugin.load()(app)
+    return app
+
+
+def _fail(error: SynthError, as_json: bool) -> int:
+    note(f"error: {error}")
+    if as_json:
+        document: dict[str, Any] = error.report if isinstance(error, InexpressibleError) else {}
+        print_json(document | {"status": error.status, "error": str(error)})
+    return error.exit_code
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run the command line and return its exit code. Errors become messages here and nowhere else."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        build_app(arguments[0] if arguments else None)(arguments, prog_name="synth")
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except SynthError as error:
+        return _fail(error, as_json)
+    except MemoryError:
+        return _fail(LimitError("this machine ran out of memory; the --max-… options bound a job"), as_json)
+    return 0

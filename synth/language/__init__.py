@@ -1,0 +1,1 @@
+"""Patterns and automaton files, to the canonical minimal DFA."""

@@ -1,0 +1,196 @@
+"""Alphabets as classes of symbols, so that `\\w` is one letter and not 130,000."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise
+from typing import Any
+
+from synth.errors import InputError
+
+BOS, EOS = 0, 1
+FIRST_LETTER = 2  # the token of letter i is FIRST_LETTER + i
+MAX_CODE_POINT = 0x10FFFF
+_LISTED = 64  # larger classes are stored and shown as ranges
+_READABLE = ((97, 122), (48, 57), (65, 90), (33, 126), (32, 32), (0xA1, 0xD7FF))
+
+
+@dataclass(frozen=True, order=True)
+class Letter:
+    """A nonempty set of symbols: inclusive code-point `ranges`, and `names` of several characters."""
+
+    ranges: tuple[tuple[int, int], ...] = ()
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, symbols: Iterable[str] = (), ranges: Iterable[tuple[int, int]] = ()) -> Letter:
+        """Return the set in its one normal form."""
+        distinct = set(symbols)
+        joined: list[tuple[int, int]] = []
+        for low, high in sorted([*ranges, *((ord(s), ord(s)) for s in distinct if len(s) == 1)]):
+            if joined and low <= joined[-1][1] + 1:
+                joined[-1] = (joined[-1][0], max(high, joined[-1][1]))
+            else:
+                joined.append((low, high))
+        return cls(tuple(joined), tuple(sorted(s for s in distinct if len(s) != 1)))
+
+    @classmethod
+    def union(cls, letters: Sequence[Letter]) -> Letter:
+        """Return the set of the symbols of all `letters`."""
+        return cls.of([s for x in letters for s in x.names], [r for x in letters for r in x.ranges])
+
+    def __len__(self) -> int:
+        return sum(high - low + 1 for low, high in self.ranges) + len(self.names)
+
+    def __iter__(self) -> Iterator[str]:
+        for low, high in self.ranges:
+            yield from map(chr, range(low, high + 1))
+        yield from self.names
+
+    @cached_property
+    def example(self) -> str:
+        """One member, easy to type where there is such a one."""
+        for first, last in _READABLE:
+            for low, high in self.ranges:
+                if low <= last and first <= high:
+                    return chr(max(low, first))
+        return self.names[0] if self.names else next(iter(self))
+
+    def __str__(self) -> str:
+        if len(self) == 1:
+            return show_symbol(self.example)
+        if self.names:
+            return "{" + ", ".join(map(show_symbol, islice(self, 8))) + (", …}" if len(self) > 8 else "}")
+        if len(self) > MAX_CODE_POINT // 2:
+            edges = [-1, *(edge for pair in self.ranges for edge in pair), MAX_CODE_POINT + 1]
+            gaps = [(a + 1, b - 1) for a, b in zip(edges[::2], edges[1::2], strict=True) if a + 1 < b]
+            return f"[^{_show_ranges(gaps)}]" if gaps else "[any character]"
+        return f"[{_show_ranges(self.ranges)}]"
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the letter's entry in a model's vocabulary."""
+        if self.names or len(self) <= _LISTED:
+            return {"symbols": sorted(self)}
+        return {"ranges": [list(pair) for pair in self.ranges]}
+
+    @classmethod
+    def from_json(cls, entry: Any) -> Letter:
+        """Read an entry of a vocabulary."""
+        if isinstance(entry, dict):
+            symbols, ranges = entry.get("symbols", []), entry.get("ranges", [])
+            if (
+                isinstance(symbols, list)
+                and isinstance(ranges, list)
+                and (symbols or ranges)
+                and all(isinstance(symbol, str) and symbol for symbol in symbols)
+                and all(map(_is_range, ranges))
+            ):
+                return cls.of(symbols, [(low, high) for low, high in ranges])
+        raise InputError(f'expected "symbols" or "ranges" of code points, found {str(entry)[:80]}')
+
+
+def _is_range(pair: Any) -> bool:
+    is_pair = isinstance(pair, list) and len(pair) == 2 and all(type(edge) is int for edge in pair)
+    return is_pair and 0 <= pair[0] <= pair[1] <= MAX_CODE_POINT
+
+
+def show_symbol(symbol: str) -> str:
+    """Return the symbol with whatever cannot be printed escaped."""
+    if symbol == " ":
+        return "␣"
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in symbol)
+
+
+def _show_ranges(ranges: Sequence[tuple[int, int]]) -> str:
+    def show(code: int) -> str:
+        return "\\" + chr(code) if chr(code) in "\\]^-" else show_symbol(chr(code))
+
+    parts = [
+        "".join(map(show, range(low, high + 1))) if high - low < 3 else f"{show(low)}-{show(high)}"
+        for low, high in ranges[:12]
+    ]
+    return "".join(parts) + ("…" if len(ranges) > 12 else "")
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    """Disjoint letters. Inside the compiler a word is a sequence of indices into `letters`."""
+
+    letters: tuple[Letter, ...]
+
+    def __post_init__(self) -> None:
+        if not all(x.ranges or x.names for x in self.letters) or "" in self._names:
+            raise InputError("an alphabet cannot hold an empty symbol or an empty class of symbols")
+        for (_, high, _), (low, _, _) in pairwise(self.spans):
+            if low <= high:
+                raise InputError(f"the symbol {chr(low)!r} belongs to two letters of the alphabet")
+        for index, letter in enumerate(self.letters):
+            for name in letter.names:
+                if self._names[name] != index:
+                    raise InputError(f"the symbol {name!r} belongs to two letters of the alphabet")
+
+    @classmethod
+    def of(cls, symbols: Iterable[str]) -> Alphabet:
+        """Return the alphabet with a letter for each symbol, in the order given."""
+        return cls(tuple(Letter.of([symbol]) for symbol in dict.fromkeys(symbols)))
+
+    def __len__(self) -> int:
+        return len(self.letters)
+
+    @cached_property
+    def spans(self) -> list[tuple[int, int, int]]:
+        """All (first code point, last code point, letter), sorted."""
+        return sorted((*pair, index) for index, x in enumerate(self.letters) for pair in x.ranges)
+
+    @cached_property
+    def _names(self) -> dict[str, int]:
+        return {name: index for index, letter in enumerate(self.letters) for name in letter.names}
+
+    @property
+    def spaced(self) -> bool:
+        """Whether some symbol has several characters, so that words are typed with spaces."""
+        return bool(self._names)
+
+    def index(self, symbol: str) -> int | None:
+        """Return the letter that holds `symbol`, or None for a symbol outside the alphabet."""
+        if len(symbol) != 1:
+            return self._names.get(symbol)
+        at = bisect_right(self.spans, (ord(symbol), MAX_CODE_POINT + 1, 0)) - 1
+        return self.spans[at][2] if at >= 0 and ord(symbol) <= self.spans[at][1] else None
+
+    def split(self, word: str | Sequence[str]) -> Sequence[str]:
+        """Return the symbols of a word, which is typed text or already a list of symbols."""
+        return word.split() if isinstance(word, str) and self.spaced else word
+
+    def encode(self, word: str | Sequence[str]) -> list[int] | None:
+        """Return the word's letters, or None if a symbol is outside the alphabet."""
+        letters = [self.index(symbol) for symbol in self.split(word)]
+        return None if None in letters else [letter for letter in letters if letter is not None]
+
+    def spell(self, letters: Iterable[int]) -> list[str]:
+        """Return a word of symbols with these letters."""
+        return [self.letters[letter].example for letter in letters]
+
+    def show(self, symbols: Iterable[str]) -> str:
+        """Return a word for people to read: ε if it is empty."""
+        return (" " if self.spaced else "").join(map(show_symbol, symbols)) or "ε"
+
+    def __str__(self) -> str:
+        everything = Letter.union(self.letters)
+        if len(everything) <= _LISTED:
+            return (" " if self.spaced else "").join(map(show_symbol, sorted(everything)))
+        return f"{everything} ({len(everything):,} symbols)"
+
+    def to_json(self) -> list[dict[str, Any]]:
+        """Return a model's vocabulary: `bos`, `eos`, then the letters."""
+        return [{"special": "bos"}, {"special": "eos"}, *(letter.to_json() for letter in self.letters)]
+
+    @classmethod
+    def from_json(cls, vocabulary: Any) -> Alphabet:
+        """Read a model's vocabulary."""
+        if not isinstance(vocabulary, list) or vocabulary[:FIRST_LETTER] != cls(()).to_json():
+            raise InputError('the vocabulary must begin with {"special": "bos"} and {"special": "eos"}')
+        return cls(tuple(map(Letter.from_json, vocabulary[FIRST_LETTER:])))

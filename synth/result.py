@@ -1,0 +1,121 @@
+"""A compiled language, and the model folder that stores it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from synth.atomic import write_folder
+from synth.cascade.form import Cascade
+from synth.errors import InputError
+from synth.language import read_automaton, write_automaton
+from synth.language.dfa import Dfa
+from synth.limits import Limits
+from synth.transformer.folder import model_files, model_from_files
+from synth.transformer.model import Model, Slot
+
+FILES = ("config.json", "model.safetensors", "language.json", "cascade.json", "report.json")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    """A checked model with what explains it. `report` is the document that `compile --json` prints."""
+
+    dfa: Dfa
+    cascade: Cascade
+    model: Model
+    slots: tuple[Slot, ...]
+    report: dict[str, Any]
+
+    def accepts(self, word: str | Sequence[str]) -> bool:
+        """Return the verdict of the weights on a word."""
+        from synth.transformer.simulator import run
+
+        return run(self.model, [word])[0]
+
+    def files(self) -> dict[str, bytes]:
+        """Return the model folder's files by name."""
+        cascade = self.cascade.to_json() | {"slots": [asdict(slot) for slot in self.slots]}
+        return model_files(self.model) | {
+            "language.json": write_automaton(self.dfa, "json").encode(),
+            "cascade.json": json.dumps(cascade).encode() + b"\n",
+            "report.json": json.dumps(self.report, indent=2).encode() + b"\n",
+        }
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes], where: str = "the model folder") -> Compiled:
+        """Read what `files` gave. `where` names the folder in errors."""
+
+        def parsed(name: str, read: Callable[[bytes], T]) -> T:
+            if name not in files:
+                raise InputError(f"{where} has no {name}")
+            try:
+                return read(files[name])
+            except (InputError, ValueError, KeyError, TypeError, RecursionError) as error:
+                raise InputError(f"{name} in {where} is damaged: {error}") from error
+
+        model = model_from_files(files, where)
+        cascade, slots = parsed("cascade.json", _read_cascade)
+        return cls(
+            parsed("language.json", read_own_language),
+            cascade,
+            model,
+            slots,
+            parsed("report.json", lambda content: dict(json.loads(content))),
+        )
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model folder. It may replace one of this project's models, and nothing else."""
+        save_model_folder(folder, self.files())
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Compiled:
+        """Read a whole model folder."""
+        path = Path(folder)
+        if not path.is_dir():
+            raise InputError(f"{path} is not a model folder: there is no such folder")
+        try:
+            files = {name: (path / name).read_bytes() for name in FILES if (path / name).exists()}
+        except OSError as error:
+            raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+        return cls.from_files(files, str(path))
+
+
+def read_own_language(content: bytes) -> Dfa:
+    """Read a model folder's `language.json`, which may have been written under raised limits."""
+    room = max(len(content), 1)
+    return read_automaton(content, limits=Limits(file_bytes=room, states=room)).dfa
+
+
+def _read_cascade(content: bytes) -> tuple[Cascade, tuple[Slot, ...]]:
+    document = json.loads(content)
+    return Cascade.from_json(document), tuple(Slot(**slot) for slot in document["slots"])
+
+
+def require_free(folder: str | os.PathLike[str]) -> None:
+    """Raise `InputError` if writing a model to `folder` would overwrite files of another kind."""
+    path = Path(folder)
+    if os.path.isfile(path):
+        raise InputError(f"cannot write the folder {path}: a file has that name")
+    taken = [name for name in FILES if os.path.exists(path / name)]
+    if not taken:
+        return
+    try:
+        ours = {"format_version", "profile", "vocabulary"} <= set(json.loads((path / FILES[0]).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        ours = {"model.safetensors", "cascade.json"} <= set(taken)
+    if not ours:
+        raise InputError(
+            f"{path} holds a {taken[0]} that is no part of a model of ours; choose another folder"
+        )
+
+
+def save_model_folder(folder: str | os.PathLike[str], files: Mapping[str, bytes]) -> None:
+    """Write the files of `Compiled.files` as a model folder."""
+    require_free(folder)
+    write_folder(folder, files)

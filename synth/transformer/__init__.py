@@ -1,0 +1,1 @@
+"""The Model form, its folder, the gadgets that fill it, and the simulators."""

@@ -1,0 +1,41 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from synth.cli import main
+from tests.needs import corpus_folder
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SYNTH_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.delenv("SYNTH_BROKER_URL", raising=False)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return corpus_folder()
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `synth` with these arguments in this process."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return call

@@ -1,0 +1,1 @@
+"""The service: job records, Celery workers and the HTTP routes."""
