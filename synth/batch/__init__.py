@@ -1,0 +1,1 @@
+"""Many languages on this machine."""
