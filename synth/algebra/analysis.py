@@ -1,0 +1,118 @@
+"""What algebra says about a language: the first part of every report."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from synth.algebra.decisions import Loops
+from synth.algebra.elements import list_elements
+from synth.algebra.semigroup import Semigroup, element_room
+from synth.algebra.witnesses import Witness, not_definite, not_locally_r_trivial, not_r_trivial, not_star_free
+from synth.errors import InputError
+from synth.language.dfa import Dfa
+from synth.limits import DEFAULT_LIMITS, Limits
+from synth.options import PROFILE_CLASS
+
+_MEMBERSHIP = {
+    "r_trivial": "R-trivial: a run never comes back to a state that it has left.",
+    "locally_r_trivial": "Locally R-trivial: the last few letters tell mutually reachable states apart.",
+    "star_free": "Star-free: the verdict on u xⁿ z settles as n grows, for all words u, x and z.",
+}
+
+
+@dataclass(frozen=True)
+class SemigroupCounts:
+    """The sizes of a syntactic semigroup. `monoid_size` also counts the map of the empty word."""
+
+    size: int
+    monoid_size: int
+    idempotents: int
+    d_classes: int
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A language's classes, with a witness for each that fails. `semigroup` is None past its limit."""
+
+    alphabet: str
+    states: int
+    accepts_empty: bool
+    semigroup: SemigroupCounts | None
+    classes: dict[str, bool]
+    weakest_profile: str | None
+    witnesses: dict[str, dict[str, list[str]]]
+    explanations: dict[str, str]
+    definiteness_degree: int | None
+
+    def explain(self, class_name: str) -> str:
+        """Return, in a sentence or two, why the language is or is not in a class."""
+        if class_name not in self.explanations:
+            raise InputError(f"the class must be one of {', '.join(self.classes)}, not {class_name!r}")
+        return self.explanations[class_name]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the document that `classify --json` prints."""
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> Analysis:
+        """Read what `to_json` wrote, or a whole report."""
+        try:
+            values = {field.name: deepcopy(document[field.name]) for field in fields(cls)}
+            counts = values.pop("semigroup")
+            return cls(semigroup=None if counts is None else SemigroupCounts(**counts), **values)
+        except KeyError as error:
+            raise InputError(f"the report has no {error}") from error
+        except TypeError as error:
+            raise InputError(f"the report is damaged: {error}") from error
+
+
+def analyse(dfa: Dfa, limits: Limits = DEFAULT_LIMITS) -> Analysis:
+    """Count the syntactic semigroup and decide the four classes (Definitions 18 to 21).
+
+    Raises `LimitError` only if star-freeness stays open past the limits on image sets and the semigroup.
+
+    >>> from synth.language import read_pattern
+    >>> analysis = analyse(read_pattern("(ab)*").dfa)
+    >>> analysis.semigroup
+    SemigroupCounts(size=5, monoid_size=6, idempotents=3, d_classes=2)
+    >>> analysis.weakest_profile, analysis.witnesses["r_trivial"]
+    ('sliding+sharp', {'u': [], 'x': ['a'], 'y': ['b'], 'z': []})
+    """
+    elements = list_elements(dfa, element_room(dfa, limits))
+    loops = Loops(dfa)
+    cycle, revisited = loops.cycle(limits, elements), loops.revisited_state
+    failures: dict[str, Witness | None] = {
+        "definite": loops.twins and not_definite(dfa, loops.twins),
+        "r_trivial": None if revisited is None else not_r_trivial(dfa, revisited, loops.component),
+        "locally_r_trivial": loops.connected_twins and not_locally_r_trivial(dfa, loops.connected_twins),
+        "star_free": cycle and not_star_free(dfa, cycle),
+    }
+    classes = {name: witness is None for name, witness in failures.items()}
+    reasons = _MEMBERSHIP | {"definite": _why_definite(loops.definiteness_degree)}
+    return Analysis(
+        alphabet=str(dfa.alphabet),
+        states=dfa.states,
+        accepts_empty=bool(dfa.accepting[0]),
+        semigroup=_count(Semigroup(dfa, elements, limits)) if elements.complete else None,
+        classes=classes,
+        weakest_profile=next((profile for profile, name in PROFILE_CLASS.items() if classes[name]), None),
+        witnesses={name: witness.words for name, witness in failures.items() if witness},
+        explanations={name: why.sentence if why else reasons[name] for name, why in failures.items()},
+        definiteness_degree=loops.definiteness_degree,
+    )
+
+
+def _why_definite(degree: int | None) -> str:
+    if not degree:
+        return "Definite: all words get the same verdict."
+    letters = "letter decides" if degree == 1 else f"{degree:,} letters decide"
+    return f"Definite: the last {letters} the verdict."
+
+
+def _count(semigroup: Semigroup) -> SemigroupCounts:
+    return SemigroupCounts(
+        len(semigroup), semigroup.monoid_size, len(semigroup.idempotents), semigroup.d_class_count
+    )

@@ -1,0 +1,115 @@
+"""Listing the maps that nonempty words induce on the states, in the order of their shortest words."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synth.language.dfa import Dfa
+
+# About as many products as Python forms in a fifth of the time that numba takes to load.
+PYTHON_PRODUCTS = 2**17
+_CHUNK_CELLS = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Elements:
+    """The first elements of a syntactic semigroup, ordered by their least words: by length, then letters.
+
+    Element i < letters is letter i. The least words form a tree: those that extend the word of
+    element i by one letter are the elements from `first_child[i + 1]` up to `first_child[i + 2]`.
+    """
+
+    maps: NDArray[np.unsignedinteger]  # elements × states
+    last_letter: NDArray[np.int32]
+    first_child: NDArray[np.int32]
+    complete: bool
+
+    def __len__(self) -> int:
+        return len(self.maps)
+
+    def word(self, element: int) -> tuple[int, ...]:
+        """Return the least word of an element."""
+        letters = []
+        while element >= 0:
+            letters.append(int(self.last_letter[element]))
+            element = int(self.first_child.searchsorted(np.int32(element), side="right")) - 2
+        return tuple(reversed(letters))
+
+    def chunks(self) -> Iterator[tuple[int, NDArray[np.unsignedinteger]]]:
+        """Yield (first element, maps) in pieces small enough for whole-array work."""
+        step = max(1, _CHUNK_CELLS // self.maps.shape[1])
+        for start in range(0, len(self), step):
+            yield start, self.maps[start : start + step]
+
+
+def then(first: NDArray, second: NDArray) -> NDArray:
+    """Return, row by row, the map that applies `first` and then `second`."""
+    return second.take(first + np.arange(0, first.size, first.shape[1])[:, None])
+
+
+def state_type(states: int) -> np.dtype:
+    """Return the narrowest type that holds a state."""
+    return np.min_scalar_type(states - 1)
+
+
+def letter_maps(dfa: Dfa) -> NDArray[np.unsignedinteger]:
+    """Return the map of each letter, letters × states."""
+    return np.ascontiguousarray(dfa.delta.T, dtype=state_type(dfa.states))
+
+
+def multiplication(states: int) -> tuple[Callable[[bytes, Any], bytes], Callable[[bytes], Any]]:
+    """Return `times` and `factor` for maps kept as bytes: the product xy is `times(x, factor(y))`."""
+    if states <= 256:
+        return bytes.translate, lambda y: y.ljust(256, b"\0")
+    dtype = state_type(states)
+    return lambda x, y: y.take(np.frombuffer(x, dtype)).tobytes(), lambda y: np.frombuffer(y, dtype)
+
+
+def kernels_loaded() -> bool:
+    """Return whether this process has already paid for numba, so that small jobs may use it too."""
+    return "synth.algebra.kernels" in sys.modules
+
+
+def list_elements(dfa: Dfa, most: int) -> Elements:
+    """Return all elements, or if there are more than `most`, the first `most` + 1 (at least the letters).
+
+    As in Froidure and Pin's algorithm, every factor of a least word is a least word. So the word b·s
+    is extended only by the letters that extend s, and the products formed number the elements plus
+    the defining relations. Unlike it, this keeps no Cayley graph.
+    """
+    elements = list_in_python(dfa, most, 2**10 if kernels_loaded() else PYTHON_PRODUCTS)
+    if elements.complete or len(elements) > most:
+        return elements
+    from synth.algebra.kernels import list_compiled
+
+    return list_compiled(dfa, most)
+
+
+def list_in_python(dfa: Dfa, most: int, products: int) -> Elements:
+    """Do as `list_elements`, but give up after about this many products."""
+    times, factor = multiplication(dfa.states)
+    found = [row.tobytes() for row in letter_maps(dfa)]
+    factors, seen = [factor(letter) for letter in found], set(found)
+    last_letter, suffix, first_child = list(range(len(found))), [-1] * len(found), [0]
+    for element, x in enumerate(found):
+        if len(found) > most or products < 0:
+            break
+        first_child.append(len(found))
+        extensions = range(first_child[suffix[element] + 1], first_child[suffix[element] + 2])
+        products -= len(extensions)
+        for extension in extensions:
+            product = times(x, factors[last_letter[extension]])
+            if product not in seen and len(found) <= most:
+                seen.add(product)
+                found.append(product)
+                last_letter.append(last_letter[extension])
+                suffix.append(extension)
+    maps = np.frombuffer(b"".join(found), dtype=state_type(dfa.states)).reshape(len(found), dfa.states)
+    complete = len(first_child) > len(found) and len(found) <= most
+    return Elements(maps, np.array(last_letter, np.int32), np.array(first_child, np.int32), complete)

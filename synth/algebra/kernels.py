@@ -1,0 +1,197 @@
+"""Compiled loops for large jobs. Importing this module loads numba, so import it only for those.
+
+A map is a row padded with zeros to whole 64-bit words, in which it is hashed and compared. The hash
+table holds element numbers plus one, is probed linearly, and is at most half full.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from synth.algebra.elements import Elements, letter_maps
+from synth.algebra.pairs import search_pairs
+from synth.language.dfa import Dfa
+
+_FIRST_CAPACITY_BYTES = 2**23
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+def _compile(function: Callable[..., Any]) -> Any:
+    try:
+        return numba.njit(cache=True, nogil=True)(function)
+    except RuntimeError:  # no folder for the cache can be written
+        return numba.njit(nogil=True)(function)
+
+
+search_pairs_compiled = _compile(search_pairs)
+
+
+def list_compiled(dfa: Dfa, most: int) -> Elements:
+    """Do as `elements.list_elements`."""
+    letters = letter_maps(dfa)
+    size, done = len(letters), 0
+    maps = _padded(letters)
+    last_letter, suffix = np.arange(size, dtype=np.int32), np.full(size, -1, dtype=np.int32)
+    first_child = np.zeros(1, dtype=np.int32)
+    capacity = _FIRST_CAPACITY_BYTES // max(64, dfa.states * letters.itemsize) // 4
+    while done < size <= most:
+        # A round ends once the capacity is reached; its last element may add a child for each letter.
+        capacity = min(4 * max(capacity, size), most + 1)
+        rows = capacity + len(letters)
+        maps, last_letter, suffix = (_grown(array[:size], rows) for array in (maps, last_letter, suffix))
+        first_child = _grown(first_child[: done + 1], rows + 1)
+        words = maps.view(np.uint64)
+        table = _hash_table(words[:size], rows)
+        done, size = _extend(
+            letters, maps, words, table, last_letter, suffix, first_child, done, size, capacity
+        )
+    size = min(size, max(most + 1, len(letters)))
+    maps.flags.writeable = False
+    return Elements(maps[:size, : dfa.states], last_letter[:size], first_child[: done + 1], size <= most)
+
+
+def count_d_classes(maps: NDArray, letters: int) -> int:
+    """Do as `Semigroup.d_class_count`, without storing either graph."""
+    rows, elements = _padded(maps), np.arange(len(maps), dtype=np.int32)
+    words = rows.view(np.uint64)
+    table = _hash_table(words, len(rows))
+    graph = (rows, words, table, maps.shape[1], letters)
+    r_class, leaders = _components(*graph, elements, elements, False)
+    return len(_components(*graph, leaders, r_class, True)[1])
+
+
+def _padded(maps: NDArray) -> NDArray:
+    per_word = 8 // maps.itemsize
+    rows = np.zeros((len(maps), -(-maps.shape[1] // per_word) * per_word), dtype=maps.dtype)
+    rows[:, : maps.shape[1]] = maps
+    return rows
+
+
+def _grown(array: NDArray, length: int) -> NDArray:
+    larger = np.zeros((length, *array.shape[1:]), dtype=array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def _hash_table(words: NDArray, capacity: int) -> NDArray:
+    table = np.zeros(1 << (2 * capacity).bit_length(), dtype=np.int32)
+    _insert_all(words, table)
+    return table
+
+
+@numba.njit(inline="always")
+def _slot(words: NDArray, table: NDArray, wanted: NDArray, row: int) -> int:
+    """Return the slot that holds the map `wanted[row]`, or the empty one where it belongs."""
+    width, mixed = words.shape[1], np.uint64(0)
+    for at in range(width):
+        mixed = (mixed ^ wanted[row, at]) * _GOLDEN
+        mixed ^= mixed >> _HALF
+    slot = np.int64((mixed * _GOLDEN) >> _HALF) & (len(table) - 1)
+    while table[slot]:
+        held, at = table[slot] - 1, 0
+        while at < width and words[held, at] == wanted[row, at]:
+            at += 1
+        if at == width:
+            break
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@_compile
+def _insert_all(words: NDArray, table: NDArray) -> None:
+    for element in range(len(words)):
+        table[_slot(words, table, words, element)] = element + 1
+
+
+@_compile
+def _extend(
+    letters: NDArray,
+    maps: NDArray,
+    words: NDArray,
+    table: NDArray,
+    last_letter: NDArray,
+    suffix: NDArray,
+    first_child: NDArray,
+    done: int,
+    size: int,
+    capacity: int,
+) -> tuple[int, int]:
+    """Extend the words of the elements from `done` on. Returns the new `done` and `size`."""
+    while done < size < capacity:
+        first_child[done + 1] = size
+        for extension in range(first_child[suffix[done] + 1], first_child[suffix[done] + 2]):
+            letter = last_letter[extension]
+            for state in range(letters.shape[1]):
+                maps[size, state] = letters[letter, maps[done, state]]
+            slot = _slot(words, table, words, size)
+            if not table[slot]:
+                last_letter[size], suffix[size] = letter, extension
+                size += 1
+                table[slot] = size
+        done += 1
+    return done, size
+
+
+@_compile
+def _components(
+    maps: NDArray,
+    words: NDArray,
+    table: NDArray,
+    states: int,
+    letters: int,
+    element_of: NDArray,
+    node_of: NDArray,
+    from_left: bool,
+) -> tuple[NDArray, NDArray]:
+    """Return each node's component under multiplication by letters, and an element of each component.
+
+    Tarjan's algorithm as in `graphs.strong_components`, with each edge computed when it is followed.
+    """
+    nodes = len(element_of)
+    low, waiting = np.zeros(nodes, np.int32), np.empty(nodes, np.int32)
+    path, leaders = np.empty((nodes, 3), np.int32), np.empty(nodes, np.int32)
+    product = np.zeros((1, maps.shape[1]), maps.dtype)
+    packed = product.view(np.uint64)
+    found = 0
+    for root in range(nodes):
+        if low[root]:
+            continue
+        node, place, letter, depth, waits = root, 1, 0, 0, 1
+        low[root], waiting[0] = 1, root
+        while True:
+            if letter < letters:
+                x = element_of[node]
+                first, second = (letter, x) if from_left else (x, letter)
+                letter += 1
+                moved = False
+                for state in range(states):
+                    product[0, state] = maps[second, maps[first, state]]
+                    moved |= product[0, state] != maps[x, state]
+                if not moved:
+                    continue
+                target = node_of[table[_slot(words, table, packed, 0)] - 1]
+                if not low[target]:
+                    path[depth, 0], path[depth, 1], path[depth, 2] = node, place, letter
+                    waiting[waits] = target
+                    depth, waits = depth + 1, waits + 1
+                    node, place, letter, low[target] = target, waits, 0, waits
+                elif 0 < low[target] < low[node]:
+                    low[node] = low[target]
+                continue
+            reached = low[node]
+            if reached == place:
+                low[waiting[place - 1 : waits]] = -1 - found
+                leaders[found] = element_of[node]
+                waits, found = place - 1, found + 1
+            if not depth:
+                break
+            depth -= 1
+            node, place, letter = path[depth, 0], path[depth, 1], path[depth, 2]
+            low[node] = min(low[node], reached)
+    return -1 - low, leaders[:found]

@@ -1,0 +1,130 @@
+"""Pairs of states that read the same word: which merge, which loop, and which word tells them apart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synth.algebra.graphs import renumber, trace_back
+from synth.language.dfa import Dfa
+
+
+def merge_states(rows: Sequence[Sequence[int]]) -> tuple[list[int], int]:
+    """Return the classes of states that all long words merge, and the least length that is long enough.
+
+    In `rows`, -1 means that the letter drops the state; merged states are dropped alike. Round j joins
+    the states that every word of length j merges, and looks only at rows that the last round changed.
+    The smaller class is renamed, so a row changes O(letters · log states) times.
+
+    >>> merge_states([[1], [2], [2]])
+    ([0, 0, 0], 2)
+    """
+    name = [*range(len(rows)), -1]
+    named = [[state] for state in range(len(rows))]
+    sources: list[set[int]] = [set() for _ in name]
+    for state, row in enumerate(rows):
+        for target in row:
+            sources[target].add(state)
+    owner: dict[tuple[int, ...], int] = {}
+    changed, rounds = set(range(len(rows))), 0
+    while True:
+        alike = [(p, owner.setdefault(tuple([name[q] for q in rows[p]]), p)) for p in changed if name[p] == p]
+        renamed = []
+        for p, q in alike:
+            small, large = sorted((name[p], name[q]), key=lambda block: len(named[block]))
+            if small != large:
+                for state in named[small]:
+                    name[state] = large
+                renamed += named[small]
+                named[large] += named[small]
+                named[small] = []
+        if not renamed:
+            return renumber(name[:-1]), rounds
+        changed, rounds = {name[p] for q in renamed for p in sources[q]}, rounds + 1
+
+
+def pair_cycle(table: NDArray[np.int32], compiled: bool) -> tuple[int, int, tuple[int, ...]] | None:
+    """Return two states and a nonempty word that fixes both, or None. In `table`, -1 drops a state.
+
+    Takes O(states² · letters) at worst, and a byte for each pair visited.
+    """
+    states, letters = table.shape
+    colours = np.zeros(states * (states - 1) // 2, dtype=np.uint8)
+    if compiled:
+        from synth.algebra.kernels import search_pairs_compiled
+
+        path = search_pairs_compiled(table.ravel(), states, letters, colours)
+    else:
+        path = search_pairs(table.ravel().tolist(), states, letters, colours.data)
+    if not path:
+        return None
+    *steps, (p, q, _) = path
+    start = next(at for at, step in enumerate(steps) if {step[0], step[1]} == {p, q})
+    word = tuple(letter for _, _, letter in steps[start:])
+    # Pairs are searched without their order, so the word may swap the two.
+    return p, q, word if steps[start][0] == p else word * 2
+
+
+def search_pairs(table: Any, states: int, letters: int, colours: Any) -> list[tuple[int, int, int]]:
+    """Return a path of (state, state, letter) whose last pair is also an earlier one, or an empty list.
+
+    Depth first; a colour is 0 for new, 1 on the path and 2 for done. Python and numba both run this.
+    """
+    path = [(0, 0, 0)]
+    path.pop()  # numba needs to see an item to know the type of a list
+    for first in range(states):
+        for second in range(first):
+            if colours[first * (first - 1) // 2 + second]:
+                continue
+            p, q, letter = first, second, 0
+            colours[p * (p - 1) // 2 + q] = 1
+            while letter < letters or path:
+                if letter == letters:
+                    colours[max(p, q) * (max(p, q) - 1) // 2 + min(p, q)] = 2
+                    p, q, letter = path.pop()
+                    letter += 1
+                    continue
+                r, s = table[p * letters + letter], table[q * letters + letter]
+                pair = max(r, s) * (max(r, s) - 1) // 2 + min(r, s)
+                if r == s or r < 0 or s < 0 or colours[pair] == 2:
+                    letter += 1
+                    continue
+                path.append((p, q, letter))
+                p, q, letter = r, s, 0
+                if colours[pair]:
+                    path.append((p, q, letter))
+                    return path
+                colours[pair] = 1
+            colours[first * (first - 1) // 2 + second] = 2
+    return path
+
+
+def separating_word(dfa: Dfa, p: int, q: int) -> tuple[int, ...]:
+    """Return a shortest word that is accepted from just one of two distinct states.
+
+    Hopcroft and Karp's search: a pair that follows from the pairs before it is skipped, so it visits
+    fewer pairs than there are states.
+    """
+    leader = list(range(dfa.states))
+
+    def find(state: int) -> int:
+        while leader[state] != state:
+            leader[state] = leader[leader[state]]
+            state = leader[state]
+        return state
+
+    leader[p] = q
+    pairs = [(p, q)]
+    came: dict[int, tuple[int, int]] = {}
+    for at, (left, right) in enumerate(pairs):
+        if dfa.accepting[left] != dfa.accepting[right]:
+            return trace_back(came, 0, at)
+        for letter, (r, s) in enumerate(zip(dfa.rows[left], dfa.rows[right], strict=True)):
+            if find(r) != find(s):
+                leader[find(r)] = find(s)
+                came[len(pairs)] = (at, letter)
+                pairs.append((r, s))
+    raise ValueError(f"no word separates the states {p} and {q}")

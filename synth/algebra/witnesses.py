@@ -1,0 +1,102 @@
+"""Words that show by membership alone why a language is outside a class, and sentences that say so."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from synth.algebra.decisions import Cycle, Twins
+from synth.algebra.graphs import shortest_path
+from synth.algebra.pairs import separating_word
+from synth.language.alphabet import Alphabet
+from synth.language.dfa import Dfa
+
+_LONG_RUN = 8
+_SHOWN_PIECES = 40
+_SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Named words, as lists of symbols, and the sentence that explains them."""
+
+    words: dict[str, list[str]]
+    sentence: str
+
+
+def not_definite(dfa: Dfa, twins: Twins) -> Witness:
+    """Return u, v, e, z such that u eⁿ z and v eⁿ z get different verdicts for every n."""
+    z, first, second = _verdicts(dfa, twins.p, twins.q)
+    words = {"u": _access(dfa, twins.p), "v": _access(dfa, twins.q), "e": twins.word, "z": z}
+    claim = f"u eⁿ z is {first} and v eⁿ z is {second} for every n"
+    return _witness(dfa, "definite", words, claim, "So no fixed number of last letters decides the verdict.")
+
+
+def not_r_trivial(dfa: Dfa, state: int, component: list[int]) -> Witness:
+    """Return u, x, y, z such that u (xy)ⁿ z and u (xy)ⁿ x z get different verdicts for every n."""
+    exits = {target: letter for letter, target in reversed(list(enumerate(dfa.rows[state])))}
+    returns = [
+        (shortest_path(dfa.rows, target, state), letter, target)
+        for target, letter in exits.items()
+        if target != state and component[target] == component[state]
+    ]
+    y, letter, other = min(returns, key=lambda way: (len(way[0]), way[1]))
+    z, first, second = _verdicts(dfa, state, other)
+    words = {"u": _access(dfa, state), "x": (letter,), "y": y, "z": z}
+    claim = f"u (xy)ⁿ z is {first} and u (xy)ⁿ x z is {second} for every n"
+    return _witness(
+        dfa, "R-trivial", words, claim, "So y undoes x again and again, which latches cannot follow."
+    )
+
+
+def not_locally_r_trivial(dfa: Dfa, twins: Twins) -> Witness:
+    """Return u, e, x, y, z such that u (ExEy)ⁿ E z and u (ExEy)ⁿ ExE z differ for every n and E = eᵐ."""
+    p, q = twins.p, twins.q
+    z, first, second = _verdicts(dfa, p, q)
+    x, y = shortest_path(dfa.rows, p, q), shortest_path(dfa.rows, q, p)
+    words = {"u": _access(dfa, p), "e": twins.word, "x": x, "y": y, "z": z}
+    claim = f"u (ExEy)ⁿ E z is {first} and u (ExEy)ⁿ ExE z is {second} for every n and every power E of e"
+    moral = "So y undoes x again and again, too far apart for a window of fixed width to see."
+    return _witness(dfa, "locally R-trivial", words, claim, moral)
+
+
+def not_star_free(dfa: Dfa, cycle: Cycle) -> Witness:
+    """Return u, x, z such that the verdict on u xⁿ z never settles."""
+    z, first, second = _verdicts(dfa, cycle.state, dfa.walk(cycle.word, cycle.state))
+    words = {"u": _access(dfa, cycle.state), "x": cycle.word, "z": z}
+    if cycle.period == 2:
+        claim = f"u xⁿ z is {first} for even n and {second} for odd n"
+    else:
+        claim = f"u xⁿ z is {first} when n is a multiple of {cycle.period} and {second} when n is one more"
+    return _witness(
+        dfa, "star-free", words, claim, "So the verdict never settles: the language counts in a cycle."
+    )
+
+
+def _access(dfa: Dfa, state: int) -> tuple[int, ...]:
+    return shortest_path(dfa.rows, 0, state)
+
+
+def _verdicts(dfa: Dfa, p: int, q: int) -> tuple[tuple[int, ...], str, str]:
+    """Return a word that separates two states, and its verdict from each."""
+    z = separating_word(dfa, p, q)
+    return (z, "accepted", "rejected") if dfa.accepting[dfa.walk(z, p)] else (z, "rejected", "accepted")
+
+
+def _witness(dfa: Dfa, title: str, words: dict[str, tuple[int, ...]], claim: str, moral: str) -> Witness:
+    spelled = {name: dfa.alphabet.spell(word) for name, word in words.items()}
+    *named, last = [f"{name} = {_quote(dfa.alphabet, word)}" for name, word in spelled.items()]
+    return Witness(spelled, f"Not {title}: with {', '.join(named)} and {last}, {claim}. {moral}")
+
+
+def _quote(alphabet: Alphabet, word: list[str]) -> str:
+    """Return a word for a sentence: long runs as powers, and a very long word cut short."""
+    if not word:
+        return "ε"
+    pieces: list[str] = []
+    for symbol, run in groupby(word):
+        length = len(list(run))
+        pieces += [symbol + str(length).translate(_SUPERSCRIPT)] if length >= _LONG_RUN else [symbol] * length
+    if len(pieces) > _SHOWN_PIECES:
+        return f'"{alphabet.show(pieces[:_SHOWN_PIECES])}…" ({len(word):,} symbols)'
+    return f'"{alphabet.show(pieces)}"'
