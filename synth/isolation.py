@@ -17,13 +17,13 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
 import psutil
 
-from synth.errors import InputError, LimitError, SynthError
+from synth.allowance import DEFAULT_ALLOWANCE, Allowance
+from synth.errors import LimitError, SynthError
 
 T = TypeVar("T")
 TICK = 0.05  # seconds between two looks at a child's clock and memory
@@ -36,22 +36,6 @@ _to_parent: Connection | None = None
 
 class CrashError(SynthError):
     """The process died before it answered."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Allowance:
-    """What one call may take: wall-clock `seconds`, and resident `memory` in MiB."""
-
-    seconds: float = 600
-    memory: int = 4096
-
-    def __post_init__(self) -> None:
-        for option, value in (("--max-seconds", self.seconds), ("--max-memory", self.memory)):
-            if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:
-                raise InputError(f"{option} must be a number above 0, not {value!r}")
-
-
-DEFAULT_ALLOWANCE = Allowance()
 
 
 def report_progress(text: str) -> None:

@@ -1,0 +1,83 @@
+"""What a batch is asked to do, and the fingerprints that tell whether an old line still answers it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from synth.allowance import Allowance
+from synth.batch.inputs import Item
+from synth.catalog import find_entry
+from synth.errors import SynthError
+from synth.limits import Limits
+from synth.options import Options
+from synth.store import compiler_version
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What applies to every input of a batch."""
+
+    options: Options
+    limits: Limits
+    allowance: Allowance
+    classify_only: bool
+    reuse: bool
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """Two digests of an input with the settings: `free` leaves the limits out, and `bound` takes them in.
+
+    A line that met a limit carries `bound`. Raising a limit therefore redoes those lines and no others.
+    """
+
+    free: str
+    bound: str
+
+    @classmethod
+    def of(cls, item: Item, settings: Settings) -> Fingerprints:
+        """Return the digests, which cover the content of the input's file or catalog entry."""
+        wanted = None if settings.classify_only else settings.options.to_json()
+        free = _digest([compiler_version(), item.id, item.notes, _language(item, settings.limits), wanted])
+        seconds, memory = float(settings.allowance.seconds), settings.allowance.memory
+        return cls(free, _digest([free, asdict(settings.limits), seconds, memory]))
+
+    def for_outcome(self, outcome: dict[str, Any]) -> str:
+        """Return the digest that a line with this outcome carries."""
+        report = outcome.get("report")
+        whole = report and report["semigroup"] and report.get("proof", {}).get("status") != "unknown"
+        return self.free if whole or outcome["status"] == "invalid" else self.bound
+
+
+def _digest(parts: list[Any]) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _language(item: Item, limits: Limits) -> Any:
+    spec = item.spec
+    if spec is None:
+        return item.error
+    if spec.file is not None:
+        return asdict(replace(spec, file=None, automaton=_content(spec.file, limits)))
+    if spec.name is not None:
+        try:
+            entry = find_entry(spec.name)
+        except SynthError as error:
+            return str(error)
+        return [asdict(spec), entry.key, entry.regex, entry.description]
+    return asdict(spec)
+
+
+def _content(path: Path, limits: Limits) -> str:
+    """Stand for a file by its bytes, so that a batch can be moved and a touched file is not redone."""
+    try:
+        if not path.is_file() or path.stat().st_size > limits.file_bytes:
+            return f"{path.name}, unread, of {path.stat().st_size} bytes"
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError as error:
+        return f"{os.path.abspath(path)}: {error.strerror}"

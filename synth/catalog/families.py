@@ -1,0 +1,149 @@
+"""The automata of the families with a parameter. Their descriptions are in `languages/families.toml`."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from synth.language.dfa import Dfa
+
+
+@dataclass(frozen=True)
+class Machine:
+    """An automaton given by rules. The state None is a rejecting sink, which the rules never see."""
+
+    symbols: str
+    start: Hashable
+    step: Callable[[Any, str], Hashable]
+    accepts: Callable[[Any], bool]
+
+    def to_dfa(self) -> Dfa:
+        """Return the minimal DFA."""
+        from synth.language.alphabet import Alphabet
+        from synth.language.dfa import Dfa
+
+        states, number, rows = [self.start], {self.start: 0}, []
+        for state in states:
+            targets = [self._next(state, symbol) for symbol in self.symbols]
+            for target in targets:
+                if target not in number:
+                    number[target] = len(states)
+                    states.append(target)
+            rows.append([number[target] for target in targets])
+        return Dfa(Alphabet.of(self.symbols), rows, [self._final(state) for state in states])
+
+    def agrees_with(self, dfa: Dfa) -> bool:
+        """Return whether the two accept the same words over `symbols`. Stops at the first difference."""
+        letters = dfa.alphabet.encode(list(self.symbols))
+        if letters is None:
+            return False
+        partner, states = {self.start: 0}, [self.start]
+        for state in states:
+            if self._final(state) != dfa.accepting[partner[state]]:
+                return False
+            for symbol, letter in zip(self.symbols, letters, strict=True):
+                target, theirs = self._next(state, symbol), dfa.rows[partner[state]][letter]
+                if target not in partner:
+                    states.append(target)
+                if partner.setdefault(target, theirs) != theirs:
+                    return False
+        return True
+
+    def _next(self, state: Hashable, symbol: str) -> Hashable:
+        return None if state is None else self.step(state, symbol)
+
+    def _final(self, state: Hashable) -> bool:
+        return state is not None and self.accepts(state)
+
+
+@dataclass(frozen=True)
+class Family:
+    """The machine for each parameter, and its number of `states`, which grows with the parameter."""
+
+    machine: Callable[[int], Machine]
+    states: Callable[[int], int]
+
+    def parameter_with(self, states: int) -> int | None:
+        """Return the parameter of the one member with this many states, if there is one."""
+        parameter = bisect_left(range(states + 1), states, key=self.states)
+        return parameter if self.states(parameter) == states else None
+
+
+def _dyck(depth: int) -> Machine:
+    def step(level: int, symbol: str) -> int | None:
+        level += 1 if symbol == "a" else -1
+        return level if 0 <= level <= depth else None
+
+    return Machine("ab", 0, step, lambda level: level == 0)
+
+
+def _dyck2(depth: int) -> Machine:
+    def step(stack: str, symbol: str) -> str | None:
+        if symbol in "([":
+            return stack + symbol if len(stack) < depth else None
+        return stack[:-1] if stack[-1:] + symbol in ("()", "[]") else None
+
+    return Machine("()[]", "", step, lambda stack: not stack)
+
+
+def _from_end(k: int) -> Machine:
+    return Machine("ab", "", lambda seen, x: (seen + x)[-k:].lstrip("b"), lambda seen: len(seen) == k)
+
+
+def _from_start(k: int) -> Machine:
+    def step(read: int, symbol: str) -> int | None:
+        return None if read == k - 1 and symbol != "a" else min(read + 1, k)
+
+    return Machine("ab", 0, step, lambda read: read == k)
+
+
+def _subsequence(length: int) -> Machine:
+    return Machine("ab", 0, lambda n, x: min(n + (x == "ab"[n % 2]), length), lambda n: n == length)
+
+
+def _no_run(length: int) -> Machine:
+    def step(run: int, symbol: str) -> int | None:
+        run = run + 1 if symbol == "a" else 0
+        return run if run < length else None
+
+    return Machine("ab", 0, step, lambda run: True)
+
+
+def _at_least(count: int) -> Machine:
+    return Machine("ab", 0, lambda n, x: min(n + (x == "a"), count), lambda n: n == count)
+
+
+def _modulo(period: int) -> Machine:
+    return Machine("ab", 0, lambda n, x: (n + (x == "a")) % period, lambda n: n == 0)
+
+
+def _grid(side: int, *axes: str) -> Machine:
+    """Each axis is two symbols: a step down it, and a step up."""
+
+    def step(cell: tuple[int, ...], symbol: str) -> tuple[int, ...]:
+        moved = (at + (symbol == axis[1]) - (symbol == axis[0]) for at, axis in zip(cell, axes, strict=True))
+        return tuple(min(max(at, 0), side - 1) for at in moved)
+
+    return Machine("".join(sorted("".join(axes))), (0,) * len(axes), step, lambda at: min(at) == side - 1)
+
+
+def _power_of_two(exponent: int) -> int:
+    """Stop growing far past any limit, so that a huge parameter costs nothing to refuse."""
+    return 2 ** min(exponent, 100)
+
+
+FAMILIES = {
+    "dyck": Family(_dyck, lambda n: n + 2),
+    "dyck2": Family(_dyck2, lambda n: _power_of_two(n + 1)),
+    "from-end": Family(_from_end, _power_of_two),
+    "from-start": Family(_from_start, lambda n: n + 2),
+    "subsequence": Family(_subsequence, lambda n: n + 1),
+    "no-run": Family(_no_run, lambda n: n + 1),
+    "at-least": Family(_at_least, lambda n: n + 1),
+    "modulo": Family(_modulo, lambda n: n),
+    "grid": Family(lambda n: _grid(n, "lr"), lambda n: n),
+    "grid2d": Family(lambda n: _grid(n, "lr", "du"), lambda n: n * n),
+}

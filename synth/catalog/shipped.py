@@ -1,0 +1,109 @@
+"""The entries that come with the package, read from the TOML files of `languages/`."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from synth.catalog.entry import Entry, memberships
+from synth.catalog.families import FAMILIES, Machine
+from synth.errors import InputError, LimitError, SynthError
+
+if TYPE_CHECKING:
+    from synth.language.dfa import Dfa
+
+_FILES = ("regions", "primes", "tomita", "benchmarks", "examples")
+_MOST_DIGITS = 15
+
+
+def shipped_entries() -> list[Entry]:
+    """Return the single languages, then the listed members of each family."""
+    members = [_member(name, n) for name, family in _read("families").items() for n in family["listed"]]
+    return _singles() + members
+
+
+def shipped_entry(name: str) -> Entry | None:
+    """Return the single language or the family member of this lower-case name."""
+    if member := re.fullmatch(r"(.+)-([0-9]+)", name):
+        family, digits = member.groups()
+        if family in FAMILIES:
+            if len(digits) > _MOST_DIGITS:
+                raise LimitError(f"{family}-{digits[:_MOST_DIGITS]}… is past any value of --max-states")
+            if int(digits) < (least := _read("families")[family]["least"]):
+                raise InputError(f"there is no {name}: the family {family}-N starts at N = {least}")
+            return _member(family, int(digits))
+    return next((entry for entry in _singles() if entry.name == name), None)
+
+
+def shipped_matches(dfa: Dfa) -> list[str]:
+    """Return the names of the equal entries. Only those of the same size and alphabet are looked at."""
+    if dfa.alphabet.spaced:
+        return []
+    alphabet = str(dfa.alphabet)
+    names = [
+        entry.name
+        for entry in _singles()
+        if (entry.states, entry.alphabet) == (dfa.states, alphabet) and entry.build() == dfa
+    ]
+    for name, family in FAMILIES.items():
+        parameter = family.parameter_with(dfa.states)
+        if parameter is not None and parameter >= _read("families")[name]["least"]:
+            machine = family.machine(parameter)
+            if machine.symbols == alphabet and machine.agrees_with(dfa):
+                names.append(f"{name}-{parameter}")
+    return names
+
+
+@cache
+def _read(stem: str) -> dict[str, Any]:
+    package = Path(__file__).parent
+    # A wheel holds the folder inside the package; a checkout holds it at the top.
+    for folder in (package / "languages", package.parents[1] / "languages"):
+        if (path := folder / f"{stem}.toml").is_file():
+            document = tomllib.loads(path.read_text(encoding="utf-8"))
+            return {name: fields for name, fields in document.items() if name != "format_version"}
+    raise SynthError(f"the catalog's {stem}.toml is missing from {package}; install nope-synth again")
+
+
+def _singles() -> list[Entry]:
+    return [_single(name, fields) for stem in _FILES for name, fields in _read(stem).items()]
+
+
+def _single(name: str, fields: dict[str, Any]) -> Entry:
+    def build() -> Dfa:
+        if "regex" in fields:
+            from synth.language import read_pattern
+
+            return read_pattern(fields["regex"], alphabet=fields["alphabet"]).dfa
+        moves, accepting = fields["moves"], fields["accepting"]
+        return Machine(
+            fields["alphabet"], fields["start"], lambda state, x: moves[state].get(x), accepting.__contains__
+        ).to_dfa()
+
+    return Entry(
+        name=name,
+        description=fields["description"],
+        source=fields["source"],
+        classes=memberships(fields["classes"]),
+        alphabet=fields["alphabet"],
+        states=fields["states"],
+        regex=fields.get("regex"),
+        build=build,
+    )
+
+
+def _member(name: str, parameter: int) -> Entry:
+    fields, machine = _read("families")[name], FAMILIES[name].machine(parameter)
+    return Entry(
+        name=f"{name}-{parameter}",
+        description=fields["description"].format(N=parameter),
+        source=fields["source"],
+        classes=memberships(fields.get("classes_at", {}).get(str(parameter), fields["classes"])),
+        alphabet=machine.symbols,
+        states=FAMILIES[name].states(parameter),
+        family=f"{name}-N",
+        build=machine.to_dfa,
+    )
