@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
+from operator import itemgetter
 from typing import Any
 
 from synth.errors import InputError
@@ -16,11 +18,12 @@ FIRST_LETTER = 2  # the token of letter i is FIRST_LETTER + i
 MAX_CODE_POINT = 0x10FFFF
 _LISTED = 64  # larger classes are stored and shown as ranges
 _READABLE = ((97, 122), (48, 57), (65, 90), (33, 126), (32, 32), (0xA1, 0xD7FF))
+_SURROGATE_PAIR = re.compile(r"[\ud800-\udbff][\udc00-\udfff]")  # JSON would join its halves
 
 
 @dataclass(frozen=True, order=True)
 class Letter:
-    """A nonempty set of symbols: inclusive code-point `ranges`, and `names` of several characters."""
+    """A set of symbols: inclusive code-point `ranges`, and `names` of several characters."""
 
     ranges: tuple[tuple[int, int], ...] = ()
     names: tuple[str, ...] = ()
@@ -45,6 +48,21 @@ class Letter:
     def __len__(self) -> int:
         return sum(high - low + 1 for low, high in self.ranges) + len(self.names)
 
+    def __bool__(self) -> bool:
+        return bool(self.ranges or self.names)
+
+    def __sub__(self, other: Letter) -> Letter:
+        kept = []
+        for low, high in self.ranges:
+            at = bisect_left(other.ranges, low, key=itemgetter(1))
+            while at < len(other.ranges) and other.ranges[at][0] <= high:
+                if low < other.ranges[at][0]:
+                    kept.append((low, other.ranges[at][0] - 1))
+                low, at = other.ranges[at][1] + 1, at + 1
+            if low <= high:
+                kept.append((low, high))
+        return Letter(tuple(kept), tuple(sorted(set(self.names).difference(other.names))))
+
     def __iter__(self) -> Iterator[str]:
         for low, high in self.ranges:
             yield from map(chr, range(low, high + 1))
@@ -65,8 +83,7 @@ class Letter:
         if self.names:
             return "{" + ", ".join(map(show_symbol, islice(self, 8))) + (", …}" if len(self) > 8 else "}")
         if len(self) > MAX_CODE_POINT // 2:
-            edges = [-1, *(edge for pair in self.ranges for edge in pair), MAX_CODE_POINT + 1]
-            gaps = [(a + 1, b - 1) for a, b in zip(edges[::2], edges[1::2], strict=True) if a + 1 < b]
+            gaps = (Letter(((0, MAX_CODE_POINT),)) - self).ranges
             return f"[^{_show_ranges(gaps)}]" if gaps else "[any character]"
         return f"[{_show_ranges(self.ranges)}]"
 
@@ -129,6 +146,8 @@ class Alphabet:
                 raise InputError(f"the symbol {chr(low)!r} belongs to two letters of the alphabet")
         for index, letter in enumerate(self.letters):
             for name in letter.names:
+                if _SURROGATE_PAIR.search(name):
+                    raise InputError(f"the symbol {name!r} holds a surrogate pair; write its one character")
                 if self._names[name] != index:
                     raise InputError(f"the symbol {name!r} belongs to two letters of the alphabet")
 
@@ -139,6 +158,11 @@ class Alphabet:
 
     def __len__(self) -> int:
         return len(self.letters)
+
+    @cached_property
+    def symbols(self) -> Letter:
+        """The set of all symbols."""
+        return Letter.union(self.letters)
 
     @cached_property
     def spans(self) -> list[tuple[int, int, int]]:
@@ -179,7 +203,7 @@ class Alphabet:
         return (" " if self.spaced else "").join(map(show_symbol, symbols)) or "ε"
 
     def __str__(self) -> str:
-        everything = Letter.union(self.letters)
+        everything = self.symbols
         if len(everything) <= _LISTED:
             return (" " if self.spaced else "").join(map(show_symbol, sorted(everything)))
         return f"{everything} ({len(everything):,} symbols)"

@@ -1,0 +1,99 @@
+"""Automaton files, read by their content and written by name of format."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from synth.atomic import write_file
+from synth.errors import InputError
+from synth.language.budget import Budget
+from synth.language.dfa import Dfa
+from synth.language.formats.att import read_att
+from synth.language.formats.diagram import Diagram
+from synth.language.formats.json_layouts import read_json, write_json
+from synth.language.reading import Reading
+from synth.language.text import decode, quoted, read_bytes
+from synth.limits import DEFAULT_LIMITS, Limits
+
+_COMMENTS = re.compile(r"(?:\s++|/\*.*?\*/|(?://|#)[^\r\n]*+)*+", re.DOTALL)
+_READERS: dict[str, Callable[[str, Diagram], None]] = {
+    r"[\[{]": read_json,
+    r"[0-9]": read_att,
+}
+_WRITERS = {"json": write_json}
+_SUFFIXES = {".dot": "dot", ".gv": "dot", ".jff": "jflap", ".jflap": "jflap"}
+_OPENFST_MAGIC = b"\xd6\xfd\xb2\x7e"
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,40}encoding=["']((?:iso-8859|windows)-[0-9]+)["']""", re.I)
+
+
+def read_automaton(
+    content: str | bytes,
+    *,
+    alphabet: str | Sequence[str] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    where: str = "the automaton",
+) -> Reading:
+    r"""Return the language of a JSON, JFLAP, DOT or AT&T file's content. `where` names it in errors.
+
+    >>> read_automaton("0 1 a\n1 0 b\n0\n").dfa.accepts("abab")
+    True
+    """
+    if not isinstance(content, str | bytes):
+        raise InputError(f"{where} must be a file's text or bytes, not {type(content).__name__}")
+    size = len(content.encode("utf-8", "replace") if isinstance(content, str) else content)
+    limits.require("file_bytes", size, where)
+    text = content.lstrip("\ufeff") if isinstance(content, str) else _text_of(content, where)
+    diagram = Diagram(Budget(limits, where), alphabet)
+    _reader(text, diagram)(text, diagram)
+    return diagram.reading()
+
+
+def read_file(
+    path: str | os.PathLike[str],
+    *,
+    alphabet: str | Sequence[str] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Reading:
+    """Return the language of an automaton file, whose format is told from its content."""
+    return read_automaton(read_bytes(path, limits), alphabet=alphabet, limits=limits, where=str(path))
+
+
+def write_automaton(dfa: Dfa, format: str = "json") -> str:
+    """Return the DFA as `json`, `dot` or `jflap` text, which `read_automaton` reads back to an equal DFA."""
+    if format not in _WRITERS:
+        raise InputError(f"unknown format {quoted(format)}; choose one of {', '.join(_WRITERS)}")
+    return _WRITERS[format](dfa)
+
+
+def save_automaton(dfa: Dfa, path: str | os.PathLike[str]) -> None:
+    """Write DOT to a `.dot` or `.gv` file, JFLAP to a `.jff` or `.jflap` file, and JSON to any other."""
+    write_file(path, write_automaton(dfa, _SUFFIXES.get(Path(path).suffix.lower(), "json")).encode())
+
+
+def _text_of(content: bytes, where: str) -> str:
+    if content.startswith(_OPENFST_MAGIC):
+        raise InputError(f"{where} is a binary OpenFst file; print it as text with fstprint")
+    if declared := _XML_ENCODING.match(content):
+        with suppress(LookupError, UnicodeDecodeError):
+            return content.decode(declared[1].decode())
+    return decode(content, where)
+
+
+def _reader(text: str, diagram: Diagram) -> Callable[[str, Diagram], None]:
+    comments = _COMMENTS.match(text)
+    head = text[comments.end() if comments else 0 :][:80]
+    if not head:
+        diagram.refuse("", "the file is empty")
+    if re.match(r"HOA\s*:|never\s*\{", head):
+        diagram.refuse_machine("", "an ω-automaton (HOA or a never claim), which reads infinite words")
+    for opening, read in _READERS.items():
+        if re.match(opening, head):
+            return read
+    diagram.refuse(
+        "",
+        f"not an automaton in JSON, JFLAP, DOT or AT&T text: it begins with {quoted(head.splitlines()[0])}",
+    )

@@ -1,0 +1,110 @@
+"""The many names under which JSON files keep the parts of an automaton."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from synth.language.formats.diagram import Diagram
+from synth.language.text import quoted
+
+
+def _roles(**spellings: str) -> dict[str, str]:
+    return {key: role for role, keys in spellings.items() for key in keys.split()}
+
+
+_STARTS = "initialstate initialstates initial initials startstate startstates start starts startingstate init"
+_FINALS = (
+    "finalstates finalstate final finals acceptingstates acceptingstate accepting acceptstates acceptstate "
+    "accept accepts acceptedstates endstates terminalstates terminal"
+)
+_EDGES = "transitions transition delta δ edges transitionfunction transitiontable transitionmatrix arcs"
+_DRAWING = "x y top left position color colour displayid description comment"
+
+AUTOMATON = _roles(
+    states="states q nodes",
+    symbols="inputsymbols alphabet inputalphabet sigma σ symbols letters inputs",
+    edges=_EDGES + " tfunc",
+    starts=_STARTS + " q0 s0 startingstates initstate",
+    finals=_FINALS + " f",
+    classes="symbolclasses",
+    version="formatversion",
+    kind="type kind",
+    ignored="name id title description comment allowpartial version author $schema",
+)
+STATE = _roles(
+    id="id",
+    name="name state",
+    label="label",
+    start=_STARTS + " isinitial isstart",
+    final=_FINALS + " isfinal isaccepting isaccept",
+    edges=_EDGES + " on",
+    ignored=_DRAWING,
+)
+EDGE = _roles(
+    source="from source src state fromstate currentstate origin start",
+    symbol="symbol symbols input inputs label read letter on char character with event trigger",
+    target="to target targets dst dest destination next nextstate nextstates tostate tostates end",
+    ignored=_DRAWING + " id",
+)
+_MACHINE_KEYS = (
+    (re.compile("stack|^push|^pop$"), "a pushdown automaton"),
+    (re.compile("tape|^blank|^write$|^move$|^direction$"), "a Turing machine"),
+    (re.compile("^out$|output"), "a transducer or Moore machine"),
+    (re.compile("^acceptance$|b[uü]e?chi|^rabin"), "an ω-automaton"),
+)
+_MACHINE_KINDS = (
+    (re.compile("pda|pushdown"), "a pushdown automaton"),
+    (re.compile("turing|^[dn]?tm$"), "a Turing machine"),
+    (re.compile("mealy|transducer|fst"), "a transducer"),
+    (re.compile("moore"), "a Moore machine"),
+    (re.compile("b[uü]e?chi|omega|ω|rabin|streett|muller|^[dn]b[aw]$"), "an ω-automaton"),
+    (re.compile("alternating|^af[aw]$"), "an alternating automaton"),
+)
+_CHANGES_LANGUAGE = re.compile("transition|^eps|lambda|default|otherwise|complement|guard")
+
+
+class Field(NamedTuple):
+    """A value with its path in the document."""
+
+    value: Any
+    place: str
+
+
+@lru_cache(maxsize=1024)
+def plain_key(key: str) -> str:
+    """Return a key without its case and word separators."""
+    return re.sub(r"[\s_-]", "", key).lower()
+
+
+def fields_of(item: Field, roles: Mapping[str, str], diagram: Diagram) -> dict[str, Field]:
+    """Return an object's members by role. A key that could change the language is never passed over."""
+    fields: dict[str, Field] = {}
+    diagram.budget.spend(6 * len(item.value))
+    for key, value in item.value.items():
+        role, place = roles.get(plain_key(key)), f"{item.place}.{key[:60]}".lstrip(".")
+        if role is None:
+            _pass_over(key, place, diagram)
+        elif role in fields:
+            diagram.refuse(place, f"this says again what {fields[role].place} says; keep one of them")
+        elif role != "ignored":
+            fields[role] = Field(value, place)
+    return fields
+
+
+def _pass_over(key: str, place: str, diagram: Diagram) -> None:
+    for sign, machine in _MACHINE_KEYS:
+        if sign.search(plain_key(key)):
+            diagram.refuse_machine(place, machine)
+    if _CHANGES_LANGUAGE.search(plain_key(key)):
+        diagram.refuse(place, "this key is not understood, and it may change the language")
+    diagram.note("unknown key", f"the key {quoted(place)}, like any unknown key, was ignored")
+
+
+def require_acceptor(kind: Field, diagram: Diagram) -> None:
+    """Refuse a document whose `type` names another kind of machine."""
+    for sign, machine in _MACHINE_KINDS:
+        if isinstance(kind.value, str) and sign.search(plain_key(kind.value)):
+            diagram.refuse_machine(kind.place, machine)

@@ -1,0 +1,291 @@
+"""Automata in JSON: the project's own layout, which is automata-lib's, and the other common ones."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from synth.errors import InputError
+from synth.language.alphabet import Letter
+from synth.language.dfa import Dfa
+from synth.language.formats.diagram import Diagram, Label
+from synth.language.formats.json_fields import (
+    AUTOMATON,
+    EDGE,
+    STATE,
+    Field,
+    fields_of,
+    plain_key,
+    require_acceptor,
+)
+from synth.language.formats.labels import choices, names_empty_word, single, symbol_or_empty
+from synth.language.text import quoted, strict_json
+
+_FORMAT_VERSION = 1
+_MOST_LISTED = 256
+_PAIR_KEY = re.compile(r"""\(\s*(['"]?)(.*?)\1\s*,\s*(['"]?)(.*?)\3\s*\)""", re.DOTALL)
+
+
+def write_json(dfa: Dfa) -> str:
+    """Return the DFA under automata-lib's keys. In a large alphabet one symbol stands for each letter."""
+    letters = dfa.alphabet.letters
+    head: dict[str, Any] = {}
+    if sum(map(len, letters)) <= _MOST_LISTED:
+        columns = sorted((symbol, index) for index, letter in enumerate(letters) for symbol in letter)
+    else:
+        columns = [(letter.example, index) for index, letter in enumerate(letters)]
+        classes = {letter.example: letter.to_json() for letter in letters}
+        head = {"format_version": _FORMAT_VERSION, "symbol_classes": classes}
+    names = [f"q{state}" for state in range(dfa.states)]
+    head |= {
+        "states": names,
+        "input_symbols": [symbol for symbol, _ in columns],
+        "initial_state": names[0],
+        "final_states": [name for name, accepts in zip(names, dfa.accepting, strict=True) if accepts],
+    }
+    rows = [
+        f'    "{name}": {json.dumps({symbol: names[row[index]] for symbol, index in columns})}'
+        for name, row in zip(names, dfa.rows, strict=True)
+    ]
+    members = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in head.items())
+    return "{\n" + members + '  "transitions": {\n' + ",\n".join(rows) + "\n  }\n}\n"
+
+
+def read_json(text: str, diagram: Diagram) -> None:
+    """Read an automaton in any of the layouts of docs/languages.md."""
+    diagram.budget.spend(4 * (text.count("[") + text.count("{")))
+    document = Field(strict_json(text, diagram.budget.where), "")
+    if not isinstance(document.value, dict):
+        diagram.refuse("", "expected a JSON object with transitions, initial_state and final_states")
+    _Layout(fields_of(_unwrapped(document, diagram), AUTOMATON, diagram), diagram).read()
+
+
+def _unwrapped(document: Field, diagram: Diagram) -> Field:
+    """Step into `{"dfa": {...}}`."""
+
+    def has_edges(value: Any) -> bool:
+        return isinstance(value, dict) and any(AUTOMATON.get(plain_key(key)) == "edges" for key in value)
+
+    inner = [
+        key for key, value in document.value.items() if has_edges(value) and plain_key(key) not in AUTOMATON
+    ]
+    if has_edges(document.value) or len(inner) != 1:
+        return document
+    require_acceptor(Field(inner[0], inner[0]), diagram)
+    require_acceptor(Field(document.value.get("type"), "type"), diagram)
+    return Field(document.value[inner[0]], inner[0])
+
+
+def _members(field: Field) -> Iterator[tuple[Any, Field]]:
+    """Yield the keys or indices of an object or list, with what they hold."""
+    pairs = field.value.items() if isinstance(field.value, dict) else enumerate(field.value)
+    return ((key, Field(value, f"{field.place}[{quoted(key)}]")) for key, value in pairs)
+
+
+def _one_or_many(field: Field) -> list[Field]:
+    if isinstance(field.value, list):
+        return [member for _, member in _members(field)]
+    return [] if field.value is None else [field]
+
+
+class _Layout:
+    def __init__(self, fields: dict[str, Field], diagram: Diagram) -> None:
+        self._fields, self._diagram = fields, diagram
+        self._states: set[str] | None = None
+        self._symbols: dict[str, Letter] | None = None
+        self._labels: dict[str, list[Label]] = {}
+        self._joined: set[str] = set()
+        self._rows: list[tuple[str, Field]] = []  # edges that stand inside their state's object
+        self._marked: set[str] = set()  # the roles that states' objects fill
+
+    def read(self) -> None:
+        fields, diagram = self._fields, self._diagram
+        if "kind" in fields:
+            require_acceptor(fields["kind"], diagram)
+        if "version" in fields and fields["version"].value != _FORMAT_VERSION:
+            diagram.refuse(fields["version"].place, f"only version {_FORMAT_VERSION} of the format is known")
+        self._declare_symbols()
+        if "states" in fields:
+            self._declare_states(fields["states"])
+        for role, key in (("edges", "transitions"), ("starts", "initial_state"), ("finals", "final_states")):
+            if role not in fields and role not in self._marked:
+                what = {"edges": "transitions", "starts": "start state", "finals": "list of accepting states"}
+                diagram.refuse("", f'the automaton has no {what[role]}: the key "{key}" is missing')
+        ends = {role: _one_or_many(fields[role]) if role in fields else [] for role in ("starts", "finals")}
+        diagram.starts += map(self._state, ends["starts"])
+        diagram.finals += map(self._state, ends["finals"])
+        for source, row in self._rows:
+            self._read_row(source, row)
+        if "edges" in fields:
+            self._read_edges(fields["edges"])
+        for end in (*ends["starts"], *ends["finals"]):
+            if self._states is None and self._joined and self._state(end) not in self._joined:
+                cause = f"unknown state {quoted(end.value)}: no transition has it, and no states are listed"
+                diagram.refuse(end.place, cause)
+
+    def _name(self, field: Field, what: str) -> str:
+        if type(field.value) not in (str, int):
+            found = json.dumps(field.value)[:60]
+            self._diagram.refuse(field.place, f"expected {what} (text or a whole number), found {found}")
+        return str(field.value)
+
+    def _declare_symbols(self) -> None:
+        field, diagram = self._fields.get("symbols"), self._diagram
+        classes = self._fields.get("classes", Field({}, ""))
+        if not isinstance(classes.value, dict) or (classes.value and field is None):
+            diagram.refuse(classes.place, "expected an object with a class for members of input_symbols")
+        if field is None:
+            return
+        if isinstance(field.value, str):
+            listed = re.split(r"[\s,]+", field.value.strip())
+            field = Field(listed if len(listed) > 1 else list(listed[0]), field.place)
+            diagram.note("symbols", f"{field.place} was read as the symbols {quoted(field.value)}")
+        self._symbols = {}
+        for member in _one_or_many(field):
+            diagram.budget.spend(100)
+            if symbol := self._name(member, "a symbol"):
+                self._symbols[symbol] = self._letter(symbol, classes)
+                diagram.add_symbols(self._symbols[symbol], member.place)
+            if names_empty_word(symbol):
+                diagram.note(
+                    "declared empty word",
+                    f'{quoted(symbol)} is in the alphabet, so it was read as a symbol; the empty word is ""',
+                )
+        if strays := classes.value.keys() - self._symbols.keys():
+            diagram.refuse(
+                classes.place, f"the symbol {quoted(min(strays))} is outside the declared alphabet"
+            )
+
+    def _letter(self, symbol: str, classes: Field) -> Letter:
+        try:
+            return Letter.from_json(classes.value[symbol]) if symbol in classes.value else single(symbol)
+        except InputError as error:
+            self._diagram.refuse(f"{classes.place}[{quoted(symbol)}]", str(error))
+
+    def _declare_states(self, field: Field) -> None:
+        if type(field.value) is int:
+            self._diagram.budget.require_nfa(field.value)
+            field = Field(list(range(field.value)), field.place)
+        if not isinstance(field.value, dict | list):
+            self._diagram.refuse(field.place, "expected a list of states")
+        self._states = set()
+        for key, member in _members(field):
+            name = key if isinstance(key, str) else None
+            if isinstance(member.value, dict):
+                name = self._read_state(name, member)
+            name = self._name(member, "a state") if name is None else name
+            if name in self._states:
+                self._diagram.refuse(member.place, f"duplicate state {quoted(name)}")
+            self._states.add(name)
+            self._diagram.budget.require_nfa(len(self._states))
+
+    def _read_state(self, name: str | None, state: Field) -> str:
+        fields = fields_of(state, STATE, self._diagram)
+        if name is None:
+            name = self._name(fields.get("id") or fields.get("name") or fields.get("label", state), "a state")
+        for flag, role in (("start", "starts"), ("final", "finals")):
+            if flag in fields:
+                if fields[flag].value not in (True, False):
+                    self._diagram.refuse(fields[flag].place, "expected true or false")
+                self._marked.add(role)
+                (self._diagram.starts if flag == "start" else self._diagram.finals).extend(
+                    [name] if fields[flag].value else []
+                )
+        if "edges" in fields:
+            self._marked.add("edges")
+            self._rows.append((name, fields["edges"]))
+        return name
+
+    def _state(self, field: Field) -> str:
+        name = self._name(field, "a state")
+        if self._states is not None and name in self._states:
+            return name
+        if self._states is not None and name.strip() not in self._states:
+            self._diagram.refuse(field.place, f"unknown state {quoted(name)}")
+        return name.strip()
+
+    def _read_edges(self, edges: Field) -> None:
+        if not isinstance(edges.value, dict | list):
+            self._diagram.refuse(edges.place, "expected an object or a list of transitions")
+        for key, member in _members(edges):
+            if isinstance(key, int):
+                self._read_edge(None, member)
+            elif isinstance(member.value, dict) or self._holds_edges(key, member.value):
+                self._read_row(self._state(Field(key, member.place)), member)
+            else:
+                source, symbol = self._split_key(key, member.place)
+                self._add(self._state(Field(source, member.place)), Field(symbol, member.place), member)
+
+    def _holds_edges(self, key: str, value: Any) -> bool:
+        """Tell a state's list of edges from the list of targets of a key `state,symbol`."""
+        return isinstance(value, list) and (isinstance(value[0], dict | list) if value else "," not in key)
+
+    def _split_key(self, key: str, place: str) -> tuple[str, str]:
+        if pair := len(key) < 200 and _PAIR_KEY.fullmatch(key.strip()):
+            return pair[2], pair[4]
+        cuts = [comma.start() for comma in re.finditer(",", key)][:100]
+        if len(cuts) > 1 and self._states is not None:
+            cuts = [cut for cut in cuts if key[:cut].strip() in self._states]
+        if len(cuts) != 1:
+            self._diagram.refuse(place, 'expected {"symbol": "target"} here, or a key "state,symbol"')
+        return key[: cuts[0]], key[cuts[0] + 1 :]
+
+    def _read_row(self, source: str, row: Field) -> None:
+        if not isinstance(row.value, dict | list):
+            self._diagram.refuse(row.place, 'expected {"symbol": "target"} or a list of transitions')
+        self._joined.add(source)
+        for key, member in _members(row):
+            if isinstance(key, int):
+                self._read_edge(source, member)
+            else:
+                self._add(source, Field(key, member.place), member)
+
+    def _read_edge(self, source: str | None, edge: Field) -> None:
+        roles = ("source", "symbol", "target")[source is not None :]
+        parts: dict[str, Field] = {}
+        if isinstance(edge.value, dict):
+            parts = fields_of(edge, EDGE, self._diagram)
+        elif isinstance(edge.value, list) and len(edge.value) == len(roles):
+            parts = {role: Field(value, edge.place) for role, value in zip(roles, edge.value, strict=True)}
+        if not parts.keys() >= set(roles):
+            self._diagram.refuse(
+                edge.place,
+                f"expected a transition with just {', '.join(roles)}; "
+                "transducers, pushdown automata and tables without symbols are not read",
+            )
+        source = self._state(parts["source"]) if "source" in parts else source or ""
+        for symbol in _one_or_many(parts["symbol"]) or [Field("", edge.place)] * (
+            parts["symbol"].value is None
+        ):
+            self._add(source, symbol, parts["target"])
+
+    def _add(self, source: str, symbol: Field, targets: Field) -> None:
+        text = self._name(symbol, "a symbol")
+        if text not in self._labels:
+            self._labels[text] = self._read_label(text, symbol.place)
+        self._joined.add(source)
+        self._diagram.budget.spend(8)
+        for target in map(self._state, _one_or_many(targets)):
+            self._joined.add(target)
+            for label in self._labels[text]:
+                self._diagram.add_edge(source, label, target, symbol.place)
+
+    def _read_label(self, text: str, place: str) -> list[Label]:
+        declared, diagram = self._symbols, self._diagram
+        if declared is not None and text in declared:
+            return [declared[text]]
+        if not text:
+            return [None]
+        text = text.strip() or text
+        labels: list[Label] = []
+        whole = diagram.user_declared(text) or text in (declared or ())
+        for part in [text] if whole else choices(diagram, text, place):
+            label = declared[part] if declared and part in declared else symbol_or_empty(diagram, part)
+            if label is not None:
+                if declared is not None and part not in declared:
+                    diagram.refuse(place, f"the symbol {quoted(part)} is outside the declared alphabet")
+                diagram.add_symbols(label, place)
+            labels.append(label)
+        return labels

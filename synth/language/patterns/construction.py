@@ -1,0 +1,127 @@
+"""From an expression to its DFA, by Thompson's construction."""
+
+from __future__ import annotations
+
+from synth.language.alphabet import Alphabet, Letter
+from synth.language.budget import Budget
+from synth.language.dfa import Dfa
+from synth.language.nfa import Nfa
+from synth.language.partition import partition
+from synth.language.patterns.expression import (
+    Atom,
+    Chain,
+    Choice,
+    Complement,
+    Expression,
+    Look,
+    Repeat,
+    atoms,
+)
+from synth.language.patterns.lookaround import Guard, Guards, without_guards
+from synth.language.subsets import determinise
+
+
+def expression_dfa(expression: Expression, symbols: Letter, budget: Budget) -> Dfa:
+    """Return the minimal DFA of the words over `symbols` that the expression matches."""
+    sets = {atom: symbols if atom.symbols is None else atom.symbols for atom in atoms(expression, looks=True)}
+    alphabet, inside = partition(symbols, sets.values(), budget)
+    return _Construction(alphabet, {atom: inside[x] for atom, x in sets.items()}, budget).dfa(expression)
+
+
+class _Construction:
+    """Builds from right to left: each part is given the state that follows it, and returns its entry."""
+
+    def __init__(self, alphabet: Alphabet, letters: dict[Atom, tuple[int, ...]], budget: Budget) -> None:
+        self._nfa = Nfa(alphabet, budget)
+        self._letters = letters
+        self._labels: dict[Atom, int] = {}
+        self._complements: dict[Complement, Dfa] = {}
+        self._looks: dict[Look, Guard] = {}
+        self._behind: dict[Expression, int] = {}
+        self._guards = Guards(self._nfa.add_state())
+
+    def dfa(self, expression: Expression) -> Dfa:
+        nfa, end = self._nfa, self._nfa.add_state()
+        nfa.finals = {end}
+        nfa.starts = [self._build(expression, end)]
+        return determinise(without_guards(nfa, self._guards) if self._guards.at else nfa)
+
+    def _fork(self, targets: list[int]) -> int:
+        state = self._nfa.add_state()
+        self._nfa.empty[state] = targets
+        return state
+
+    def _build(self, expression: Expression, then: int) -> int:
+        self._nfa.budget.spend(8)
+        match expression:
+            case Atom():
+                if expression not in self._labels:
+                    self._labels[expression] = self._nfa.label(self._letters[expression])
+                state = self._nfa.add_state()
+                self._nfa.moves[state].append((self._labels[expression], then))
+                return state
+            case Chain(parts):
+                for part in reversed(parts):
+                    then = self._build(part, then)
+                return then
+            case Choice(parts):
+                return self._fork([self._build(part, then) for part in parts])
+            case Repeat():
+                return self._repeat(expression, then)
+            case Look():
+                state = self._fork([then])
+                self._guards.at[state] = self._guard(expression)
+                return state
+            case Complement():
+                return self._embed(self._complement(expression), then)
+
+    def _repeat(self, repeat: Repeat, then: int) -> int:
+        body, least, most = repeat.body, repeat.least, repeat.most
+        while isinstance(body, Repeat) and body.least <= 1 and 0 not in (most, body.most):
+            # (x?){5000} is x{0,5000}, which keeps one state alive and not thousands.
+            most = None if most is None or body.most is None else most * body.most
+            body, least = body.body, least * body.least
+        self._nfa.budget.require_nfa(least if most is None else most)
+        if most is None:
+            loop = self._fork([then])
+            again = self._build(body, loop)
+            self._nfa.empty[loop].append(again)
+            entry, least = (again, least - 1) if least else (loop, 0)
+        else:
+            entry = then
+            for _ in range(most - least):
+                entry = self._fork([self._build(body, entry), then])
+        for _ in range(least):
+            entry = self._build(body, entry)
+        return entry
+
+    def _guard(self, look: Look) -> Guard:
+        if look not in self._looks:
+            if not look.behind:
+                index = self._build(look.body, self._guards.matched)
+            elif (index := self._behind.get(look.body, -1)) < 0:
+                entry = self._build(look.body, self._guards.matched)
+                index = self._behind[look.body] = len(self._guards.behind)
+                self._guards.behind.append(entry)
+            self._looks[look] = Guard(index, look.behind, look.negated)
+        return self._looks[look]
+
+    def _complement(self, complement: Complement) -> Dfa:
+        if complement not in self._complements:
+            inner = _Construction(self._nfa.alphabet, self._letters, self._nfa.budget)
+            self._complements[complement] = inner.dfa(complement.body)
+        return self._complements[complement]
+
+    def _embed(self, rejecting: Dfa, then: int) -> int:
+        """Copy a DFA into the automaton, leaving for `then` wherever it rejects."""
+        nfa = self._nfa
+        nfa.budget.spend(rejecting.states * (2 * len(nfa.alphabet) + 20))
+        columns = [rejecting.alphabet.index(letter.example) or 0 for letter in nfa.alphabet.letters]
+        states = [nfa.add_state() for _ in range(rejecting.states)]
+        for index, row in enumerate(rejecting.rows):
+            if not rejecting.accepting[index]:
+                nfa.empty[states[index]] = [then]
+            elif all(target == index for target in row):
+                continue
+            nfa.add_moves(states[index], enumerate(states[row[column]] for column in columns))
+        return states[0]

@@ -1,0 +1,126 @@
+"""The notation of papers: `+` for union, with intersection and complement."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import NoReturn
+
+from synth.errors import InputError
+from synth.language.alphabet import Letter
+from synth.language.budget import Budget
+from synth.language.patterns.expression import (
+    ANY_SYMBOL,
+    EMPTY_WORD,
+    NOTHING,
+    Atom,
+    Chain,
+    Choice,
+    Complement,
+    Expression,
+    Repeat,
+)
+
+_TOKEN = re.compile(r"\\.|\^(?:[*+0-9]|\{(?:[*+]|[0-9]{1,18})\})|\S", re.DOTALL)
+_SPELLINGS = {"|": "+", "∪": "+", "∩": "&", "¬": "~", "∗": "*", "⁺": "^+", "⋅": "·", "∘": "·"}
+_CONSTANTS: dict[str, Expression] = {
+    **dict.fromkeys("εϵɛλ", EMPTY_WORD),
+    **dict.fromkeys("∅Ø", NOTHING),
+    **dict.fromkeys("Σ∑", ANY_SYMBOL),
+}
+# These mean different things to different authors, so none is taken for a letter.
+_RESERVED = "[]{}.?$!^-\\,"
+_ENDS_CHAIN = ("+", "&", ")", "")
+
+
+def parse_textbook(pattern: str, budget: Budget) -> tuple[Expression, list[str]]:
+    """Return the pattern's tree, and no notes.
+
+    From tight to loose: `*` and powers, `~`, concatenation, `&`, `+`. White space is ignored.
+    """
+    parser = _Parser(pattern, budget)
+    expression = parser.union(0) if parser.next else EMPTY_WORD
+    if parser.next:
+        parser.refuse("this ) closes no bracket")
+    return expression, []
+
+
+class _Parser:
+    def __init__(self, pattern: str, budget: Budget) -> None:
+        tokens = [(_SPELLINGS.get(token[0], token[0]), token.start()) for token in _TOKEN.finditer(pattern)]
+        self._tokens = [("", len(pattern)), *reversed(tokens)]
+        self._budget = budget
+
+    @property
+    def next(self) -> str:
+        return self._tokens[-1][0]
+
+    def refuse(self, cause: str) -> NoReturn:
+        raise InputError(f"the textbook pattern is not valid at position {self._tokens[-1][1]}: {cause}")
+
+    def _take(self, token: str) -> bool:
+        return self.next == token and bool(self._tokens.pop())
+
+    def union(self, depth: int) -> Expression:
+        parts = [self._intersection(depth)]
+        while self._take("+"):
+            parts.append(self._intersection(depth))
+        return parts[0] if len(parts) == 1 else Choice(tuple(parts))
+
+    def _intersection(self, depth: int) -> Expression:
+        parts = [self._chain(depth)]
+        while self._take("&"):
+            parts.append(self._chain(depth))
+        return _meet(parts)
+
+    def _chain(self, depth: int) -> Expression:
+        parts = [self._factor(depth)]
+        while self._take("·") or self.next not in _ENDS_CHAIN:
+            parts.append(self._factor(depth))
+        return parts[0] if len(parts) == 1 else Chain(tuple(parts))
+
+    def _factor(self, depth: int) -> Expression:
+        negated = False
+        while self._take("~"):
+            negated = not negated
+        factor = self._operand(depth)
+        if self._at_power():
+            power = self._tokens.pop()[0].strip("^{}")
+            least, most = {"*": (0, None), "+": (1, None)}.get(power) or (int(power), int(power))
+            factor = Repeat(factor, least, most)
+            while most is None and self._take("*"):
+                factor = Repeat(factor.body, 0, None)
+            if self._at_power():
+                self.refuse("a power of a power needs brackets")
+            if most is not None and self.next.isdecimal():
+                self.refuse("a digit after a power is ambiguous; write a^{12}, or (a^1)2")
+        return Complement(factor) if negated else factor
+
+    def _at_power(self) -> bool:
+        return self.next == "*" or (self.next.startswith("^") and self.next != "^")
+
+    def _operand(self, depth: int) -> Expression:
+        token = self.next
+        if self._take("("):
+            self._budget.limits.require("nesting", depth + 1, self._budget.where)
+            inner = self.union(depth + 1)
+            if not self._take(")"):
+                self.refuse("a ) is missing")
+            return inner
+        if token in (*_ENDS_CHAIN, "·") or self._at_power():
+            found = repr(token) if token else "the end"
+            self.refuse(f"expected a letter, ε or a bracket, found {found} (+ is union; one or more is ^+)")
+        if len(token) == 2 and token[1].isascii() and token[1].isalnum():
+            self.refuse(f"{token} belongs to Python's syntax")
+        if len(token) == 1 and (token in _RESERVED or unicodedata.category(token) in ("No", "Lm", "Mn")):
+            self.refuse(f"{token} has no meaning in this syntax; write \\{token} for the character")
+        self._tokens.pop()
+        return _CONSTANTS.get(token) or Atom(Letter.of(token[-1]))
+
+
+def _meet(parts: list[Expression]) -> Expression:
+    """Intersect by De Morgan's law, in halves so that each product is minimised before the next."""
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    return Complement(Choice((Complement(_meet(parts[:half])), Complement(_meet(parts[half:])))))

@@ -1,0 +1,82 @@
+"""A language as it was understood, and what a declared alphabet does to it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth.errors import InputError
+from synth.language.alphabet import Alphabet, Letter
+from synth.language.dfa import Dfa
+from synth.language.text import quoted
+
+_RANGE = re.compile(r"[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A language's minimal DFA, with notes for the user on how the input was understood."""
+
+    dfa: Dfa
+    notes: tuple[str, ...] = ()
+
+
+def declared_symbols(alphabet: str | Sequence[str], used: Letter) -> tuple[Letter, list[str]]:
+    """Return the symbols that the user declared, with notes. `used` are those that the language names.
+
+    Text is a symbol a character, unless some of `used` have several: then spaces separate them.
+    """
+    if not isinstance(alphabet, str):
+        if not isinstance(alphabet, Iterable) or not all(isinstance(s, str) and s for s in alphabet):
+            raise InputError(f"an alphabet is text or a list of nonempty symbols, not {quoted(alphabet)}")
+        return Letter.of(alphabet), []
+    if used.names:
+        return Letter.of(alphabet.split()), []
+    symbols = Letter.of(alphabet)
+    suspects = [c for c in " ," if c in alphabet[1:-1]] + ["-"] * bool(_RANGE.search(alphabet))
+    if strays := Letter.of(suspects) - used:
+        return symbols, [
+            f"each character of the alphabet {quoted(alphabet)} is a symbol, "
+            f"{' and '.join(map(repr, strays))} too: it has no separators or ranges"
+        ]
+    return symbols, []
+
+
+def over_alphabet(dfa: Dfa, alphabet: str | Sequence[str]) -> Reading:
+    """Return the same words over a larger alphabet. Leaving out one of the DFA's symbols is an error.
+
+    >>> everything = Dfa(Alphabet.of("a"), [[0]], [True])
+    >>> over_alphabet(everything, "ab").dfa
+    <Dfa of 2 states over 'ab'>
+    """
+    used = dfa.alphabet.symbols
+    symbols, notes = declared_symbols(alphabet, used)
+    if outside := used - symbols:
+        raise InputError(
+            f"the language has the symbol {quoted(outside.example)}, which is outside the alphabet "
+            f"{Alphabet((symbols,) if symbols else ())}{spacing_advice(used)}"
+        )
+    if added := symbols - used:
+        delta = np.pad(dfa.delta, (0, 1), constant_values=dfa.states)
+        dfa = Dfa(Alphabet((*dfa.alphabet.letters, added)), delta, [*dfa.accepting, False])
+    return Reading(dfa, (*notes, *typing_notes(dfa.alphabet)))
+
+
+def spacing_advice(used: Letter) -> str:
+    """Return the end of a message about a symbol that a declared alphabet lacks."""
+    return "; separate symbols of several characters with spaces" if used.names else ""
+
+
+def typing_notes(alphabet: Alphabet) -> list[str]:
+    """Return a note if some symbol cannot be typed in a word."""
+    symbols = alphabet.symbols
+    blank = next((s for s in symbols if s.split() != [s]), None) if symbols.names else None
+    if blank is None:
+        return []
+    return [
+        f"the symbol {quoted(blank)} has white space, which separates symbols in typed words, so it "
+        "cannot be typed; give such words to the Python API as lists of symbols"
+    ]
