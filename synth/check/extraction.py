@@ -1,0 +1,71 @@
+"""The language of a model, from its weights alone (Figure 1, Propositions 9 to 13)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth.check.circuit import UnrecognisedError
+from synth.check.cores import FoldingCore, LayerMaps, SlidingCore
+from synth.check.flip_flops import FlipFlopCore
+from synth.check.machine import Machine, minimal, stack
+from synth.check.summation import AffineMap, Audit
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER
+from synth.language.dfa import Dfa
+from synth.limits import DEFAULT_LIMITS, Limits
+from synth.transformer.model import Model
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """The language that a model accepts, and the first map not seen to be free of summation order."""
+
+    dfa: Dfa
+    doubt: str | None
+
+
+def extract(model: Model, limits: Limits = DEFAULT_LIMITS) -> Dfa:
+    """Return the minimal DFA of the words that the weights accept, whoever made them.
+
+    Raises `LimitError` if some layer has more states than `limits.explored_states`.
+    """
+    return behaviour_of(model, limits).dfa
+
+
+def behaviour_of(model: Model, limits: Limits = DEFAULT_LIMITS) -> Behaviour:
+    """Stack the layers one on another, keeping only the minimal machine of those so far."""
+    letters = len(model.alphabet)
+    tokens = np.array([[*range(FIRST_LETTER, FIRST_LETTER + letters), EOS]])
+    machine = Machine(
+        model.W_E[BOS], model.W_E[tokens[0]], np.zeros((1, letters), np.intp), np.arange(letters + 1)[None]
+    )
+    audit, depth = Audit(model.format), 0
+    with np.errstate(all="ignore"):  # overflow and NaN are part of the arithmetic
+        while depth < len(model.layers):
+            machine, depth = _deepen(machine, model, depth, audit, limits)
+        last, last_of = np.unique(machine.emits[:, -1], return_inverse=True)
+        scores = audit.affine(machine.vectors[last], AffineMap("unembed.W_U", *model.unembed))
+    delta, accepting = minimal(machine.delta, scores[last_of] > 0)
+    return Behaviour(Dfa(model.alphabet, delta, accepting[:, 0]), audit.doubt)
+
+
+def _deepen(below: Machine, model: Model, depth: int, audit: Audit, limits: Limits) -> tuple[Machine, int]:
+    """Add the next layer, or the next two if they hold flip-flops. Return the machine and its depth."""
+    maps, where = LayerMaps(model.layers[depth], depth), f"layer {depth}"
+    if maps.layer.attention == "sliding":
+        return stack(below, SlidingCore(below, maps, audit), limits, where), depth + 1
+    core = FoldingCore(below, maps, audit, limits, where)
+    if not core.only_latches and [layer.attention for layer in model.layers[depth : depth + 2]] == 2 * [
+        "soft"
+    ]:
+        trial = Audit(model.format)  # a failed attempt may have tried inputs that never occur
+        try:
+            pair = FlipFlopCore(below, maps, LayerMaps(model.layers[depth + 1], depth + 1), trial)
+            machine = stack(below, pair, limits, where)
+        except UnrecognisedError as error:
+            where += f" (neither latches nor flip-flops: {error})"
+        else:
+            audit.doubt = audit.doubt or trial.doubt
+            return machine, depth + 2
+    return stack(below, core, limits, where), depth + 1

@@ -1,0 +1,81 @@
+"""Whether a model accepts exactly a language, at every length, decided from the stored weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, Literal
+
+from synth.check.comparison import shortest_difference
+from synth.check.extraction import behaviour_of
+from synth.errors import LimitError
+from synth.language.dfa import Dfa
+from synth.limits import DEFAULT_LIMITS, Limits
+from synth.transformer.model import Model
+
+
+@dataclass(frozen=True)
+class Proof:
+    """The checker's answer.
+
+    `word`, if refuted, gets different verdicts from the model and the language. `reason` says why the
+    status is unknown. `order_independent` is True once every affine map is shown to give the same in every
+    order of float32 summation; otherwise it is None, and `order_reason` says what was in the way.
+    """
+
+    status: Literal["proved", "refuted", "unknown"]
+    word: tuple[str, ...] | None = None
+    reason: str | None = None
+    heads_fit_profile: bool = True
+    order_reason: str | None = None
+
+    @property
+    def order_independent(self) -> Literal[True] | None:
+        return True if self.order_reason is None else None
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the report's `proof`."""
+        document: dict[str, Any] = {"status": self.status}
+        if self.word is not None:
+            document["word"] = list(self.word)
+        if self.reason is not None:
+            document["reason"] = self.reason
+        document |= {"heads_fit_profile": self.heads_fit_profile, "order_independent": self.order_independent}
+        return document if self.order_reason is None else document | {"order_reason": self.order_reason}
+
+
+def prove(model: Model, dfa: Dfa, limits: Limits = DEFAULT_LIMITS) -> Proof:
+    """Prove or refute that the weights accept the language. A symbol outside an alphabet rejects.
+
+    A refuting word is a shortest one, unless the model is past `limits.explored_states`.
+    """
+    misfit = _misfit(model)
+    proof = replace(_compare(model, dfa, limits), heads_fit_profile=misfit is None)
+    if proof.word is not None:
+        from synth.transformer.simulator import run
+
+        if run(model, [proof.word])[0] == dfa.accepts(proof.word):
+            reason = f"the checker and the simulator disagree on the word {dfa.alphabet.show(proof.word)}"
+            return replace(proof, status="unknown", word=None, reason=reason)
+    if proof.status == "proved" and misfit:
+        return replace(proof, status="unknown", reason=f"the weights accept the language, but {misfit}")
+    return proof
+
+
+def _compare(model: Model, dfa: Dfa, limits: Limits) -> Proof:
+    try:
+        behaviour = behaviour_of(model, limits)
+    except LimitError as error:
+        unexplored = "the model's states were not all explored"
+        return Proof("unknown", reason=str(error), order_reason=unexplored)
+    word = shortest_difference(behaviour.dfa, dfa)
+    doubt = behaviour.doubt and f"{behaviour.doubt} has a sum that float32 may round, on some input"
+    return Proof("proved" if word is None else "refuted", word, order_reason=doubt)
+
+
+def _misfit(model: Model) -> str | None:
+    """Say how the kinds of head depart from the profile, whose name lists them from the bottom up."""
+    kinds = [kind for kind, _ in groupby(layer.attention for layer in model.layers)]
+    if kinds == [kind for kind in model.profile.split("+") if kind in kinds]:
+        return None
+    return f"its heads are {', then '.join(kinds)}, which is not the profile {model.profile}"
