@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+_EXPONENT_BITS = np.uint64(0x7FF << 52)
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,19 @@ class Format:
         """2⁻ᵖ: the gap below 1, and half the gap above it."""
         return 2.0**-self.precision
 
+    @cached_property
+    def storage(self) -> np.dtype:
+        """The NumPy type with this format's bits. Its sums and quotients are correctly rounded."""
+        if hasattr(np, self.name):
+            return np.dtype(self.name)
+        import ml_dtypes
+
+        return np.dtype(getattr(ml_dtypes, self.name))
+
+    def narrow(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        """`fl` for values that are exact in float32, from which a library cast rounds only once."""
+        return values.astype(self.storage, copy=False).astype(np.float32, copy=False)
+
     def fl(self, values: ArrayLike) -> NDArray[np.float64]:
         """Round once from float64, to nearest with ties to even.
 
@@ -33,10 +49,15 @@ class Format:
         """
         exact = np.asarray(values, dtype=np.float64)
         with np.errstate(invalid="ignore", over="ignore"):
-            quantum = np.maximum(np.frexp(exact)[1], self.min_exponent + 1) - self.precision
-            rounded = np.ldexp(np.rint(np.ldexp(exact, -quantum)), quantum)
-            overflow = np.copysign(np.inf, rounded) if self.has_infinity else np.nan
-            return np.where(np.abs(rounded) > self.largest, overflow, rounded)
+            if self.name == "float32":
+                return exact.astype(np.float32).astype(np.float64)
+            # Adding a number whose last bit is the format's last bit makes the hardware round there.
+            binade = (exact.view(np.uint64) & _EXPONENT_BITS).view(np.float64)
+            binade = np.minimum(np.maximum(binade, 2.0**self.min_exponent), 2.0**128)
+            shift = binade * (1.5 * 2.0 ** (53 - self.precision))
+            size = np.abs(exact) + shift - shift
+            overflow = np.inf if self.has_infinity else np.nan
+            return np.asarray(np.copysign(np.where(size > self.largest, overflow, size), exact))
 
 
 FORMATS = {

@@ -1,0 +1,1 @@
+"""Evidence that a model accepts its language: simulation on chosen words, and a proof for all lengths."""

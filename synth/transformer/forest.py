@@ -1,0 +1,68 @@
+"""Many words at once, as a forest of positions in which a shared prefix is evaluated only once."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Indices = NDArray[np.intp]
+ORIGIN = -1  # the parent of a position that follows nothing, or follows an earlier part of its word
+
+
+class Block(NamedTuple):
+    """`lanes` paths of `length` positions each, numbered from `first`, one step of all lanes at a time."""
+
+    first: int
+    length: int
+    lanes: int
+
+    @property
+    def positions(self) -> slice:
+        return slice(self.first, self.first + self.length * self.lanes)
+
+
+class Forest:
+    """Positions, each with a token and the position before it. Causal masking hides all other branches.
+
+    >>> forest = Forest()
+    >>> root = forest.grow([ORIGIN], [[0]])[0]
+    >>> forest.grow(root.repeat(2), [[2, 3], [2, 2]]).tolist()
+    [[1, 2], [3, 4]]
+    >>> forest.parents().tolist(), forest.path(4)
+    ([-1, 0, 0, 1, 2], [0, 3, 2])
+    """
+
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self.size = 0
+        self._tokens: list[Indices] = [np.zeros(0, dtype=np.intp)]
+        self._parents: list[Indices] = [np.zeros(0, dtype=np.intp)]
+
+    def grow(self, parents: ArrayLike, tokens: ArrayLike) -> Indices:
+        """Let a path follow each parent, with the tokens in its column; return the new positions likewise."""
+        table = np.asarray(tokens, dtype=np.intp)
+        positions = np.arange(self.size, self.size + table.size).reshape(table.shape)
+        if table.size:
+            self.blocks.append(Block(self.size, *table.shape))
+            self._tokens.append(table.ravel())
+            self._parents += [np.asarray(parents, dtype=np.intp), positions[:-1].ravel()]
+            self.size += table.size
+        return positions
+
+    def tokens(self) -> Indices:
+        """Return each position's token."""
+        return np.concatenate(self._tokens)
+
+    def parents(self) -> Indices:
+        """Return the position before each position."""
+        return np.concatenate(self._parents)
+
+    def path(self, position: int) -> list[int]:
+        """Return the tokens from the origin to a position."""
+        tokens, parents, found = self.tokens(), self.parents(), []
+        while position != ORIGIN:
+            found.append(int(tokens[position]))
+            position = int(parents[position])
+        return found[::-1]

@@ -1,0 +1,75 @@
+"""Seeded random models, which no compiler would emit, in any dtype and with any attention."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from synth.language.alphabet import FIRST_LETTER, Alphabet
+from synth.transformer.arithmetic import FORMATS
+from synth.transformer.folder import model_config, model_from_tensors
+from synth.transformer.model import Affine, Layer, Model, Norm
+
+# normal: dense and of moderate size. sparse: small integers, mostly 0, so that rows repeat.
+# wild: spread over the dtype's whole range, so that sums cancel, underflow and overflow.
+WEIGHTS = ("normal", "sparse", "wild")
+
+
+def random_model(
+    seed,
+    dtype="bfloat16",
+    attention=("sliding", "sharp", "soft"),
+    *,
+    alphabet="ab",
+    weights="normal",
+    constant_query=False,
+    layer_norm=False,
+    d_model=4,
+    heads=2,
+    d_key=2,
+    d_value=2,
+    hidden=(5,),
+):
+    """Return a model with a layer for each entry of `attention`. `hidden=None` leaves out the MLPs."""
+    rng, number_format = np.random.default_rng(seed), FORMATS[dtype]
+
+    def tensor(*shape):
+        values = rng.normal(size=shape) * 0.6
+        if weights == "sparse":
+            values = np.rint(values * 1.2)
+        elif weights == "wild":
+            reach = np.log2(number_format.largest) - 2
+            values *= 2.0 ** np.rint(rng.uniform(-reach, reach, shape) * rng.random(shape) ** 6)
+        return number_format.fl(values).astype(np.float32)
+
+    def layer(kind):
+        widths = () if hidden is None else (d_model, *hidden, d_model)
+        W_Q = tensor(heads, d_model, d_key)
+        return Layer(
+            kind,
+            np.zeros_like(W_Q) if constant_query else W_Q,
+            *(tensor(heads, d_model, width) for width in (d_key, d_value)),
+            *(tensor(heads, width) for width in (d_key, d_key, d_value)),
+            tensor(heads, d_value, d_model),
+            tuple(Affine(tensor(a, b), tensor(b)) for a, b in zip(widths, widths[1:], strict=False)),
+            *(Norm(tensor(d_model), tensor(d_model)) if layer_norm else None for _ in range(2)),
+        )
+
+    kinds = (attention,) if isinstance(attention, str) else tuple(attention)
+    profile = "soft" if "soft" in kinds else "+".join(sorted(set(kinds), reverse=True)) or "sliding"
+    letters = Alphabet.of(alphabet)
+    W_E = tensor(FIRST_LETTER + len(letters), d_model)
+    unembed = Affine(tensor(d_model, 1), tensor(1))
+    return Model(dtype, profile, letters, W_E, tuple(map(layer, kinds)), unembed, layer_norm)
+
+
+def with_weight(model, name, index, value):
+    """Return a copy of the model with one entry of the tensor `name` set to `value`, rounded."""
+    tensors = {key: tensor.copy() for key, tensor in model.tensors().items()}
+    tensors[name][index] = model.format.fl(value)
+    return model_from_tensors(model_config(model), tensors)
+
+
+def with_attention(model, kind):
+    """Return the model with every sharp or soft layer made of this kind."""
+    layers = (x if x.attention == "sliding" else replace(x, attention=kind) for x in model.layers)
+    return replace(model, layers=tuple(layers))
