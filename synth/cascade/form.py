@@ -4,14 +4,14 @@ Every value is a named *wire* with one bit at each position of `bos`, the word, 
 
 - an `Input` tells something about the token there;
 - a `Component` gives its state from *before* that token, 0 at `bos`;
-- a `Gate` combines inputs, components up to its own level, and gates of lower levels.
+- a `Gate` combines inputs, components up to its own level, and the gates before it.
 """
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,14 @@ from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 
 FORMAT_VERSION = 1
 PRIMES = ("U1", "U2", "U3")
+SOFT_LAYERS = {"U1": 2, "U2": 1, "U3": 2}  # layers that a level takes in `soft`; elsewhere it takes one
 
 Term = tuple[tuple[str, bool], ...]  # holds when each of these wires has that value
+
+
+def layers_for(primes: Iterable[str], profile: str) -> int:
+    """Return the number of layers that levels of these primes take in a profile."""
+    return sum(SOFT_LAYERS[prime] if profile == "soft" else 1 for prime in primes)
 
 
 @dataclass(frozen=True)
@@ -44,23 +50,28 @@ class Gate:
     terms: tuple[Term, ...]
     negated: bool = False
 
+    @property
+    def reads(self) -> set[str]:
+        return {wire for term in self.terms for wire, _ in term}
+
 
 @dataclass(frozen=True)
 class Component:
     """One bit of memory, driven by wires from below its level.
 
-    U1 becomes the value of `set` at every token. U2 becomes 1 for good when `set` is 1. U3 also has
-    `clear`, which makes it 0; its two wires are never 1 together, and are both 0 at `bos`.
+    U1 takes the value of `set` at every token. U2 becomes 1 for good when `set` is 1. U3 takes the
+    value of `set` when `write` is 1, and otherwise holds; `set` is never 1 without `write`.
+    Both wires are 0 at `bos`, so every component starts the word at 0.
     """
 
     id: str
     name: str
     set: str
-    clear: str | None = None
+    write: str | None = None
 
     @property
     def controls(self) -> tuple[str, ...]:
-        return (self.set,) if self.clear is None else (self.set, self.clear)
+        return (self.set,) if self.write is None else (self.set, self.write)
 
 
 @dataclass(frozen=True)
@@ -100,10 +111,11 @@ class Cascade:
         for number, level in enumerate(self.levels):
             if level.prime not in PRIMES or not level.components:
                 raise InputError(f"level {number} of the cascade needs components of U1, U2 or U3")
-            if any((part.clear is None) == (level.prime == "U3") for part in level.components):
-                raise InputError(f"level {number} of the cascade: U3, and only U3, has a wire that clears")
+            if any((part.write is None) == (level.prime == "U3") for part in level.components):
+                raise InputError(f"level {number} of the cascade: U3, and only U3, has a `write` wire")
             define(level.components, {wire for part in level.components for wire in part.controls})
-            define(level.gates, {wire for gate in level.gates for term in gate.terms for wire, _ in term})
+            for gate in level.gates:
+                define((gate,), gate.reads)
         define((), {self.verdict})
 
     def wires(self) -> Iterator[Input | Component | Gate]:
@@ -117,6 +129,10 @@ class Cascade:
         """Return the number of components of a prime."""
         return sum(len(level.components) for level in self.levels if level.prime == prime)
 
+    def layers(self, profile: str) -> int:
+        """Return the depth of the cascade's model in a profile."""
+        return layers_for((level.prime for level in self.levels), profile)
+
     def trace(self, letters: Sequence[int]) -> Iterator[dict[str, bool]]:
         """Yield the value of every wire at `bos`, at each letter and at `eos`."""
         state = {part.id: False for level in self.levels for part in level.components}
@@ -124,7 +140,7 @@ class Cascade:
             value = state | {wire.id: token in wire.tokens for wire in self.inputs}
             for level in self.levels:
                 for part in level.components:
-                    held = level.prime != "U1" and value[part.id] and not (part.clear and value[part.clear])
+                    held = level.prime != "U1" and value[part.id] and not (part.write and value[part.write])
                     state[part.id] = value[part.set] or held
                 for gate in level.gates:
                     holds = any(all(value[wire] == wanted for wire, wanted in term) for term in gate.terms)
@@ -169,7 +185,7 @@ class Cascade:
             levels = (
                 Level(
                     level["prime"],
-                    tuple(Component(x["id"], x["name"], x["set"], x["clear"]) for x in level["components"]),
+                    tuple(Component(x["id"], x["name"], x["set"], x["write"]) for x in level["components"]),
                     tuple(
                         Gate(x["id"], x["name"], tuple(tuple(t.items()) for t in x["terms"]), x["negated"])
                         for x in level["gates"]
