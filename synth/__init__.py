@@ -1,1 +1,68 @@
-"""Compile a regular language to the proved weights of a transformer without position embeddings."""
+"""Compile a regular language to the proved weights of a transformer without position embeddings.
+
+The public API is `__all__` here and the further names that docs/api.md lists. All else may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from synth.errors import CheckError, InexpressibleError, InputError, LimitError, ServiceError, SynthError
+from synth.limits import Limits
+from synth.options import Options
+from synth.spec import LanguageSpec
+from synth.version import __version__
+
+if TYPE_CHECKING:
+    from synth.algebra import Analysis
+    from synth.api import classify, compile, extract, run, to_dfa, verify
+    from synth.cascade.form import Cascade
+    from synth.check.proof import Proof
+    from synth.language.dfa import Dfa
+    from synth.result import Compiled
+    from synth.transformer.model import Model
+
+# These load on first use, so that `synth --help` and the service's client need no NumPy.
+_HOMES = {
+    **dict.fromkeys(("classify", "compile", "extract", "run", "to_dfa", "verify"), "synth.api"),
+    "Analysis": "synth.algebra",
+    "Cascade": "synth.cascade.form",
+    "Compiled": "synth.result",
+    "Dfa": "synth.language.dfa",
+    "Model": "synth.transformer.model",
+    "Proof": "synth.check.proof",
+}
+
+__all__ = [
+    "Analysis",
+    "Cascade",
+    "CheckError",
+    "Compiled",
+    "Dfa",
+    "InexpressibleError",
+    "InputError",
+    "LanguageSpec",
+    "LimitError",
+    "Limits",
+    "Model",
+    "Options",
+    "Proof",
+    "ServiceError",
+    "SynthError",
+    "__version__",
+    "classify",
+    "compile",
+    "extract",
+    "run",
+    "to_dfa",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'synth' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

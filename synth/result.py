@@ -92,6 +92,19 @@ def read_own_language(content: bytes) -> Dfa:
     return read_automaton(content, limits=Limits(file_bytes=room, states=room)).dfa
 
 
+def load_own_language(folder: str | os.PathLike[str]) -> Dfa:
+    """Return the language that a model folder claims to accept."""
+    path = Path(folder, "language.json")
+    if not path.is_file():
+        raise InputError(f"{folder} has no language.json; name a language: a pattern, --file or --name")
+    try:
+        return read_own_language(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+
+
 def _read_cascade(content: bytes) -> tuple[Cascade, tuple[Slot, ...]]:
     document = json.loads(content)
     return Cascade.from_json(document), tuple(Slot(**slot) for slot in document["slots"])

@@ -1,0 +1,152 @@
+"""The commands as Python functions. `import synth` offers them all."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from synth import catalog
+from synth.errors import InputError
+from synth.language import from_automata_lib, over_alphabet
+from synth.language.dfa import Dfa
+from synth.limits import DEFAULT_LIMITS, Limits
+from synth.options import Options
+from synth.result import Compiled, load_own_language
+from synth.spec import LanguageSpec
+from synth.store import compile_or_reuse
+from synth.transformer.folder import load_model
+from synth.transformer.model import Model
+
+if TYPE_CHECKING:
+    from automata.fa.dfa import DFA
+    from automata.fa.nfa import NFA
+
+    from synth.algebra import Analysis
+    from synth.check.proof import Proof
+
+# A `str` is a pattern, and a `Path` is an automaton file.
+Language: TypeAlias = "str | os.PathLike[str] | LanguageSpec | Dfa | DFA | NFA"
+ModelSource: TypeAlias = "str | os.PathLike[str] | Compiled | Model"
+
+
+def to_dfa(
+    language: Language,
+    *,
+    alphabet: str | Sequence[str] | None = None,
+    complement: bool = False,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Dfa:
+    """Return the canonical minimal DFA of a language.
+
+    >>> to_dfa("(ab)*") == to_dfa("|a(ba)*b")
+    True
+    >>> to_dfa("a*", alphabet="ab", complement=True).accepts("ab")
+    True
+    """
+    if isinstance(language, str):
+        language = LanguageSpec(regex=language)
+    elif isinstance(language, os.PathLike):
+        language = LanguageSpec(file=Path(language))
+    if isinstance(language, LanguageSpec):
+        if alphabet is not None:
+            language = replace(language, alphabet=alphabet if isinstance(alphabet, str) else tuple(alphabet))
+        dfa = language.read(limits).dfa
+    else:
+        dfa = language if isinstance(language, Dfa) else from_automata_lib(language, limits=limits)
+        dfa = dfa if alphabet is None else over_alphabet(dfa, alphabet).dfa
+    return dfa.complement() if complement else dfa
+
+
+def classify(
+    language: Language,
+    *,
+    alphabet: str | Sequence[str] | None = None,
+    complement: bool = False,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Analysis:
+    """Return the semigroup's sizes, the four classes (Definitions 18 to 21) and their witnesses.
+
+    >>> classify("[ab]*a").weakest_profile, classify("[ab]*a", alphabet="abc").weakest_profile
+    ('sliding', 'sliding+sharp')
+    """
+    from synth.algebra import analyse
+
+    return analyse(to_dfa(language, alphabet=alphabet, complement=complement, limits=limits), limits)
+
+
+def compile(
+    language: Language,
+    *,
+    alphabet: str | Sequence[str] | None = None,
+    complement: bool = False,
+    attention: str | None = None,
+    dtype: str = Options.dtype,
+    layer_norm: bool = False,
+    limits: Limits = DEFAULT_LIMITS,
+    reuse: bool = True,
+    progress: Callable[[str], None] = lambda stage: None,
+) -> Compiled:
+    """Return a checked model. Raises `InexpressibleError` if the profile cannot accept the language.
+
+    With `reuse`, results are read from and kept in `SYNTH_HOME`. `progress` is told each stage's name.
+
+    >>> dyck = compile("(a(ab)*b)*", reuse=False)
+    >>> dyck.model.profile, dyck.report["proof"]["status"], dyck.accepts("aabb"), dyck.accepts("abba")
+    ('soft', 'proved', True, False)
+    """
+    options = Options(attention=attention, dtype=dtype, layer_norm=layer_norm)
+    dfa = to_dfa(language, alphabet=alphabet, complement=complement, limits=limits)
+    compiled = compile_or_reuse(dfa, options, limits, reuse=reuse, progress=progress)
+    return replace(compiled, report=compiled.report | {"catalog": catalog.matches(dfa)})
+
+
+def run(
+    model: ModelSource, words: Iterable[str | Sequence[str]], *, order: str = "left-to-right"
+) -> list[bool]:
+    """Return the verdict of the weights on each word. A symbol outside the alphabet rejects.
+
+    >>> run(compile("(ab)*", reuse=False), ["", "ab", "ba", "abc"])
+    [True, True, False, False]
+    """
+    from synth.transformer import simulator
+
+    if isinstance(words, str):
+        raise InputError(f"run takes a list of words, such as [{words!r}]")
+    return simulator.run(_weights(model), words, order)
+
+
+def verify(model: ModelSource, language: Language | None = None, *, limits: Limits = DEFAULT_LIMITS) -> Proof:
+    """Prove or refute, for all lengths, that the weights accept a language: by default the model's own.
+
+    >>> proof = verify(compile("(ab)*", reuse=False), "(ab)+")
+    >>> proof.status, len(proof.word)
+    ('refuted', 0)
+    """
+    from synth.check.proof import prove
+
+    weights = _weights(model)
+    if language is not None:
+        return prove(weights, to_dfa(language, limits=limits), limits)
+    if isinstance(model, Model):
+        raise InputError("bare weights have no language of their own; name one")
+    return prove(weights, model.dfa if isinstance(model, Compiled) else load_own_language(model), limits)
+
+
+def extract(model: ModelSource, *, limits: Limits = DEFAULT_LIMITS) -> Dfa:
+    """Return the minimal DFA that the weights accept, from the weights alone (Propositions 9 to 13).
+
+    >>> extract(compile("(ab)*", reuse=False)) == to_dfa("(ab)*")
+    True
+    """
+    from synth.check import extraction
+
+    return extraction.extract(_weights(model), limits)
+
+
+def _weights(model: ModelSource) -> Model:
+    if isinstance(model, Compiled):
+        return model.model
+    return model if isinstance(model, Model) else load_model(model)

@@ -1,0 +1,84 @@
+"""`synth compile` and `synth classify`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from synth.cli.console import print_json, progress, read_language
+from synth.cli.groups import AsJson, NoReuse, grouped
+from synth.cli.summary import describe
+from synth.errors import InexpressibleError
+from synth.limits import Limits
+from synth.options import Options
+from synth.spec import LanguageSpec
+
+_Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="DIR", help="The model folder. By default, model-<digest> here."),
+]
+_SaveDfa = Annotated[
+    Path | None,
+    typer.Option(
+        "--save-dfa", metavar="FILE", help="Write the minimal DFA: DOT for .dot, JFLAP for .jff, else JSON."
+    ),
+]
+
+
+def register(app: typer.Typer) -> None:
+    """Add the commands."""
+    app.command("compile")(grouped(_compile))
+    app.command("classify")(grouped(_classify))
+
+
+def _compile(
+    language: LanguageSpec,
+    options: Options,
+    limits: Limits,
+    output: _Output = None,
+    no_reuse: NoReuse = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the checked and proved weights of a transformer that accepts exactly this language."""
+    from synth import api
+    from synth.result import require_free
+    from synth.store import result_key
+
+    if output is not None:
+        require_free(output)
+    try:
+        with progress("read") as stage:
+            dfa = read_language(language, limits)
+            compiled = api.compile(
+                dfa, **options.to_json(), limits=limits, reuse=not no_reuse, progress=stage
+            )
+    except InexpressibleError as error:
+        if not as_json:
+            print("\n".join(describe(error.report, explain=False)), flush=True)
+        raise
+    folder = output or Path(f"model-{result_key(dfa, options)[:8]}")
+    compiled.save(folder)
+    if as_json:
+        print_json(compiled.report if output else compiled.report | {"folder": str(folder)})
+    else:
+        print("\n".join([*describe(compiled.report, explain=False), f"wrote      {folder}"]))
+
+
+def _classify(
+    language: LanguageSpec, limits: Limits, save_dfa: _SaveDfa = None, as_json: AsJson = False
+) -> None:
+    """Give the syntactic semigroup's size and the four classes, with a witness for each that fails."""
+    from synth import catalog
+    from synth.algebra import analyse
+    from synth.language import save_automaton
+
+    with progress("read") as stage:
+        dfa = read_language(language, limits)
+        if save_dfa is not None:
+            save_automaton(dfa, save_dfa)
+        stage("analyse")
+        report: dict[str, Any] = analyse(dfa, limits).to_json() | {"catalog": catalog.matches(dfa)}
+    if as_json:
+        print_json(report)
+    else:
+        print("\n".join(describe(report)))
