@@ -114,7 +114,7 @@ class SummingHeads:
         """Return the outputs after each inner position and, last, at the origin: … × queries × width."""
         heads, d_key = self._layer.b_K.shape
         kv = writes.table.reshape(len(writes.table), 1, heads, d_key + self._layer.b_V.shape[1])
-        w = steps.attention_weight(q, kv[..., :d_key], self._format)[..., np.newaxis]
+        w = steps.paired_weight(q, kv[..., :d_key], self._format)[..., np.newaxis]
         products = w * kv[..., d_key:]
         terms = (products if self._wide else self._format.fl(products)).astype(self._type)
         weights = w.astype(self._type)

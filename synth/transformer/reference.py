@@ -45,7 +45,7 @@ def _attend(x: Values, layer: Layer, number_format: Format) -> Values:
     n, d = np.zeros_like(v), np.zeros((len(x), layer.heads, 1))  # an accumulator for each query
     for source in range(len(x) - 1):
         later = slice(source + 1, None)
-        w = steps.attention_weight(q[later], k[source], number_format)[..., np.newaxis]
+        w = steps.paired_weight(q[later], k[source], number_format)[..., np.newaxis]
         n[later], d[later] = steps.accumulate(
             n[later], d[later], w, v[source], number_format, sharp=layer.attention == "sharp"
         )

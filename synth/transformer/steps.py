@@ -91,12 +91,17 @@ def project(x: ArrayLike, W: NDArray, b: NDArray, number_format: Format) -> Valu
     return flat.reshape(*flat.shape[:-1], heads, width)
 
 
-def attention_weight(q: ArrayLike, k: ArrayLike, number_format: Format) -> Values:
+def paired_weight(q: ArrayLike, k: ArrayLike, number_format: Format) -> Values:
     """Return w = fl(exp(fl(q·k))). The last axis is d_key; the others broadcast against each other."""
     with np.errstate(invalid="ignore", over="ignore"):
         products = np.multiply(q, k, dtype=np.float64)
         scores = affine(products, np.ones((products.shape[-1], 1)), 0.0, number_format)
         return number_format.fl(np.exp(scores))[..., 0]
+
+
+def attention_weight(q: ArrayLike, k: ArrayLike, number_format: Format) -> Values:
+    """Return one head's weights as keys × queries, from queries × d_key and keys × d_key."""
+    return paired_weight(q, np.asarray(k)[:, np.newaxis], number_format)
 
 
 def accumulate(
