@@ -1,0 +1,98 @@
+"""`synth sample`: labelled words, as JSON Lines."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from synth.atomic import replacing
+from synth.cli.console import note, print_json, progress, read_language
+from synth.cli.groups import AsJson, grouped
+from synth.errors import InputError
+from synth.limits import Limits
+from synth.spec import LanguageSpec
+
+_PART = re.compile(r"\s*([0-9]{1,18})(?:-([0-9]{1,18})(?::([1-9][0-9]{0,17}))?)?\s*")
+
+
+def register(app: typer.Typer) -> None:
+    app.command("sample")(grouped(sample))
+
+
+def sample(
+    language: LanguageSpec,
+    limits: Limits,
+    lengths: Annotated[
+        str, typer.Option("--lengths", metavar="LIST", help="Lengths and ranges, such as 1-20,100-500:100.")
+    ] = "1-20",
+    count: Annotated[
+        int, typer.Option("--count", metavar="N", help="Words of each length; half are accepted.")
+    ] = 10,
+    seed: Annotated[int, typer.Option("--seed", metavar="N", help="The same seed gives the same words.")] = 0,
+    near_misses: Annotated[
+        float,
+        typer.Option(
+            "--near-misses",
+            metavar="SHARE",
+            help="The share of rejected words one edit from an accepted one.",
+        ),
+    ] = 0.5,
+    distinct: Annotated[bool, typer.Option("--distinct", help="Give no word twice.")] = False,
+    one_sided: Annotated[
+        bool, typer.Option("--one-sided", help="Keep lengths at which all words get the same verdict.")
+    ] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, standard output.")
+    ] = None,
+    max_size: Annotated[
+        int,
+        typer.Option(
+            "--max-size", metavar="N", help="Most letters, and counts, in a sample.", rich_help_panel="Limits"
+        ),
+    ] = 20_000_000,
+    as_json: AsJson = False,
+) -> None:
+    """Write seeded, balanced words of a language with their labels, as JSON Lines."""
+    from synth import sampling
+
+    ranges = list(_parse_lengths(lengths))
+    dfa = read_language(language, limits)
+    with progress("sample"):
+        data = sampling.sample(
+            dfa,
+            (length for part in ranges for length in part),
+            count,
+            seed=seed,
+            near_misses=near_misses,
+            distinct=distinct,
+            one_sided=one_sided,
+            max_size=max_size,
+        )
+    for text in data.notes:
+        note(f"note: {text}")
+    lines = (example.to_json(dfa.alphabet.spaced) for example in data.examples)
+    summary = {"alphabet": str(dfa.alphabet), "seed": seed, "words": len(data.examples), "notes": data.notes}
+    if output is not None:
+        with replacing(output) as stream:
+            stream.writelines(json.dumps(line).encode() + b"\n" for line in lines)
+        note(f"wrote {len(data.examples):,} words to {output}")
+    if as_json:
+        print_json(summary | ({"examples": list(lines)} if output is None else {"file": str(output)}))
+    elif output is None:
+        sys.stdout.writelines(json.dumps(line) + "\n" for line in lines)
+
+
+def _parse_lengths(text: str) -> Iterator[range]:
+    for part in text.split(","):
+        match = _PART.fullmatch(part)
+        if not match or int(match[1]) > int(match[2] or match[1]):
+            raise InputError(
+                f"--lengths takes N, FIRST-LAST or FIRST-LAST:STEP, between commas; found {part!r}"
+            )
+        yield range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1))

@@ -1,0 +1,5 @@
+"""Labelled words of a language, to train a model on or to compare one with the compiled model."""
+
+from synth.sampling.dataset import Dataset, Example, sample
+
+__all__ = ["Dataset", "Example", "sample"]
