@@ -44,13 +44,10 @@ class LayerMaps:
 
 def attention_weights(q: Tensor, k: Tensor, heads: int, number_format: Format) -> steps.Values:
     """Return fl(exp(fl(q·k))) as keys × queries × heads, from rows with the heads side by side."""
-    if q.shape[1] == heads:
-        scores = number_format.fl(np.multiply(k[:, None], q, dtype=np.float64))
-        return number_format.fl(np.exp(scores))
-    weights = np.empty((len(k), len(q), heads))
-    for head, columns in enumerate(np.split(np.arange(q.shape[1]), heads)):
-        weights[:, :, head] = steps.attention_weight(q[:, columns], k[:, columns], number_format)
-    return weights
+    d_key = q.shape[1] // max(heads, 1)
+    return steps.paired_weight(
+        q.reshape(len(q), heads, d_key), k.reshape(len(k), 1, heads, d_key), number_format
+    )
 
 
 class Bits:
@@ -131,7 +128,7 @@ class FoldingCore(_LayerCore):
         """
         heads = self._maps.layer.heads
         (queries, query), (keys, key) = distinct(self._q[:-1]), distinct(self._k)
-        limits.require("explored_states", len(keys) * len(queries) * heads * 32 // STATE_BYTES, where)
+        limits.require("explored_states", len(keys) * self._q[queries].size * 64 // STATE_BYTES, where)
         weights = attention_weights(self._q[queries], self._k[keys], heads, self._audit.format)
         members, numbers = distinct(weights.swapaxes(0, 1).reshape(len(queries), len(keys) * heads))
         return weights[:, members], key, numbers[query]

@@ -59,9 +59,10 @@ def _deepen(below: Machine, model: Model, depth: int, audit: Audit, limits: Limi
     if not core.only_latches and [layer.attention for layer in model.layers[depth : depth + 2]] == 2 * [
         "soft"
     ]:
+        read = (model.unembed.W[:, 0] != 0) | (depth + 2 < len(model.layers))
         trial = Audit(model.format)  # a failed attempt may have tried inputs that never occur
         try:
-            pair = FlipFlopCore(below, maps, LayerMaps(model.layers[depth + 1], depth + 1), trial)
+            pair = FlipFlopCore(below, maps, LayerMaps(model.layers[depth + 1], depth + 1), read, trial)
             machine = stack(below, pair, limits, where)
         except UnrecognisedError as error:
             where += f" (neither latches nor flip-flops: {error})"

@@ -61,7 +61,7 @@ def _wire(circuit: Circuit, maps: LayerMaps, x: Indices, heads: Indices, bounded
 class _Pair:
     """The circuit of both layers. Its inputs are the vector below, the counters, then the registers."""
 
-    def __init__(self, below: Machine, first: LayerMaps, second: LayerMaps, audit: Audit) -> None:
+    def __init__(self, below: Machine, first: LayerMaps, second: LayerMaps, read: Mask, audit: Audit) -> None:
         self.below, self.audit = below, audit
         self.d_model, self.cells = len(below.bos), len(first.value.b)
         edges = np.cumsum([0, self.d_model, self.cells, len(second.value.b)])
@@ -70,6 +70,7 @@ class _Pair:
         bounded = slots_to_bound(np.vstack([below.bos, below.vectors]), (first, second), audit.format)
         self.first = _wire(self.circuit, first, x, counters, bounded)
         self.second = _wire(self.circuit, second, self.first.out, registers, bounded)
+        self.read = read
 
     def marks(self, *columns: Indices | Mask) -> Mask:
         """Return a table of units × columns that is true for the units given."""
@@ -93,11 +94,11 @@ class _Pair:
 
 
 class FlipFlopCore:
-    """Two layers as one core, with a bit for each cell."""
+    """Two layers as one core, with a bit for each cell. It gives 0 for the coordinates outside `read`."""
 
-    def __init__(self, below: Machine, first: LayerMaps, second: LayerMaps, audit: Audit) -> None:
+    def __init__(self, below: Machine, first: LayerMaps, second: LayerMaps, read: Mask, audit: Audit) -> None:
         expect(first.value.b.size and second.value.b.size, "a layer has no values")
-        self._pair = pair = _Pair(below, first, second, audit)
+        self._pair = pair = _Pair(below, first, second, read, audit)
         at_bos = pair.circuit.run(np.hstack([below.bos[None], 0 * pair.memories(1)]), audit)[0]
         self.bos, self.width = at_bos[pair.second.out], pair.circuit.size
         directions, weight = _directions(pair, at_bos)
@@ -114,9 +115,8 @@ class FlipFlopCore:
     def output(self, memory: Memory, inputs: Indices) -> Tensor:
         pair = self._pair
         heads = np.where(self._bits.read(memory)[:, self._owner], self._stand_ins[1], self._stand_ins[0])
-        return pair.circuit.run(np.hstack([pair.below.vectors[inputs], heads]), pair.audit)[
-            :, pair.second.out
-        ]
+        values = pair.circuit.run(np.hstack([pair.below.vectors[inputs], heads]), pair.audit)
+        return values[:, pair.second.out] * pair.read
 
 
 def _directions(pair: _Pair, at_bos: Tensor) -> tuple[NDArray[np.int8], float]:
@@ -186,7 +186,7 @@ class _Cells:
         self._pair, self._counters, self._owner, self._directions = pair, counters, owner, directions
         shared = depends.sum(axis=1, keepdims=True) > 1
         self._own = depends & ~shared
-        self._leaving = self._own & (pair.circuit.read_by(shared) | pair.marks(pair.second.out))
+        self._leaving = self._own & (pair.circuit.read_by(shared) | pair.marks(pair.second.out[pair.read]))
         # A cell tells few vectors apart, so a sample of the vectors shows each cell all its cases.
         read = pair.circuit.backwards(self._own | self._written())[: pair.d_model]
         vectors, at_letter = pair.below.vectors, pair.below.at_letter

@@ -8,10 +8,12 @@ from typing import Any, Literal
 
 from synth.check.comparison import shortest_difference
 from synth.check.extraction import behaviour_of
+from synth.check.hunt import hunt
 from synth.errors import LimitError
 from synth.language.dfa import Dfa
 from synth.limits import DEFAULT_LIMITS, Limits
 from synth.transformer.model import Model
+from synth.transformer.simulator import run
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,9 @@ def prove(model: Model, dfa: Dfa, limits: Limits = DEFAULT_LIMITS) -> Proof:
     """
     misfit = _misfit(model)
     proof = replace(_compare(model, dfa, limits), heads_fit_profile=misfit is None)
-    if proof.word is not None:
-        from synth.transformer.simulator import run
-
-        if run(model, [proof.word])[0] == dfa.accepts(proof.word):
-            reason = f"the checker and the simulator disagree on the word {dfa.alphabet.show(proof.word)}"
-            return replace(proof, status="unknown", word=None, reason=reason)
+    if proof.word is not None and run(model, [proof.word])[0] == dfa.accepts(proof.word):
+        reason = f"the checker and the simulator disagree on the word {dfa.alphabet.show(proof.word)}"
+        return replace(proof, status="unknown", word=None, reason=reason)
     if proof.status == "proved" and misfit:
         return replace(proof, status="unknown", reason=f"the weights accept the language, but {misfit}")
     return proof
@@ -67,7 +66,9 @@ def _compare(model: Model, dfa: Dfa, limits: Limits) -> Proof:
         behaviour = behaviour_of(model, limits)
     except LimitError as error:
         unexplored = "the model's states were not all explored"
-        return Proof("unknown", reason=str(error), order_reason=unexplored)
+        if (word := hunt(model, dfa)) is not None:
+            return Proof("refuted", word, order_reason=unexplored)
+        return Proof("unknown", reason=f"no word tried was wrong, but {error}", order_reason=unexplored)
     word = shortest_difference(behaviour.dfa, dfa)
     doubt = behaviour.doubt and f"{behaviour.doubt} has a sum that float32 may round, on some input"
     return Proof("proved" if word is None else "refuted", word, order_reason=doubt)
