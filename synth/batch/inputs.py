@@ -163,7 +163,10 @@ def _read_line(line: str | bytes, number: int, source: Path, limits: Limits) -> 
 
 
 def _parse(line: str | bytes, place: str) -> dict[str, Any]:
-    fields = strict_json(line if isinstance(line, str) else decode(line, place).strip(_PADDING), place)
+    try:
+        fields = strict_json(line if isinstance(line, str) else line.decode().strip(_PADDING), place)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{place}: the byte 0x{error.object[error.start]:02x} is not UTF-8 text") from error
     if not isinstance(fields, dict):
         raise InputError(f'{place}: expected an object with an "id", found {_shown(fields)}')
     return fields
@@ -180,10 +183,10 @@ def _take_id(fields: dict[str, Any]) -> str | int:
 
 def _drop_remarks(fields: dict[str, Any]) -> tuple[str, ...]:
     """Drop the user's own keys, such as `source`, but not one that was meant to change the answer."""
-    absent = [key for key in _KEYS if key not in fields]
+    absent = [key for key in ("alphabet", "complement", "syntax") if key not in fields]
     unknown = [key for key in fields if key not in _KEYS]
     for key in unknown:
-        if option := _resembled(key, _OPTION_KEYS):
+        if (option := key.strip().lower().replace("-", "_")) in _OPTION_KEYS:
             raise InputError(f"{_shown(key)} is set for the whole batch, by --{option.replace('_', '-')}")
     if not fields.keys() & {"regex", "file", "automaton", "name"}:
         return ()
@@ -194,7 +197,7 @@ def _drop_remarks(fields: dict[str, Any]) -> tuple[str, ...]:
 
 
 def _resembled(key: str, known: Sequence[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(key.strip().lower()[:40], known, 1, 0.8)), None)
+    return next(iter(difflib.get_close_matches(key.strip().lower()[:40], known, 1, 0.85)), None)
 
 
 def _shown(value: Any) -> str:

@@ -57,17 +57,19 @@ class Journal:
             with open(self.folder / SUPERSEDED / RESULTS, "ab") as stream:
                 stream.write(_encode(lines))
 
-    def set_aside_model(self, name: str) -> None:
-        """Do the same for an earlier run's model, whose id now has none."""
+    def set_aside_model(self, name: str) -> bool:
+        """Do the same for an earlier run's model, whose id now has none. Return whether there was one."""
         from synth.result import FILES
 
         old, aside = self.folder / name, self.folder / SUPERSEDED / name
-        if not old.is_symlink() and all(os.path.isfile(old / file) for file in FILES):
-            aside.mkdir(parents=True, exist_ok=True)
-            for file in FILES:
-                os.replace(old / file, aside / file)
-            with contextlib.suppress(OSError):  # the user keeps files of their own there
-                old.rmdir()
+        if old.is_symlink() or not all(os.path.isfile(old / file) for file in FILES):
+            return False
+        aside.mkdir(parents=True, exist_ok=True)
+        for file in FILES:
+            os.replace(old / file, aside / file)
+        with contextlib.suppress(OSError):  # the user keeps files of their own there
+            old.rmdir()
+        return True
 
     def has_model(self, line: Line) -> bool:
         """Return whether the model that the line describes is there, with the same weights."""

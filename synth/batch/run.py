@@ -127,9 +127,10 @@ def _finish(
 
 
 def _record(task: _Task, outcome: dict[str, Any], journal: Journal, settings: Settings) -> None:
-    if task.owns_folder and outcome["status"] != "done" and not settings.classify_only:
-        journal.set_aside_model(str(task.item.id))
     notes = [*task.item.notes, *outcome.pop("notes", ())]
+    modelless = task.owns_folder and outcome["status"] != "done" and not settings.classify_only
+    if modelless and journal.set_aside_model(str(task.item.id)):
+        notes.append(f"an earlier model of this id was moved to {SUPERSEDED}/")
     task.line = {"id": task.item.id} | outcome | ({"notes": notes} if notes else {})
     task.line |= {"fingerprint": task.fingerprints.for_outcome(outcome), "format_version": FORMAT_VERSION}
     journal.append(task.line)

@@ -7,12 +7,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from synth.algebra import analyse
+import synth.pipeline  # noqa: F401 (loaded now, so that the first input's time is not spent on imports)
+from synth import api, catalog
 from synth.batch.settings import Settings
 from synth.errors import InexpressibleError, InputError, SynthError
 from synth.result import Compiled, save_model_folder
 from synth.spec import LanguageSpec
-from synth.store import compile_or_reuse
 
 
 def work(spec: LanguageSpec, folder: Path, settings: Settings) -> dict[str, Any]:
@@ -23,9 +23,12 @@ def work(spec: LanguageSpec, folder: Path, settings: Settings) -> dict[str, Any]
     outcome: dict[str, Any]
     try:
         if settings.classify_only:
-            outcome = {"status": "done", "report": analyse(reading.dfa, settings.limits).to_json()}
+            report = api.classify(reading.dfa, limits=settings.limits).to_json()
+            outcome = {"status": "done", "report": report | {"catalog": catalog.matches(reading.dfa)}}
         else:
-            compiled = compile_or_reuse(reading.dfa, settings.options, settings.limits, reuse=settings.reuse)
+            compiled = api.compile(
+                reading.dfa, **settings.options.to_json(), limits=settings.limits, reuse=settings.reuse
+            )
             outcome = {"status": "done", "report": compiled.report, "sha256": _save(compiled, folder)}
     except InexpressibleError as error:
         outcome = {"status": error.status, "report": error.report, "reason": str(error)}

@@ -71,7 +71,7 @@ def own_matches(dfa: Dfa) -> list[str]:
 
 def write_own(entry: Entry, replace: bool) -> None:
     """Keep an entry. Of two that race for a name without `replace`, one gets `InputError`."""
-    document = {"format_version": _FORMAT_VERSION, "key": entry.key}
+    document: dict[str, Any] = {"format_version": _FORMAT_VERSION, "key": entry.key}
     document |= {key: getattr(entry, key) for key in (*_FIELDS, "classes")} | {"dfa": entry.build().to_json()}
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
     content, path = ("{\n" + ",\n".join(lines) + "\n}\n").encode(), _path(entry.name)

@@ -1,0 +1,34 @@
+"""The MLRegTest batch on two cores against one, with reuse off. Needs `SYNTH_CORPUS`."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measure import SYNTH, Row, run_process
+
+
+def rows(source: Path | None = None) -> Iterator[Row]:
+    """Yield the speed-up on the whole of MLRegTest, or on another batch."""
+    if source is None and not os.environ.get("SYNTH_CORPUS"):
+        raise RuntimeError("needs the corpus of public languages; set SYNTH_CORPUS to its folder")
+    source = source or Path(os.environ["SYNTH_CORPUS"], "mlregtest.jsonl")
+    # Two jobs go first, so that whatever is cached by a first run counts against the ratio.
+    (inputs, two), (_, one) = batch_seconds(source, 2), batch_seconds(source, 1)
+    work = f"batch of {inputs:,} languages, --jobs 2"
+    yield Row(work, "--jobs 1", inputs / two, inputs / one, "languages/s", at_least=1.7)
+
+
+def batch_seconds(source: Path, jobs: int) -> tuple[int, float]:
+    """Return the number of inputs and the time of a whole `synth batch` process, into an empty folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        usage = run_process(
+            [*SYNTH, "batch", source, "-o", folder, "--jobs", str(jobs), "--no-reuse", "--json"]
+        )
+    summary = json.loads(usage.output)
+    if summary["statuses"]["done"] + summary["statuses"]["inexpressible"] != summary["inputs"]:
+        raise RuntimeError(f"some inputs got no answer, so the time means nothing: {summary['statuses']}")
+    return summary["inputs"], usage.seconds
