@@ -9,7 +9,7 @@ from typing import Any
 from synth.algebra.decisions import Loops
 from synth.algebra.elements import list_elements
 from synth.algebra.semigroup import Semigroup, element_room
-from synth.algebra.witnesses import Witness, not_definite, not_locally_r_trivial, not_r_trivial, not_star_free
+from synth.algebra.witnesses import not_definite, not_locally_r_trivial, not_r_trivial, not_star_free
 from synth.errors import InputError
 from synth.language.dfa import Dfa
 from synth.limits import DEFAULT_LIMITS, Limits
@@ -83,12 +83,13 @@ def analyse(dfa: Dfa, limits: Limits = DEFAULT_LIMITS) -> Analysis:
     """
     elements = list_elements(dfa, element_room(dfa, limits))
     loops = Loops(dfa)
-    cycle, revisited = loops.cycle(limits, elements), loops.revisited_state
-    failures: dict[str, Witness | None] = {
-        "definite": loops.twins and not_definite(dfa, loops.twins),
+    twins, revisited, connected = loops.twins, loops.revisited_state, loops.connected_twins
+    cycle = loops.cycle(limits, elements)
+    failures = {
+        "definite": None if twins is None else not_definite(dfa, twins),
         "r_trivial": None if revisited is None else not_r_trivial(dfa, revisited, loops.component),
-        "locally_r_trivial": loops.connected_twins and not_locally_r_trivial(dfa, loops.connected_twins),
-        "star_free": cycle and not_star_free(dfa, cycle),
+        "locally_r_trivial": None if connected is None else not_locally_r_trivial(dfa, connected),
+        "star_free": None if cycle is None else not_star_free(dfa, cycle),
     }
     classes = {name: witness is None for name, witness in failures.items()}
     reasons = _MEMBERSHIP | {"definite": _why_definite(loops.definiteness_degree)}

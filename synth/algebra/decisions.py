@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from synth.algebra.elements import Elements, list_in_python, then
 from synth.algebra.graphs import members, strong_components
-from synth.algebra.images import orbit, permuting_word
+from synth.algebra.images import Holonomy, orbit
 from synth.algebra.pairs import merge_states, pair_cycle
 from synth.language.dfa import Dfa
 from synth.limits import DEFAULT_LIMITS, Limits
@@ -126,18 +126,14 @@ class Loops:
             return None
         if self._short_cycle or self._short.complete:
             return self._short_cycle
-        largest = 0
-        for core in self._cores:
+        for core in sorted(self._cores, key=lambda core: len(core.states)):
             images = orbit(core.table, limits.image_sets)
-            if word := permuting_word(core.table, images):
+            if word := Holonomy(core.table, images).permuting_word():
                 return self._cycle_of(word)
             if not images.complete:
-                largest = max(largest, len(images.sets))
-        if largest and elements is not None:
-            found = self._first_cycle(elements)
-            if found or elements.complete:
-                return found
-        limits.require("image_sets", largest, "deciding whether this language is star-free")
+                if elements is not None and ((found := self._first_cycle(elements)) or elements.complete):
+                    return found
+                limits.require("image_sets", len(images.sets), "deciding whether this language is star-free")
         return None
 
     @cached_property
@@ -225,5 +221,7 @@ def _moved_on_cycles(maps: NDArray) -> NDArray[np.int32]:
     """Return for each map and state a state of the cycle that it falls into, or -1 for a fixed point."""
     power = maps
     for _ in range(maps.shape[1].bit_length()):
-        power = then(power, power)
+        power, before = then(power, power), power
+        if np.array_equal(power, before):
+            break
     return np.where(then(power, maps) != power, power.astype(np.int32), np.int32(-1))

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from synth.language.dfa import Dfa
 
-# About as many products as Python forms in a fifth of the time that numba takes to load.
-PYTHON_PRODUCTS = 2**17
+# Python goes on until it has spent a fair part of what the kernel costs to load, or only to call.
+_PRODUCTS_BEFORE_LOADING, _PRODUCTS_ONCE_LOADED = 2**17, 2**10
 _CHUNK_CELLS = 2**18
 
 
@@ -41,6 +41,17 @@ class Elements:
             element = int(self.first_child.searchsorted(np.int32(element), side="right")) - 2
         return tuple(reversed(letters))
 
+    def run(self, moves: NDArray[np.int32]) -> NDArray[np.int32]:
+        """Return where the least word of each element of a complete list leads from row 0 of a table."""
+        bounds = np.append(self.first_child, np.int32(len(self)))
+        reached = np.empty(len(self), dtype=np.int32)
+        parents, start, end = np.zeros(1, dtype=np.int32), -1, 0
+        while end < len(self):  # from the words of one length to those of the next
+            edges = bounds[start + 1 : end + 2]
+            start, end = end, int(edges[-1])
+            parents = reached[start:end] = moves[parents.repeat(np.diff(edges)), self.last_letter[start:end]]
+        return reached
+
     def chunks(self) -> Iterator[tuple[int, NDArray[np.unsignedinteger]]]:
         """Yield (first element, maps) in pieces small enough for whole-array work."""
         step = max(1, _CHUNK_CELLS // self.maps.shape[1])
@@ -63,17 +74,17 @@ def letter_maps(dfa: Dfa) -> NDArray[np.unsignedinteger]:
     return np.ascontiguousarray(dfa.delta.T, dtype=state_type(dfa.states))
 
 
+def as_bytes(rows: NDArray) -> list[bytes]:
+    """Return each row as bytes, which can be hashed."""
+    return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0].tolist()
+
+
 def multiplication(states: int) -> tuple[Callable[[bytes, Any], bytes], Callable[[bytes], Any]]:
     """Return `times` and `factor` for maps kept as bytes: the product xy is `times(x, factor(y))`."""
     if states <= 256:
         return bytes.translate, lambda y: y.ljust(256, b"\0")
     dtype = state_type(states)
     return lambda x, y: y.take(np.frombuffer(x, dtype)).tobytes(), lambda y: np.frombuffer(y, dtype)
-
-
-def kernels_loaded() -> bool:
-    """Return whether this process has already paid for numba, so that small jobs may use it too."""
-    return "synth.algebra.kernels" in sys.modules
 
 
 def list_elements(dfa: Dfa, most: int) -> Elements:
@@ -83,7 +94,8 @@ def list_elements(dfa: Dfa, most: int) -> Elements:
     is extended only by the letters that extend s, and the products formed number the elements plus
     the defining relations. Unlike it, this keeps no Cayley graph.
     """
-    elements = list_in_python(dfa, most, 2**10 if kernels_loaded() else PYTHON_PRODUCTS)
+    loaded = "synth.algebra.kernels" in sys.modules
+    elements = list_in_python(dfa, most, _PRODUCTS_ONCE_LOADED if loaded else _PRODUCTS_BEFORE_LOADING)
     if elements.complete or len(elements) > most:
         return elements
     from synth.algebra.kernels import list_compiled
@@ -94,7 +106,7 @@ def list_elements(dfa: Dfa, most: int) -> Elements:
 def list_in_python(dfa: Dfa, most: int, products: int) -> Elements:
     """Do as `list_elements`, but give up after about this many products."""
     times, factor = multiplication(dfa.states)
-    found = [row.tobytes() for row in letter_maps(dfa)]
+    found = as_bytes(letter_maps(dfa))
     factors, seen = [factor(letter) for letter in found], set(found)
     last_letter, suffix, first_child = list(range(len(found))), [-1] * len(found), [0]
     for element, x in enumerate(found):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,9 +52,10 @@ def orbit(table: NDArray[np.int32], most: int) -> ImageSets:
     # The keys are bytes because Python hashes the masks of intervals to very few values.
     index = {found[0]: 0}
     moves: list[list[int]] = []
+    images_of = _image_taker(table)
     batch = max(1, _BATCH_CELLS // (states * max(letters, 1)))
     while len(moves) < len(found) <= most:
-        for images in _images_of(found[len(moves) : len(moves) + batch], table):
+        for images in images_of(found[len(moves) : len(moves) + batch]):
             for image in images:
                 if image not in index:
                     index[image] = len(found)
@@ -63,69 +64,96 @@ def orbit(table: NDArray[np.int32], most: int) -> ImageSets:
     return ImageSets([int.from_bytes(image, "little") for image in found], moves)
 
 
-def _images_of(sets: Sequence[bytes], table: NDArray[np.int32]) -> list[list[bytes]]:
-    """Return the image of each packed set under each letter."""
+def _image_taker(table: NDArray[np.int32]) -> Callable[[Sequence[bytes]], list[list[bytes]]]:
+    """Return a function that gives the image of each packed set under each letter."""
     states, letters = table.shape
-    packed = np.frombuffer(b"".join(sets), dtype=np.uint8).reshape(len(sets), -1)
-    inside = np.unpackbits(packed, axis=1, count=states, bitorder="little").view(bool)
-    which, state = np.divmod(np.flatnonzero(inside), states)
-    # Each row has a spare first cell, where the dropped states land.
-    reached = np.zeros((letters, len(sets) * (states + 1)), dtype=bool)
-    offset = which * (states + 1) + 1
-    for letter in range(letters):
-        reached[letter][offset + table[:, letter].take(state)] = True
-    images = np.packbits(reached.reshape(letters, len(sets), states + 1)[:, :, 1:], axis=2, bitorder="little")
-    return np.ascontiguousarray(images).view(f"V{packed.shape[1]}")[:, :, 0].T.tolist()
+    # Gathering is several times as fast as scattering, so each state of an image is read from one of
+    # its sources, and only the other sources are scattered. The place `states` is in no set.
+    source, letter = np.nonzero(table >= 0)
+    cell = letter * states + table[source, letter]
+    gathered = np.full(letters * states, states)
+    gathered[cell] = source
+    others = gathered[cell] != source
+    source, cell = source[others], cell[others]
+
+    def images_of(sets: Sequence[bytes]) -> list[list[bytes]]:
+        packed = np.frombuffer(b"".join(sets), dtype=np.uint8).reshape(len(sets), -1)
+        inside = np.unpackbits(packed, axis=1, count=states + 1, bitorder="little").view(bool)
+        reached = inside.take(gathered, axis=1)
+        which, other = np.divmod(np.flatnonzero(inside.take(source, axis=1)), max(len(source), 1))
+        reached[which, cell[other]] = True
+        images = np.packbits(reached.reshape(len(sets), letters, states), axis=2, bitorder="little")
+        return images.view(f"V{packed.shape[1]}")[:, :, 0].tolist()
+
+    return images_of
 
 
-def permuting_word(table: NDArray[np.int32], images: ImageSets) -> tuple[int, ...] | None:
-    """Return a word that maps one of the table's image sets onto itself and moves a state of it.
+class Holonomy:
+    """How words permute the image sets of a table.
 
-    If the sets are complete, None means that the table is aperiodic (Definition 21): a word with a
-    cycle permutes the image of its own idempotent power.
+    Sets that map onto each other form a component. The words that lead from its first set, its root,
+    back to it permute the root's states: that group is the same for the whole component.
     """
-    moves = images.moves + [[]] * (len(images.sets) - len(images.moves))
-    component = strong_components(moves)
-    for root, *_ in sorted(members(component)):
-        returns = any(component[target] == component[root] for target in moves[root])
-        if returns and images.sets[root].bit_count() > 1:
-            word = _permutation_at(root, _states_in(images.sets[root], len(table)), table, moves, component)
-            if word is not None:
-                return word
-    return None
 
+    def __init__(self, table: NDArray[np.int32], images: ImageSets) -> None:
+        self._columns, self._sets = np.ascontiguousarray(table.T), images.sets
+        self._moves = images.moves + [[]] * (len(images.sets) - len(images.moves))
+        self._component = strong_components(self._moves)
+        self.roots = sorted(group[0] for group in members(self._component))
 
-def _states_in(mask: int, states: int) -> NDArray[np.intp]:
-    packed = np.frombuffer(mask.to_bytes((states + 7) // 8, "little"), dtype=np.uint8)
-    return np.flatnonzero(np.unpackbits(packed, bitorder="little"))
+    def permuting_word(self) -> tuple[int, ...] | None:
+        """Return a word that maps a set onto itself and moves a state of it.
 
-
-def _permutation_at(
-    root: int,
-    states: NDArray[np.intp],
-    table: NDArray[np.int32],
-    moves: list[list[int]],
-    component: list[int],
-) -> tuple[int, ...] | None:
-    """Carry one order of the root's states round its component, until two paths disagree on it."""
-    columns = table.T
-    order = {root: states.astype(np.int32)}
-    came: dict[int, tuple[int, int]] = {}
-    queue = [root]
-    for node in queue:
-        for letter, target in enumerate(moves[node]):
-            if component[target] != component[root]:
-                continue
-            carried = columns[letter][order[node]]
-            if target not in order:
-                order[target], came[target] = carried, (node, letter)
-                queue.append(target)
-            elif carried.tobytes() != order[target].tobytes():
-                # The way back is one to one, so it undoes at most one of the two paths.
-                back = shortest_path(moves, target, root)
+        If the sets are complete, None means that the table is aperiodic (Definition 21): a word with a
+        cycle permutes the image of its own idempotent power.
+        """
+        for root in self.roots:
+            came: dict[int, tuple[int, int]] = {}
+            for node, letter, carried, _ in self._disagreements(root, came):
+                target = self._moves[node][letter]
+                back = shortest_path(self._moves, target, root)
                 for step in back:
-                    carried = columns[step][carried]
-                if (carried != states).any():
+                    carried = self._columns[step][carried]
+                # The way back is one to one, so it undoes at most one of the two paths to the target.
+                if (carried != self._states(root)).any():
                     return (*trace_back(came, root, node), letter, *back)
                 return trace_back(came, root, target) + back
-    return None
+        return None
+
+    def generators(self, root: int) -> Iterator[NDArray[np.int32]]:
+        """Yield maps that generate a root's group (Schreier's lemma). They fix all other states."""
+        for _, _, carried, known in self._disagreements(root, {}):
+            states = self._states(root)
+            undo, permutation = np.tile(np.arange(self._columns.shape[1], dtype=np.int32), (2, 1))
+            undo[known] = states
+            permutation[states] = undo[carried]
+            yield permutation
+
+    def _states(self, index: int) -> NDArray[np.int32]:
+        packed = self._sets[index].to_bytes((self._columns.shape[1] + 7) // 8, "little")
+        return np.flatnonzero(np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")).astype(
+            np.int32
+        )
+
+    def _disagreements(
+        self, root: int, came: dict[int, tuple[int, int]]
+    ) -> Iterator[tuple[int, int, NDArray[np.int32], NDArray[np.int32]]]:
+        """Carry one order of the root's states round its component, along a tree that is kept in `came`.
+
+        Yields (set, letter, order carried, order known) wherever an edge disagrees with the tree.
+        """
+        moves, component = self._moves, self._component
+        if self._sets[root].bit_count() < 2 or all(component[to] != component[root] for to in moves[root]):
+            return
+        order = {root: self._states(root)}
+        queue = [root]
+        for node in queue:
+            for letter, target in enumerate(moves[node]):
+                if component[target] != component[root]:
+                    continue
+                carried = self._columns[letter].take(order[node])
+                if target not in order:
+                    order[target], came[target] = carried, (node, letter)
+                    queue.append(target)
+                elif carried.tobytes() != order[target].tobytes():
+                    yield node, letter, carried, order[target]

@@ -56,8 +56,12 @@ def list_compiled(dfa: Dfa, most: int) -> Elements:
     return Elements(maps[:size, : dfa.states], last_letter[:size], first_child[: done + 1], size <= most)
 
 
-def count_d_classes(maps: NDArray, letters: int) -> int:
-    """Do as `Semigroup.d_class_count`, without storing either graph."""
+def count_d_classes_compiled(maps: NDArray, letters: int) -> int:
+    """Return the number of D-classes, without storing a graph.
+
+    R-classes are the components of the right Cayley graph. Letters act on them from the left, and the
+    components of that action are the D-classes: only one element of each R-class is needed.
+    """
     rows, elements = _padded(maps), np.arange(len(maps), dtype=np.int32)
     words = rows.view(np.uint64)
     table = _hash_table(words, len(rows))
@@ -86,7 +90,7 @@ def _hash_table(words: NDArray, capacity: int) -> NDArray:
 
 
 @numba.njit(inline="always")
-def _slot(words: NDArray, table: NDArray, wanted: NDArray, row: int) -> int:
+def _slot(words: NDArray, table: NDArray, wanted: NDArray, row: int) -> np.int64:
     """Return the slot that holds the map `wanted[row]`, or the empty one where it belongs."""
     width, mixed = words.shape[1], np.uint64(0)
     for at in range(width):

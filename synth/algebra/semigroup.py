@@ -2,24 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.algebra.elements import (
-    PYTHON_PRODUCTS,
-    Elements,
-    kernels_loaded,
-    list_elements,
-    multiplication,
-    state_type,
-    then,
-)
-from synth.algebra.graphs import members, strong_components
+from synth.algebra.d_classes import count_d_classes
+from synth.algebra.elements import Elements, as_bytes, list_elements, multiplication, state_type, then
 from synth.algebra.green import Green, green_relations
-from synth.errors import InputError
+from synth.errors import InputError, LimitError
 from synth.language.dfa import Dfa
 from synth.limits import DEFAULT_LIMITS, Limits
 
@@ -48,7 +40,7 @@ def syntactic_semigroup(dfa: Dfa, limits: Limits = DEFAULT_LIMITS) -> Semigroup:
     elements = list_elements(dfa, element_room(dfa, limits))
     limits.require("semigroup_bytes", len(elements) * _element_bytes(dfa), "the syntactic semigroup")
     if not elements.complete:
-        raise InputError(f"a semigroup cannot be listed past {_MOST_ELEMENTS:,} elements")
+        raise LimitError(f"a semigroup cannot be listed past {_MOST_ELEMENTS:,} elements")
     return Semigroup(dfa, elements, limits)
 
 
@@ -125,18 +117,8 @@ class Semigroup:
 
     @cached_property
     def d_class_count(self) -> int:
-        """The number of D-classes, found without the rest of `green`.
-
-        R-classes are the components of the right Cayley graph. Letters act on them from the left, and
-        the components of that action are the D-classes: only one element of each R-class is needed.
-        """
-        if len(self) * self._letters > (2**12 if kernels_loaded() else 3 * PYTHON_PRODUCTS):
-            from synth.algebra.kernels import count_d_classes
-
-            return count_d_classes(self.maps, self._letters)
-        r_class = strong_components(self._right_graph())
-        left = self._left_graph(group[0] for group in members(r_class))
-        return len(set(strong_components([[r_class[y] for y in row] for row in left])))
+        """The number of D-classes, which costs far less than `green`."""
+        return count_d_classes(self.dfa, self._elements)
 
     @cached_property
     def green(self) -> Green:
@@ -145,7 +127,11 @@ class Semigroup:
         # The order keeps a bit for each pair of D-classes.
         needed = len(self) * each + self.d_class_count**2 // 8
         self._limits.require("semigroup_bytes", needed, "finding Green's relations")
-        return green_relations(self._right_graph(), self._left_graph(range(len(self))), self.idempotents)
+        index, times, letters = self._index, self._times, self._packed[: self._letters]
+        factors = [self._factor(letter) for letter in letters]
+        right = [[index[times(x, letter)] for letter in factors] for x in self._packed]
+        left = [[index[times(letter, x)] for letter in letters] for x in map(self._factor, self._packed)]
+        return green_relations(right, left, self.idempotents)
 
     def _known(self, element: int) -> int:
         if not 0 <= element < len(self):
@@ -154,19 +140,8 @@ class Semigroup:
 
     @cached_property
     def _packed(self) -> list[bytes]:
-        rows = np.ascontiguousarray(self.maps)
-        return rows.view(f"V{rows.shape[1] * rows.itemsize}")[:, 0].tolist()
+        return as_bytes(self.maps)
 
     @cached_property
     def _index(self) -> dict[bytes, int]:
         return {packed: element for element, packed in enumerate(self._packed)}
-
-    def _right_graph(self) -> list[list[int]]:
-        index, times = self._index, self._times
-        letters = [self._factor(letter) for letter in self._packed[: self._letters]]
-        return [[index[times(x, letter)] for letter in letters] for x in self._packed]
-
-    def _left_graph(self, elements: Iterable[int]) -> list[list[int]]:
-        index, times, letters = self._index, self._times, self._packed[: self._letters]
-        factors = (self._factor(self._packed[element]) for element in elements)
-        return [[index[times(letter, x)] for letter in letters] for x in factors]

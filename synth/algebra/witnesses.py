@@ -8,7 +8,7 @@ from itertools import groupby
 from synth.algebra.decisions import Cycle, Twins
 from synth.algebra.graphs import shortest_path
 from synth.algebra.pairs import separating_word
-from synth.language.alphabet import Alphabet
+from synth.language.alphabet import Alphabet, show_symbol
 from synth.language.dfa import Dfa
 
 _LONG_RUN = 8
@@ -94,7 +94,7 @@ def _quote(alphabet: Alphabet, word: list[str]) -> str:
     if not word:
         return "ε"
     pieces: list[str] = []
-    for symbol, run in groupby(word):
+    for symbol, run in groupby(map(show_symbol, word)):
         length = len(list(run))
         pieces += [symbol + str(length).translate(_SUPERSCRIPT)] if length >= _LONG_RUN else [symbol] * length
     if len(pieces) > _SHOWN_PIECES:
