@@ -1,0 +1,114 @@
+"""One try at a job: its steps run in an isolated process, within the job's time and memory."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from synth.allowance import Allowance
+from synth.errors import LimitError, SynthError
+from synth.isolation import TICK, Child, CrashError, report_progress
+from workers.job import Record, ending
+from workers.request import Request
+from workers.settings import Settings
+
+T = TypeVar("T")
+_BEGUN = ""
+
+
+class AbandonedError(Exception):
+    """The work is no longer wanted here: the job was cancelled or handed on, or this worker is stopping."""
+
+
+class Attempt:
+    """Work on a claimed record. `wanted` is asked many times a second, and `progress` told each stage."""
+
+    def __init__(
+        self,
+        record: Record,
+        child: Child,
+        wanted: Callable[[], bool],
+        progress: Callable[[str], None] = lambda stage: None,
+    ) -> None:
+        self._record, self._child, self._wanted, self._progress = record, child, wanted, progress
+        self._spent = float(record.get("spent", 0))
+        self._begun = math.inf
+        self._added: dict[str, bytes] = {}
+
+    def run(
+        self, work: Callable[[Attempt], None], default: Allowance, settings: Settings
+    ) -> dict[str, bytes]:
+        """Return the fields that `work` adds to the record; among them is `status` if the job ends.
+
+        Raises `CrashError` if the process died, and `AbandonedError`.
+        """
+        try:
+            self.request = Request.from_record(self._record)
+            self._allowance = self.request.allowance(default)
+            work(self)
+            _require_room(self._added, settings)
+        except CrashError:
+            raise
+        except SynthError as error:
+            kept = {name: self._added[name] for name in ("language", "notes") if name in self._added}
+            return kept | ending(error)
+        return self._added | {"spent": repr(self._spent).encode()}
+
+    @property
+    def record(self) -> Record:
+        """The record, with what has been added."""
+        return {**self._record, **self._added}
+
+    def add(self, fields: Record) -> None:
+        self._added |= fields
+
+    def step(self, function: Callable[[Request, Record], Record]) -> None:
+        """Add the fields that a stage computes."""
+        self.add(self.call(function, self.request, self.record))
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Return the function's value, computed in the isolated process and charged to the job."""
+        self._begun = math.inf
+        self._child.start(_announced, function, *arguments, allowance=self._allowance, progress=self._hear)
+        while not self._child.poll(TICK):
+            if not self._wanted():
+                self._child.close()
+                raise AbandonedError
+            if self._spent + self._elapsed() > self._allowance.seconds:
+                self._child.close()
+                raise self._out_of_time()
+        value = self._child.result()
+        self._spent += self._elapsed()
+        if self._spent > self._allowance.seconds:
+            raise self._out_of_time()
+        return value
+
+    def _hear(self, text: str) -> None:
+        if text == _BEGUN:
+            self._begun = time.monotonic()
+        else:
+            self._progress(text)
+
+    def _elapsed(self) -> float:
+        return max(0.0, time.monotonic() - self._begun)
+
+    def _out_of_time(self) -> LimitError:
+        limit = f"{self._allowance.seconds:g} seconds"
+        return LimitError(f"this job needs more than the limit of {limit}; raise it with --max-seconds")
+
+
+def _announced(function: Callable[..., T], *arguments: Any) -> T:
+    # The job's clock starts here, so that it does not pay for starting the process.
+    report_progress(_BEGUN)
+    return function(*arguments)
+
+
+def _require_room(fields: Record, settings: Settings) -> None:
+    size = max(map(len, fields.values()), default=0)
+    if size > settings.result_bytes:
+        raise LimitError(
+            f"this job needs more than the limit of {settings.result_bytes:,} bytes for a compressed result "
+            f"(reached {size:,}); raise it with SYNTH_RESULT_BYTES where the job runs"
+        )

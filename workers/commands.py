@@ -1,0 +1,237 @@
+"""The service's commands, which join `synth` through an entry point. Each imports what it needs itself."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from synth.allowance import Allowance
+from synth.cli.console import note, print_json
+from synth.cli.groups import AsJson, NoReuse, grouped
+from synth.errors import InputError, ServiceError
+from synth.limits import Limits
+from synth.options import Options
+from synth.spec import LanguageSpec
+from workers.http.access import Access
+
+if TYPE_CHECKING:
+    from workers.client import Client
+    from workers.job import Job
+
+_Id = Annotated[str, typer.Argument(metavar="ID", help="What `submit` printed.", show_default=False)]
+_Processes = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", "--concurrency", metavar="N", help="Jobs at a time. By default one a core."),
+]
+_SECONDS = typer.Option("--max-seconds", metavar="N", help="Most time for a job.", rich_help_panel="Limits")
+_MEMORY = typer.Option("--max-memory", metavar="MIB", help="Most memory for a job.", rich_help_panel="Limits")
+
+
+def register(app: typer.Typer) -> None:
+    """Add the commands to the command line."""
+    for command in (submit, status, result, cancel, jobs, worker, serve):
+        app.command(command.__name__, rich_help_panel="Service")(grouped(command))
+
+
+def _connect(max_seconds: float | None = None, max_memory: int | None = None) -> "Client":
+    from workers.client import Client
+
+    return Client(max_seconds=max_seconds, max_memory=max_memory)
+
+
+def submit(
+    language: LanguageSpec | None,
+    options: Options,
+    limits: Limits,
+    batch: Annotated[
+        Path | None, typer.Option(metavar="INPUT", help="A JSON Lines file, or a folder of automata.")
+    ] = None,
+    max_seconds: Annotated[float | None, _SECONDS] = None,
+    max_memory: Annotated[int | None, _MEMORY] = None,
+    no_reuse: NoReuse = False,
+    as_json: AsJson = False,
+) -> None:
+    """Queue a language, or a batch, on the broker, and print an id for each."""
+    if (language is None) == (batch is None):
+        raise InputError("name either a language (a pattern, --file or --name) or --batch INPUT")
+    ids: list[str] = []
+
+    def accepted(id: str) -> None:
+        ids.append(id)
+        if not as_json:
+            print(id, flush=True)
+
+    with _connect(max_seconds, max_memory) as client:
+        idle = not client.health().workers
+        try:
+            if batch is not None:
+                client.submit_batch(batch, options, limits, accepted=accepted, reuse=not no_reuse)
+            elif language is not None:
+                accepted(client.submit(language, options, limits, reuse=not no_reuse))
+        except ServiceError:
+            if ids:
+                note(f"note: the first {len(ids):,} inputs were queued" + as_json * f": {' '.join(ids)}")
+            raise
+    if as_json:
+        print_json({"ids": ids} if batch is not None else {"id": ids[0], "ids": ids})
+    if idle:
+        note("note: no worker is running; jobs wait until you start one with `synth worker`")
+
+
+def _line(job: "Job") -> str:
+    stage = f" ({job.stage})" if job.stage else ""
+    return f"{job.status}{stage}"
+
+
+def _show(job: "Job", as_json: bool) -> None:
+    if as_json:
+        print_json(job.to_json())
+    else:
+        print(_line(job) + (f": {job.error}" if job.error else ""))
+
+
+def status(id: _Id, as_json: AsJson = False) -> None:
+    """Show a job's status and stage."""
+    with _connect() as client:
+        _show(client.status(id), as_json)
+
+
+def result(
+    id: _Id,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="DIR", help="Write the model folder here.")
+    ] = None,
+    wait: Annotated[float, typer.Option(metavar="SECONDS", help="Wait this long for the job to end.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Print a job's report and write its model folder. Exits as `compile` would have."""
+    with _connect() as client:
+        job = client.status(id, wait)
+        for text in job.notes:
+            note(f"note: {text}")
+        if job.status == "done" and output is not None:
+            from synth.result import save_model_folder
+
+            save_model_folder(output, client.files(id))
+    if job.report is not None and not as_json:
+        from synth.cli.summary import describe
+
+        print("\n".join(describe(job.report)))
+    job.require_done()
+    if as_json:
+        print_json(job.report)
+    if output is not None:
+        note(f"wrote {output}")
+
+
+def cancel(id: _Id, as_json: AsJson = False) -> None:
+    """Stop a job. One that has already ended stays as it is."""
+    with _connect() as client:
+        job = client.cancel(id)
+    if job.status != "cancelled":
+        note("note: the job had already ended")
+    _show(job, as_json)
+
+
+def jobs(
+    status: Annotated[str | None, typer.Option("--status", metavar="STATUS", help="Only these jobs.")] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Only the newest N.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the jobs on the broker, newest first."""
+    with _connect() as client:
+        found = client.jobs(status, limit)
+    if as_json:
+        print_json([job.to_json() for job in found])
+        return
+    for job in found:
+        label = job.label if (job.label or "").isprintable() else ascii(job.label)
+        submitted = f"{job.submitted.astimezone():%Y-%m-%d %H:%M:%S}"
+        print(f"{job.id}  {submitted}  {_line(job):22}  {label or ''}".rstrip())
+    if not found:
+        note("no jobs")
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """Log to standard error, and take SIGTERM, like Ctrl-C, as the ordinary way to end."""
+    import logging
+
+    from workers.settings import LOG_FORMAT
+
+    def stop(number: int, frame: object) -> None:
+        for each in earlier:
+            signal.signal(each, signal.SIG_IGN)  # a second signal must not cut the cleaning up short
+        raise KeyboardInterrupt
+
+    log, handler = logging.getLogger("synth"), logging.StreamHandler()
+    handler.setFormatter(logging.Formatter(LOG_FORMAT))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    earlier = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with suppress(KeyboardInterrupt):
+            for number in earlier:
+                signal.signal(number, stop)
+            yield
+    finally:
+        log.removeHandler(handler)
+        for number, action in earlier.items():
+            signal.signal(number, action)
+
+
+def worker(
+    processes: _Processes = None,
+    max_seconds: Annotated[float, _SECONDS] = Allowance.seconds,
+    max_memory: Annotated[int, _MEMORY] = Allowance.memory,
+    check: Annotated[
+        bool, typer.Option("--check", help="Start nothing; exit 0 if a worker on this host is alive.")
+    ] = False,
+) -> None:
+    """Run the broker's jobs on Celery processes, until Ctrl-C or SIGTERM."""
+    if check:
+        with _connect() as client:
+            if not client.health().has_local_worker:
+                raise ServiceError("no worker on this host is alive; start one with `synth worker`")
+        return
+    with _until_stopped():
+        from workers.supervisor import run_worker
+
+        run_worker(processes=processes, allowance=Allowance(seconds=max_seconds, memory=max_memory))
+
+
+def serve(
+    limits: Limits,
+    port: Annotated[int, typer.Option(metavar="N", help="0 takes a free port.")] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token in SYNTH_API_TOKEN.")
+    ] = "127.0.0.1",
+    processes: _Processes = None,
+    max_queue: Annotated[
+        int, typer.Option(metavar="N", help="Most unfinished jobs.", rich_help_panel="Limits")
+    ] = Access.max_queue,
+    max_body_bytes: Annotated[
+        int, typer.Option(metavar="N", help="Most bytes in a request.", rich_help_panel="Limits")
+    ] = Access.max_body_bytes,
+    max_seconds: Annotated[float | None, _SECONDS] = None,
+    max_memory: Annotated[int | None, _MEMORY] = None,
+) -> None:
+    """Offer jobs and the catalog over HTTP. Without SYNTH_BROKER_URL the jobs run on this machine."""
+    token = os.environ.get("SYNTH_API_TOKEN") or None
+    access = Access(token=token, max_body_bytes=max_body_bytes, max_queue=max_queue)
+    with _until_stopped():
+        from workers.http import server
+
+        server.serve(
+            host,
+            port,
+            access=access,
+            limits=limits,
+            processes=processes,
+            max_seconds=max_seconds,
+            max_memory=max_memory,
+        )

@@ -1,0 +1,1 @@
+"""The HTTP service: `app` assembles the routes and the guard, and `server` listens."""

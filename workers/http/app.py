@@ -1,0 +1,81 @@
+"""The FastAPI application: its routers, its guard, and the HTTP status of each error."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from synth.errors import InexpressibleError, InputError, LimitError, SynthError
+from synth.limits import DEFAULT_LIMITS, Limits
+from synth.version import __version__
+from workers.backend import Backend
+from workers.client import Client
+from workers.http import routes
+from workers.http.access import DEFAULT_ACCESS, Access
+from workers.http.guard import Guard
+from workers.http.schemas import AsciiJson
+from workers.job import NoModelError, QueueFullError, UnknownJobError
+
+_ROUTERS = (routes.router,)
+# Health checks and browsers cannot send a token.
+_PUBLIC = frozenset({"/health", "/docs", "/openapi.json"})
+# The first kind that fits decides.
+_CODES: dict[type[SynthError], int] = {
+    routes.MalformedError: 400,
+    UnknownJobError: 404,
+    NoModelError: 409,
+    InexpressibleError: 409,
+    InputError: 422,
+    LimitError: 422,
+    QueueFullError: 429,
+    SynthError: 503,
+}
+
+
+def create_app(
+    backend: Backend,
+    access: Access = DEFAULT_ACCESS,
+    limits: Limits = DEFAULT_LIMITS,
+    *,
+    max_seconds: float | None = None,
+    max_memory: int | None = None,
+) -> FastAPI:
+    """Return the service over a backend, which the caller closes. The limits hold for every job."""
+    app = FastAPI(
+        title="nope-synth",
+        summary="Compile a regular language to the proved weights of a transformer.",
+        version=__version__,
+        redoc_url=None,
+    )
+    app.state.client = Client(
+        backend, max_queue=access.max_queue, max_seconds=max_seconds, max_memory=max_memory
+    )
+    app.state.limits = limits
+    for router in _ROUTERS:
+        app.include_router(router)
+    for kind in (SynthError, ValidationError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _answer)
+    app.add_middleware(Guard, access=access, public=_PUBLIC)
+    if access.token is not None:
+        schema = app.openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+    return app
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return AsciiJson({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, ValidationError | RequestValidationError):
+        return AsciiJson({"error": "; ".join(map(_misfit, error.errors()[:5]))}, 422)
+    code = next(code for kind, code in _CODES.items() if isinstance(error, kind))
+    return AsciiJson({"error": str(error)}, code, {"Retry-After": "5"} if code in (429, 503) else None)
+
+
+def _misfit(problem: Any) -> str:
+    place = ".".join(str(part)[:60] for part in problem["loc"])
+    return f"{place}: {'unknown key' if problem['type'] == 'extra_forbidden' else problem['msg']}"

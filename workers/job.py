@@ -1,0 +1,151 @@
+"""A job as its submitter sees it, and the record that stores it."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal, cast, get_args
+
+from synth.errors import InexpressibleError, InputError, LimitError, ServiceError, SynthError
+from workers.packing import pack, unpack
+
+RECORD_FORMAT = 1
+TRIES = 3
+
+Status = Literal["queued", "running", "done", "inexpressible", "invalid", "too_large", "failed", "cancelled"]
+STATUSES: tuple[str, ...] = get_args(Status)
+
+# Fields by name. Redis keeps a record as a hash, and the local queue as a row.
+Record = Mapping[str, bytes]
+SUMMARY_FIELDS = ("format", "status", "stage", "tries", "submitted", "finished", "label", "error")
+DETAIL_FIELDS = (*SUMMARY_FIELDS, "notes", "report")
+
+
+class UnknownJobError(InputError):
+    """No job has this id."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(f"there is no job {id[:80]!r}: the id is wrong, or the job's lifetime is over")
+
+
+class NoModelError(ServiceError):
+    """The job is not finished, failed or was cancelled. `status` is the job's."""
+
+    def __init__(self, message: str, status: str) -> None:
+        super().__init__(message)
+        self.status = status  # type: ignore[misc]
+
+
+class QueueFullError(ServiceError):
+    """The queue holds as many unfinished jobs as it may."""
+
+    def __init__(self, most: int) -> None:
+        super().__init__(
+            f"the queue is at its limit of {most:,} unfinished jobs (--max-queue); try again later"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A job's state at one moment."""
+
+    id: str
+    status: Status
+    stage: str | None  # the stage that runs or is next, or in which the job stopped short of a model
+    tries: int  # how often its process was lost
+    submitted: datetime
+    finished: datetime | None = None
+    label: str | None = None  # the id of its line in a batch
+    error: str | None = None
+    notes: tuple[str, ...] = ()
+    report: dict[str, Any] | None = None
+
+    @property
+    def final(self) -> bool:
+        """Whether the status can no longer change."""
+        return self.status not in ("queued", "running")
+
+    def require_done(self) -> None:
+        """Raise the error that belongs to the status, unless it is `done`."""
+        if self.status == "inexpressible":
+            raise InexpressibleError(self.error or "", self.report or {})
+        if self.status in ("invalid", "too_large"):
+            raise (InputError if self.status == "invalid" else LimitError)(self.error)
+        problems = {
+            "queued": "is not finished: it waits for a worker",
+            "running": f"is not finished: it is at the stage {self.stage}",
+            "failed": f"failed: {self.error}",
+            "cancelled": "was cancelled",
+        }
+        if self.status != "done":
+            raise NoModelError(f"job {self.id} {problems[self.status]}", self.status)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the document of `status --json`. It leaves out what the job does not have yet."""
+        always = {"id": self.id, "status": self.status, "stage": self.stage, "tries": self.tries}
+        sometimes = {
+            "submitted": self.submitted.isoformat(timespec="milliseconds"),
+            "finished": self.finished and self.finished.isoformat(timespec="milliseconds"),
+            "label": self.label,
+            "error": self.error,
+            "notes": list(self.notes) or None,
+            "report": self.report,
+        }
+        return always | {key: value for key, value in sometimes.items() if value is not None}
+
+    @classmethod
+    def from_record(cls, id: str, record: Record) -> Job:
+        """Read a stored record."""
+        require_format(record)
+        status = record["status"].decode()
+        packed = {name: unpack(record[name]) for name in ("label", "error", "report") if name in record}
+        return cls(
+            id=id,
+            status=cast(Status, status),
+            stage=None if status in ("queued", "done") or "stage" not in record else record["stage"].decode(),
+            tries=int(record["tries"]),
+            submitted=_moment(record["submitted"]),
+            finished=_moment(record["finished"]) if "finished" in record else None,
+            notes=tuple(unpack(record["notes"])) if "notes" in record else (),
+            **packed,
+        )
+
+
+def _moment(milliseconds: bytes) -> datetime:
+    return datetime.fromtimestamp(int(milliseconds) / 1000, UTC)
+
+
+def require_format(record: Record) -> None:
+    """Raise `ServiceError` for a record that another release wrote in a format of its own."""
+    found = record.get("format", b"none").decode(errors="replace")
+    if found != str(RECORD_FORMAT):
+        raise ServiceError(
+            f"the job's record has format {found} and this release reads format {RECORD_FORMAT}; "
+            "run one release on all clients and workers"
+        )
+
+
+def new_id() -> str:
+    """Return an id that cannot be guessed."""
+    return secrets.token_hex(12)
+
+
+def require_id(id: str) -> str:
+    """Return `id` if a job could have it."""
+    if not re.fullmatch("[0-9a-f]{24}", id):
+        raise UnknownJobError(id)
+    return id
+
+
+def ending(error: SynthError) -> dict[str, bytes]:
+    """Return the fields that end a job with this error."""
+    fields = {"status": error.status.encode(), "error": pack(str(error))}
+    return fields | {"report": pack(error.report)} if isinstance(error, InexpressibleError) else fields
+
+
+def out_of_tries(cause: str) -> bytes:
+    """Return the `error` field of a job that has lost its process for the last time."""
+    return pack(f"gave up after {TRIES} tries: {cause}")

@@ -1,0 +1,83 @@
+"""What a job is asked to do, in a form that needs nothing from the submitter's machine."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from synth.allowance import DEFAULT_ALLOWANCE, Allowance
+from synth.catalog import find_entry
+from synth.errors import SynthError
+from synth.limits import DEFAULT_LIMITS, Limits
+from synth.options import Options
+from synth.spec import LanguageSpec
+from workers.job import RECORD_FORMAT, Record, ending, require_format
+from workers.packing import pack, unpack
+
+if TYPE_CHECKING:
+    from synth.language.dfa import Dfa
+
+_FRESH = {"format": str(RECORD_FORMAT).encode(), "tries": b"0"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A language, and how to compile it. Without a `spec`, the record holds the language as a DFA."""
+
+    options: Options = field(default_factory=Options)
+    limits: Limits = DEFAULT_LIMITS
+    reuse: bool = True
+    max_seconds: float | None = None  # None leaves the choice to the worker
+    max_memory: int | None = None
+    spec: LanguageSpec | None = None
+    place: str = ""  # where the language came from, for errors
+
+    def __post_init__(self) -> None:
+        self.allowance(DEFAULT_ALLOWANCE)
+
+    def allowance(self, default: Allowance) -> Allowance:
+        """Return the job's time and memory: its own where it has them, or else the worker's."""
+        return Allowance(
+            seconds=default.seconds if self.max_seconds is None else self.max_seconds,
+            memory=default.memory if self.max_memory is None else self.max_memory,
+        )
+
+    def record(self, language: LanguageSpec | Dfa, notes: tuple[str, ...] = ()) -> Record:
+        """Return the record of a queued job. Files and the user's own catalog are read now.
+
+        A built-in entry travels by name. An unknown name raises here, whatever a worker's catalog holds.
+        """
+        request, fields = self, {"status": b"queued", "stage": b"analyse"}
+        if not isinstance(language, LanguageSpec):
+            fields["language"] = pack(language.to_json())
+        elif language.file is not None:
+            from synth.language.text import read_text
+
+            spec = replace(language, file=None, automaton=read_text(language.file, self.limits))
+            request = replace(self, spec=spec, place=self.place or str(language.file))
+        elif language.name is not None and find_entry(language.name).own:
+            reading = language.read(self.limits)
+            fields["language"], notes = pack(reading.dfa.to_json()), notes + reading.notes
+        else:
+            request = replace(self, spec=language)
+        return _FRESH | fields | {"notes": pack(notes), "request": pack(asdict(request))}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Request:
+        """Read the request of an unfinished job."""
+        require_format(record)
+        try:
+            fields = unpack(record["request"])
+            if spec := fields["spec"]:
+                if isinstance(spec["alphabet"], list):
+                    spec["alphabet"] = tuple(spec["alphabet"])
+                fields["spec"] = LanguageSpec(**spec | {"file": None})
+            fields |= {"options": Options(**fields["options"]), "limits": Limits(**fields["limits"])}
+            return cls(**fields)
+        except (KeyError, TypeError) as error:
+            raise SynthError(f"this release cannot read the job's request: {error!r}") from error
+
+
+def refused_record(error: SynthError) -> Record:
+    """Return the record of a job that is final from the start, such as a bad line of a batch."""
+    return _FRESH | ending(error)

@@ -1,0 +1,111 @@
+"""The pipeline's stages as steps on a record: each reads some fields and returns the fields that it adds.
+
+They run in an isolated process, and know nothing of Redis or of the local queue.
+"""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+
+from synth import pipeline
+from synth.algebra import Analysis
+from synth.cascade.form import Cascade
+from synth.errors import InputError, ServiceError
+from synth.isolation import report_progress
+from synth.language.dfa import Dfa
+from synth.options import PROFILES
+from synth.result import Compiled
+from synth.store import compile_or_reuse, result_key
+from synth.transformer.folder import model_files, model_from_files
+from synth.transformer.model import Slot
+from workers.job import Record
+from workers.packing import pack, unpack, unzip_files, zip_files
+from workers.request import Request
+
+Fields = dict[str, bytes]
+
+
+def read(request: Request, record: Record) -> Fields:
+    """Turn the pattern, automaton or name into the minimal DFA."""
+    if request.spec is None:
+        return {}
+    try:
+        reading = request.spec.read(request.limits)
+    except InputError as error:
+        raise InputError(f"{request.place}: {error}" if request.place else str(error)) from error
+    notes = [*unpack(record["notes"]), *reading.notes]
+    return {"language": pack(reading.dfa.to_json()), "notes": pack(notes)}
+
+
+def analyse(request: Request, record: Record) -> Fields:
+    """Decide the classes, and with them the profile."""
+    analysis = pipeline.analyse(_dfa(record), request.limits)
+    profile = pipeline.choose_profile(analysis, request.options)
+    return {"analysis": pack(analysis.to_json()), "profile": profile.encode()}
+
+
+def decompose(request: Request, record: Record) -> Fields:
+    """Find the cascade."""
+    cascade = pipeline.decompose(_dfa(record), record["profile"].decode(), request.limits)
+    return {"cascade": pack(cascade.to_json())}
+
+
+def synthesise(request: Request, record: Record) -> Fields:
+    """Lower the cascade to weights."""
+    cascade = Cascade.from_json(unpack(record["cascade"]))
+    model, slots = pipeline.synthesise(cascade, record["profile"].decode(), request.options, request.limits)
+    return {"model": zip_files(model_files(model)), "slots": pack([asdict(slot) for slot in slots])}
+
+
+def check(request: Request, record: Record) -> Fields:
+    """Simulate and prove the weights as they arrived. Adds `key`, under which other jobs may reuse them."""
+    dfa = _dfa(record)
+    compiled = pipeline.check(
+        dfa,
+        Analysis.from_json(unpack(record["analysis"])),
+        Cascade.from_json(unpack(record["cascade"])),
+        model_from_files(unzip_files(record["model"]), "the job's model"),
+        tuple(Slot(**slot) for slot in unpack(record["slots"])),
+        request.limits,
+    )
+    shared = {"key": _key(request, dfa, compiled.model.profile).encode()} if request.reuse else {}
+    return _done(compiled) | shared
+
+
+def compile_here(request: Request, record: Record) -> Fields:
+    """Run all four stages at once, reusing the results stored on this machine."""
+    return _done(
+        compile_or_reuse(
+            _dfa(record), request.options, request.limits, reuse=request.reuse, progress=report_progress
+        )
+    )
+
+
+def reuse_keys(request: Request, record: Record) -> list[str]:
+    """Return the keys under which the job's result may be stored: one for each profile that it may get."""
+    dfa, chosen = _dfa(record), request.options.attention
+    return [_key(request, dfa, profile) for profile in ([chosen] if chosen else PROFILES)]
+
+
+def reuse(request: Request, archive: bytes) -> Fields:
+    """Finish the job with a stored archive. Adds nothing if that is damaged or has too strong a profile."""
+    try:
+        compiled = Compiled.from_files(unzip_files(archive))
+    except (ServiceError, InputError):
+        return {}
+    report = compiled.report | {"reused": True}
+    if compiled.model.profile != (request.options.attention or report["weakest_profile"]):
+        return {}
+    return {"status": b"done", "report": pack(report), "archive": archive}
+
+
+def _dfa(record: Record) -> Dfa:
+    return Dfa.from_json(unpack(record["language"]))
+
+
+def _key(request: Request, dfa: Dfa, profile: str) -> str:
+    return result_key(dfa, replace(request.options, attention=profile), request.limits)
+
+
+def _done(compiled: Compiled) -> Fields:
+    return {"status": b"done", "report": pack(compiled.report), "archive": zip_files(compiled.files())}
