@@ -157,7 +157,8 @@ def _read_line(line: str | bytes, number: int, source: Path, limits: Limits) -> 
         name = _take_id(fields)
         limits.require("file_bytes", len(line), "the line")
         notes = _drop_remarks(fields)
-        return Item(name, spec_from_json(fields, source.parent), place=place, notes=notes)
+        spec = spec_from_json(fields, source.parent)
+        return Item(name, spec, place=place, notes=notes + _outer_spaces(name, spec))
     except SynthError as error:
         return Item(name, None, f"{place}: {error}", place, error.status)
 
@@ -194,6 +195,16 @@ def _drop_remarks(fields: dict[str, Any]) -> tuple[str, ...]:
     for key in remarks:
         del fields[key]
     return tuple(f"the unknown key {_shown(key)} was ignored" for key in remarks)
+
+
+def _outer_spaces(name: str | int, spec: LanguageSpec) -> tuple[str, ...]:
+    """Say where a space may be stray, though it has a meaning."""
+    texts = {"id": name, "regex": spec.regex if spec.syntax == "python" else None, "alphabet": spec.alphabet}
+    return tuple(
+        f'"{key}" starts or ends with a space, which is taken as part of it'
+        for key, text in texts.items()
+        if isinstance(text, str) and text != text.strip(" ")
+    )
 
 
 def _resembled(key: str, known: Sequence[str]) -> str | None:

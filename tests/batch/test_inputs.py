@@ -74,6 +74,14 @@ def test_a_key_of_the_users_own_is_noted(tmp_path, key):
     assert (item.spec, item.notes) == (LanguageSpec(regex="a"), (f'the unknown key "{key}" was ignored',))
 
 
+@pytest.mark.parametrize("key", ["id", "regex", "alphabet"])
+def test_a_space_that_may_be_stray_is_kept_and_noted(tmp_path, key):
+    fields = {"id": "a", "regex": "a", "alphabet": "a"} | {key: "a "}
+    [item] = read_batch(write_batch(tmp_path / "in.jsonl", [fields]))
+    assert (item.id, item.spec.regex, item.spec.alphabet) == tuple(fields.values())
+    assert item.notes == (f'"{key}" starts or ends with a space, which is taken as part of it',)
+
+
 @pytest.mark.parametrize("name", ["sub/a.att", " sub/a.att ", "sub\\a.att"])
 def test_a_file_is_found_beside_the_batch(tmp_path, name):
     (tmp_path / "sub").mkdir()
