@@ -35,21 +35,27 @@ class AffineMap:
 
     @cached_property
     def sizes(self) -> NDArray[np.float64]:
-        return np.abs(self.W, dtype=np.float64)
+        """The weights' sizes, with the bias as a last row."""
+        return np.abs(np.concatenate([self.W, self.b[None]]), dtype=np.float64)
 
     @cached_property
-    def finite(self) -> bool:
-        return bool(np.isfinite(self.W).all() and np.isfinite(self.b).all())
+    def capacity(self) -> NDArray[np.float64] | float:
+        """How large each output's terms may be together, for integer inputs, before float32 rounds."""
+        if (np.rint(self.sizes) == self.sizes).all():
+            return 2.0**_FLOAT32_BITS
+        return np.minimum(steps.grain(self.sizes).min(axis=0) * 2.0**_FLOAT32_BITS, _FAR_FROM_OVERFLOW)
 
     @cached_property
-    def integral(self) -> NDArray[np.bool_]:
-        """The outputs whose weights and bias are integers."""
-        return (np.rint(self.W) == self.W).all(axis=0) & (self.b == np.rint(self.b))
+    def safe_integer(self) -> float:
+        """Integer inputs up to this size round in no output. It is NaN if a weight is not finite."""
+        if not np.isfinite(self.sizes).all():
+            return np.nan
+        return float((self.capacity / self.sizes.sum(axis=0)).min(initial=_FAR_FROM_OVERFLOW))
 
     @cached_property
     def shifting(self) -> NDArray[np.bool_]:
         """The outputs whose weights are 0 or ±2ᵏ with k ≥ 0, so that a product only moves the point."""
-        fraction, exponent = np.frexp(self.sizes)
+        fraction, exponent = np.frexp(self.sizes[:-1])
         return ((fraction == 0) | ((fraction == 0.5) & (exponent > 0))).all(axis=0)
 
     @cached_property
@@ -67,9 +73,14 @@ class Audit:
 
     def affine(self, x: Tensor, affine: AffineMap) -> Tensor:
         """Return fl(xW + b) for each row of x."""
-        rest = ~_plainly_free(x, affine)
         # Outputs lie column by column, since all the tests on them run down columns.
         y = self.format.narrow((affine.W.T @ x.T + affine.b[:, None]).T)
+        peak, fractional = float(np.abs(x).max(initial=1)), x != np.rint(x)
+        if peak <= affine.safe_integer and not fractional.any():
+            return y
+        rest = np.ones(len(affine.b), bool)
+        if np.isfinite(peak) and not np.isnan(affine.safe_integer):
+            rest = ~_plainly_free(x, fractional.any(axis=0), affine)
         if rest.any():
             W, b = affine.W[:, rest], affine.b[rest]
             y[:, rest] = steps.affine(x, W, b, self.format)
@@ -82,14 +93,10 @@ class Audit:
         return self.format.narrow(x + y)
 
 
-def _plainly_free(x: Tensor, affine: AffineMap) -> NDArray[np.bool_]:
+def _plainly_free(x: Tensor, fractional: NDArray[np.bool_], affine: AffineMap) -> NDArray[np.bool_]:
     """Find quickly most outputs that are free on all of x, and for which a float32 product is thus right."""
-    peak = np.abs(x).max(axis=0, initial=0)
-    if not (affine.finite and np.isfinite(peak).all()):
-        return np.zeros(len(affine.b), bool)
-    bound = peak @ affine.sizes + np.abs(affine.b)
-    reads_fraction = (x != np.rint(x)).any(axis=0) @ affine.reads > 0
-    free = affine.integral & ~reads_fraction & (bound <= 2.0**_FLOAT32_BITS)
+    bound = np.abs(x).max(axis=0, initial=0) @ affine.sizes[:-1] + affine.sizes[-1]
+    free = (fractional @ affine.reads == 0) & (bound <= affine.capacity)
     if free.all():
         return free
     # Shifted terms keep their p bits, so a sum of two of them rounds twice as harmlessly as in `add`.
