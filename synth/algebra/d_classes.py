@@ -20,7 +20,7 @@ def count_d_classes(dfa: Dfa, elements: Elements) -> int:
         return count
     from synth.algebra.kernels import count_d_classes_compiled
 
-    return count_d_classes_compiled(elements.maps, len(dfa.alphabet))
+    return count_d_classes_compiled(dfa, elements.maps)
 
 
 def count_by_images(dfa: Dfa, elements: Elements) -> int | None:

@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.algebra.decisions import is_r_trivial
 from synth.algebra.elements import Elements, letter_maps
 from synth.algebra.pairs import search_pairs
 from synth.language.dfa import Dfa
@@ -56,7 +57,7 @@ def list_compiled(dfa: Dfa, most: int) -> Elements:
     return Elements(maps[:size, : dfa.states], last_letter[:size], first_child[: done + 1], size <= most)
 
 
-def count_d_classes_compiled(maps: NDArray, letters: int) -> int:
+def count_d_classes_compiled(dfa: Dfa, maps: NDArray) -> int:
     """Return the number of D-classes, without storing a graph.
 
     R-classes are the components of the right Cayley graph. Letters act on them from the left, and the
@@ -65,8 +66,10 @@ def count_d_classes_compiled(maps: NDArray, letters: int) -> int:
     rows, elements = _padded(maps), np.arange(len(maps), dtype=np.int32)
     words = rows.view(np.uint64)
     table = _hash_table(words, len(rows))
-    graph = (rows, words, table, maps.shape[1], letters)
-    r_class, leaders = _components(*graph, elements, elements, False)
+    graph = (rows, words, table, dfa.states, len(dfa.alphabet))
+    r_class, leaders = (
+        (elements, elements) if is_r_trivial(dfa) else _components(*graph, elements, elements, False)
+    )
     return len(_components(*graph, leaders, r_class, True)[1])
 
 
@@ -105,6 +108,18 @@ def _slot(words: NDArray, table: NDArray, wanted: NDArray, row: int) -> np.int64
             break
         slot = (slot + 1) & (len(table) - 1)
     return slot
+
+
+@numba.njit(inline="always")
+def _rank(maps: NDArray, row: int, seen: NDArray) -> int:
+    """Return the size of a map's image. `seen` is scratch space, a cell for each state."""
+    rank = 0
+    for state in range(len(seen)):
+        seen[state] = False
+    for state in range(len(seen)):
+        rank += not seen[maps[row, state]]
+        seen[maps[row, state]] = True
+    return rank
 
 
 @_compile
@@ -162,7 +177,8 @@ def _components(
     path, leaders = np.empty((nodes, 3), np.int32), np.empty(nodes, np.int32)
     product = np.zeros((1, maps.shape[1]), maps.dtype)
     packed = product.view(np.uint64)
-    found = 0
+    seen, found = np.zeros(states, np.bool_), 0
+    rank = np.array([_rank(maps, x, seen) for x in element_of], np.int32)
     for root in range(nodes):
         if low[root]:
             continue
@@ -177,7 +193,8 @@ def _components(
                 for state in range(states):
                     product[0, state] = maps[second, maps[first, state]]
                     moved |= product[0, state] != maps[x, state]
-                if not moved:
+                # Looking a product up is the dear step, and no cycle passes through a lower rank.
+                if not moved or _rank(product, 0, seen) < rank[node]:
                     continue
                 target = node_of[table[_slot(words, table, packed, 0)] - 1]
                 if not low[target]:

@@ -106,7 +106,7 @@ def test_the_three_counts_of_d_classes_agree(medium):
     for dfa in medium:
         elements, expected = list_elements(dfa, 3000), len(syntactic_semigroup(dfa).green.boxes)
         assert d_classes.count_by_images(dfa, elements) == expected
-        assert kernels.count_d_classes_compiled(elements.maps, len(dfa.alphabet)) == expected
+        assert kernels.count_d_classes_compiled(dfa, elements.maps) == expected
 
 
 @pytest.mark.parametrize("edges", [10, 400], ids=["too many images", "too many elements"])
