@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from synth.check.circuit import UnrecognisedError
+from synth.check.coarsening import always_agrees, coarsened
 from synth.check.cores import FoldingCore, LayerMaps, SlidingCore
 from synth.check.flip_flops import FlipFlopCore
-from synth.check.machine import Machine, minimal, stack
+from synth.check.machine import Indices, Machine, minimal, stack
 from synth.check.summation import AffineMap, Audit
+from synth.errors import LimitError
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.dfa import Dfa
 from synth.limits import DEFAULT_LIMITS, Limits
@@ -33,21 +36,41 @@ def extract(model: Model, limits: Limits = DEFAULT_LIMITS) -> Dfa:
     return behaviour_of(model, limits).dfa
 
 
-def behaviour_of(model: Model, limits: Limits = DEFAULT_LIMITS) -> Behaviour:
-    """Stack the layers one on another, keeping only the minimal machine of those so far."""
+def behaviour_of(model: Model, limits: Limits = DEFAULT_LIMITS, guess: Dfa | None = None) -> Behaviour:
+    """Stack the layers one on another, keeping only the minimal machine of those so far.
+
+    A `guess` at the language may shorten the work, and never changes the answer.
+    """
     letters = len(model.alphabet)
-    tokens = np.array([[*range(FIRST_LETTER, FIRST_LETTER + letters), EOS]])
+    tokens = [*range(FIRST_LETTER, FIRST_LETTER + letters), EOS]
     machine = Machine(
-        model.W_E[BOS], model.W_E[tokens[0]], np.zeros((1, letters), np.intp), np.arange(letters + 1)[None]
+        model.W_E[BOS], model.W_E[tokens], np.zeros((1, letters), np.intp), np.arange(letters + 1)[None]
     )
     audit, depth = Audit(model.format), 0
-    with np.errstate(all="ignore"):  # overflow and NaN are part of the arithmetic
-        while depth < len(model.layers):
-            machine, depth = _deepen(machine, model, depth, audit, limits)
-        last, last_of = np.unique(machine.emits[:, -1], return_inverse=True)
-        scores = audit.affine(machine.vectors[last], AffineMap("unembed.W_U", *model.unembed))
+    try:
+        with np.errstate(all="ignore"):  # overflow and NaN are part of the arithmetic
+            while depth < len(model.layers):
+                if guess is not None and guess.alphabet == model.alphabet and model.profile == "soft":
+                    machine = coarsened(machine, guess)
+                machine, depth = _deepen(machine, model, depth, audit, limits)
+            delta, accepting = _verdicts(machine, model, audit)
+    except LimitError:
+        if machine.delta.shape[1] == letters:
+            raise
+    else:
+        if delta.shape[1] == letters:  # no choices
+            return Behaviour(Dfa(model.alphabet, delta, accepting), audit.doubt)
+        if guess is not None and always_agrees(delta, accepting, guess):
+            return Behaviour(guess, audit.doubt)
+    return behaviour_of(model, limits)
+
+
+def _verdicts(machine: Machine, model: Model, audit: Audit) -> tuple[Indices, NDArray[np.bool_]]:
+    """Return the transitions and the verdicts of the minimal acceptor."""
+    last, last_of = np.unique(machine.emits[:, -1], return_inverse=True)
+    scores = audit.affine(machine.vectors[last], AffineMap("unembed.W_U", *model.unembed))
     delta, accepting = minimal(machine.delta, scores[last_of] > 0)
-    return Behaviour(Dfa(model.alphabet, delta, accepting[:, 0]), audit.doubt)
+    return delta, accepting[:, 0]
 
 
 def _deepen(below: Machine, model: Model, depth: int, audit: Audit, limits: Limits) -> tuple[Machine, int]:

@@ -63,7 +63,7 @@ def prove(model: Model, dfa: Dfa, limits: Limits = DEFAULT_LIMITS) -> Proof:
 
 def _compare(model: Model, dfa: Dfa, limits: Limits) -> Proof:
     try:
-        behaviour = behaviour_of(model, limits)
+        behaviour = behaviour_of(model, limits, guess=dfa)
     except LimitError as error:
         unexplored = "the model's states were not all explored"
         if (word := hunt(model, dfa)) is not None:
