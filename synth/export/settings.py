@@ -1,0 +1,75 @@
+"""The JSON documents that the code in `remote` reads."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from synth.language.alphabet import BOS, EOS, Alphabet
+from synth.transformer.model import Layer, Model, Slot
+
+_LABELS = ("reject", "accept")
+
+
+def config(model: Model, slots: tuple[Slot, ...]) -> dict[str, Any]:
+    """Return the exported `config.json`."""
+    tokens = len(vocabulary(model.alphabet))
+    return {
+        "model_type": "nope-synth",
+        "architectures": ["NopeForSequenceClassification"],
+        "auto_map": {
+            "AutoConfig": "configuration_nope.NopeConfig",
+            "AutoModelForSequenceClassification": "modeling_nope.NopeForSequenceClassification",
+        },
+        "id2label": dict(enumerate(_LABELS)),
+        "label2id": {label: number for number, label in enumerate(_LABELS)},
+        "problem_type": "single_label_classification",
+        "bos_token_id": BOS,
+        "eos_token_id": EOS,
+        "pad_token_id": tokens - 1,
+        "vocab_size": tokens,
+        "number_format": asdict(model.format),
+        "profile": model.profile,
+        "hidden_size": model.d_model,
+        "num_hidden_layers": len(model.layers),
+        "layer_norm": model.layer_norm,
+        "layers": [_shape(layer) for layer in model.layers],
+        "slots": [asdict(slot) for slot in slots],
+    }
+
+
+def _shape(layer: Layer) -> dict[str, Any]:
+    return {
+        "attention": layer.attention,
+        "heads": layer.heads,
+        "d_key": layer.W_K.shape[2],
+        "d_value": layer.W_V.shape[2],
+        "mlp": [len(affine.b) for affine in layer.mlp],
+    }
+
+
+def tokenizer_config() -> dict[str, Any]:
+    """Return `tokenizer_config.json`."""
+    return {
+        "tokenizer_class": "NopeTokenizer",
+        "auto_map": {"AutoTokenizer": ["tokenization_nope.NopeTokenizer", None]},
+    }
+
+
+def vocabulary(alphabet: Alphabet) -> list[dict[str, Any]]:
+    """Return the model's vocabulary, then tokens for an unknown symbol and for padding, each with a name.
+
+    No special token is named as a symbol is:
+
+    >>> [entry["token"] for entry in vocabulary(Alphabet.of(["<eos>", "a"]))]
+    ['<bos>', '<<eos>>', '<eos>', 'a', '<unk>', '<pad>']
+    """
+
+    def special(role: str) -> dict[str, Any]:
+        name = f"<{role}>"
+        while alphabet.index(name) is not None:
+            name = f"<{name}>"
+        return {"token": name, "special": role}
+
+    letters = ({"token": letter.example} | letter.to_json() for letter in alphabet.letters)
+    return [special("bos"), special("eos"), *letters, special("unk"), special("pad")]
