@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
-from synth.cascade.form import Cascade, Component, Gate, Input, Level, Term
+from synth.cascade.form import Cascade, Component, Gate, Input, Level, Term, layers_for
 from synth.cascade.names import token_set
-from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
+from synth.language.alphabet import FIRST_LETTER, Alphabet
 
 Wire = Input | Gate | Component
 W = TypeVar("W", Input, Gate, Component)
@@ -56,7 +56,10 @@ class Circuit:
             delay = (self._delays[sets][0] + 1, self._delays[sets][1])
             place = "previous letter" if delay[0] == 1 else f"letter {delay[0]} places back"
             letters = [token for token in delay[1] if token >= FIRST_LETTER]
-            name = f"{place} {token_set(self._alphabet, letters)}"
+            if len(letters) < len(self._alphabet):
+                name = f"{place} {token_set(self._alphabet, letters)}"
+            else:
+                name = "a letter has been read" if delay[0] == 1 else f"{delay[0]} letters have been read"
         wire = self._add(
             (prime, sets, write), Component("c", name, self._exact(sets), write and self._exact(write))
         )
@@ -71,9 +74,13 @@ class Circuit:
         for wire in reversed(self._wires.values()):
             if wire.id in needed:
                 needed.update(_reads(wire))
-        levels = self._schedule([wire for wire in self._wires.values() if wire.id in needed])
-        needed.update(wire for level in levels for part in level.components for wire in part.controls)
-        inputs = (wire for wire in self._wires.values() if isinstance(wire, Input) and wire.id in needed)
+        wires = [wire for wire in self._wires.values() if wire.id in needed]
+        levels = self._schedule(wires, promote=False)
+        if {"U3"} < set(self._primes.values()):
+            # A latch that joins a level of flip-flops costs more weights, so it must save a layer.
+            schedules = (levels, self._schedule(wires, promote=True))
+            levels = min(schedules, key=lambda tried: layers_for((level.prime for level in tried), "soft"))
+        inputs = (wire for wire in wires if isinstance(wire, Input))
         return Cascade(self._alphabet, tuple(inputs), levels, verdict, construction)
 
     def _add(self, key: Hashable, wire: W) -> str:
@@ -95,7 +102,7 @@ class Circuit:
             return wire
         return self._add(("exact", wire), Gate("g", self.name(wire), (((wire, True),),)))
 
-    def _schedule(self, wires: list[Wire]) -> tuple[Level, ...]:
+    def _schedule(self, wires: list[Wire], promote: bool) -> tuple[Level, ...]:
         """Put each component on the lowest level where its controls are known (Definition 6)."""
         readers: dict[str, list[Wire]] = {wire.id: [] for wire in wires}
         unknown = {wire.id: len(_reads(wire)) for wire in wires}
@@ -122,27 +129,25 @@ class Circuit:
         levels = []
         while ready:
             # The oldest component decides the prime, which keeps U1 below U2 wherever it was built so.
-            prime, parts = self._primes[ready[0].id], self._side_by_side(ready)
-            ready[:] = [part for part in ready if part not in parts]
+            prime = self._primes[ready[0].id]
+            parts = [part for part in ready if self._primes[part.id] == prime or (promote and prime == "U3")]
+            parts = _not_too_many(parts) if prime == "U3" else parts
+            placed = {part.id for part in parts}
+            ready[:] = [part for part in ready if part.id not in placed]
             gates = settle(parts)
-            levels.append(Level(prime, tuple(map(self._flip_flop, parts) if prime == "U3" else parts), gates))
+            levels.append(Level(prime, tuple(map(_flip_flop, parts) if prime == "U3" else parts), gates))
         return tuple(levels)
 
-    def _side_by_side(self, ready: list[Component]) -> list[Component]:
-        prime = self._primes[ready[0].id]
-        if prime != "U3":
-            return [part for part in ready if self._primes[part.id] == prime]
-        together = [part for part in ready if part.write == ready[0].write]
-        hoisted = [part for part in ready if part.write != ready[0].write]
-        return together + hoisted[: max(0, _MOST_HOISTED_FLIP_FLOPS - len(together))]
 
-    def _flip_flop(self, part: Component) -> Component:
-        """U1 and U2 are subsemigroups of U3: one writes at every letter, the other only when it sets."""
-        if part.write is not None:
-            return part
-        return replace(
-            part, write=part.set if self._primes[part.id] == "U2" else self.input(self._tokens - {BOS})
-        )
+def _not_too_many(parts: list[Component]) -> list[Component]:
+    together = [part for part in parts if part.write == parts[0].write]
+    hoisted = [part for part in parts if part.write != parts[0].write]
+    return together + hoisted[: max(0, _MOST_HOISTED_FLIP_FLOPS - len(together))]
+
+
+def _flip_flop(part: Component) -> Component:
+    """U2 is a subsemigroup of U3: a flip-flop that is written only when it is set."""
+    return replace(part, write=part.write or part.set)
 
 
 def _reads(wire: Wire) -> set[str]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import cover, row_set, shortest_cover
 from synth.cascade.form import Cascade, Term
-from synth.cascade.names import LISTED, either
+from synth.cascade.names import LISTED, VERDICT, either
 from synth.cascade.tower import ANY, HOLD, Floor, Label, Tower
 from synth.language.alphabet import EOS
 
@@ -49,7 +49,7 @@ def encode(tower: Tower) -> Cascade:
     top = tower.floors[-1]
     if len(tower.floors) == 1:
         return circuit.finish(circuit.input([EOS] if top.passes[EOS, 0] == 1 else []), tower.construction)
-    (verdict,) = produce(top, [_Output("at eos: the word is accepted", top.passes)])
+    (verdict,) = produce(top, [_Output(VERDICT, top.passes)])
     return circuit.finish(verdict, tower.construction)
 
 
@@ -70,7 +70,6 @@ def _gates(
 ) -> list[str]:
     """Return a wire for each output, from the wires that spell the floor's signal and code."""
     signals, codes = np.nonzero((floor.writes != ANY) | (floor.passes != ANY))
-    columns: dict[str, int] = {}
     possible = np.ones(len(signals), dtype=bool)
     values: dict[str, NDArray[np.int64]] = {}
     for wires, numbers in ((signal, signals), (code, codes)):

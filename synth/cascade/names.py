@@ -8,14 +8,15 @@ from functools import cached_property
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.dfa import Dfa
 
+VERDICT = "at eos: the word is accepted"
 LISTED = 4  # longer lists are cut short
 _LONGEST_EXAMPLE = 12
 
 
-def either(names: Sequence[object]) -> str:
+def either(names: Sequence[object], word: str = " or ") -> str:
     """Return "x", "x or y", and so on."""
-    rest = f" or {len(names) - LISTED} more" if len(names) > LISTED else ""
-    return " or ".join(map(str, names[:LISTED])) + rest
+    rest = f"{word}{len(names) - LISTED} more" if len(names) > LISTED else ""
+    return word.join(map(str, names[:LISTED])) + rest
 
 
 def token_name(alphabet: Alphabet, token: int) -> str:

@@ -1,5 +1,6 @@
 """`synth compile` and `synth classify`."""
 
+import hashlib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,7 +43,6 @@ def _compile(
     """Write the checked and proved weights of a transformer that accepts exactly this language."""
     from synth import api
     from synth.result import require_free
-    from synth.store import result_key
 
     if output is not None:
         require_free(output)
@@ -56,12 +56,17 @@ def _compile(
         if not as_json:
             print("\n".join(describe(error.report, explain=False)), flush=True)
         raise
-    folder = output or Path(f"model-{result_key(dfa, options)[:8]}")
+    folder = output or _default_folder(dfa.key, options)
     compiled.save(folder)
     if as_json:
         print_json(compiled.report if output else compiled.report | {"folder": str(folder)})
     else:
         print("\n".join([*describe(compiled.report, explain=False), f"wrote      {folder}"]))
+
+
+def _default_folder(language_key: str, options: Options) -> Path:
+    """Name the folder after its content, so that no other model is overwritten."""
+    return Path("model-" + hashlib.sha256(f"{language_key} {options}".encode()).hexdigest()[:8])
 
 
 def _classify(

@@ -1,0 +1,146 @@
+"""The automaton of a set of patterns, run beside the DFA to find words that it confuses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from synth.language.alphabet import BOS, FIRST_LETTER
+from synth.language.dfa import Dfa
+
+WILD = -1  # in a factor, any letter
+Word = tuple[int, ...]  # tokens
+Chain = tuple[Word, ...]
+View = tuple[int, int]  # what the patterns keep of a word: the chains held and the windows matched, as bits
+Step = TypeVar("Step")
+_PADDING = 2
+
+
+class OutOfStepsError(Exception):
+    """The search has used its budget."""
+
+
+@dataclass
+class Budget:
+    """Work is counted in steps, not seconds, so that equal inputs give equal cascades."""
+
+    steps: int
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise OutOfStepsError
+
+
+@dataclass
+class Patterns:
+    """Chains, each listed after its prefixes, and endings that the word is tested for."""
+
+    chains: list[Chain] = field(default_factory=list)
+    endings: set[Word] = field(default_factory=set)
+
+    def windows(self) -> list[Word]:
+        """Return the words that U1 must recognise as the last tokens read, shortest first."""
+        longest = self.endings | {chain[-1][:-1] for chain in self.chains}
+        prefixes = {word[:end] for word in longest for end in range(1, len(word) + 1)}
+        return sorted(prefixes, key=lambda word: (len(word), word))
+
+
+class _Extensions(dict[int, int], Generic[Step]):
+    """For a set of sequences, as bits, those that are one step longer than one of them or have one step."""
+
+    def __init__(self, sequences: Sequence[tuple[Step, ...]]) -> None:
+        bits = {sequence: 1 << place for place, sequence in enumerate(sequences)} | {(): 0}
+        self._children = dict.fromkeys(bits.values(), 0)
+        for sequence in sequences:
+            self._children[bits[sequence[:-1]]] |= bits[sequence]
+
+    def __missing__(self, members: int) -> int:
+        extended, rest = self._children[0], members
+        while rest:
+            extended |= self._children[rest & -rest]
+            rest &= rest - 1
+        self[members] = extended
+        return extended
+
+
+def find_sink(dfa: Dfa) -> int | None:
+    """Return a state that no letter leaves: the rejecting one, if there are two."""
+    sinks = [state for state, row in enumerate(dfa.rows) if all(target == state for target in row)]
+    return min(sinks, key=lambda state: bool(dfa.accepting[state]), default=None)
+
+
+class Product:
+    """Explores the views that words give. The patterns decide the language if each view has one state.
+
+    A chain is *fatal* if only words in the sink hold it. Nothing is explored beyond a fatal chain.
+    """
+
+    def __init__(self, dfa: Dfa, patterns: Patterns) -> None:
+        self.dfa, self.chains, self.windows = dfa, patterns.chains, patterns.windows()
+        self.sink = find_sink(dfa)
+        self.fatal = (1 << len(self.chains)) - 1
+        self._next_chains, self._next_windows = _Extensions(self.chains), _Extensions(self.windows)
+        self._bits = {window: 1 << place for place, window in enumerate(self.windows)} | {(): 0}
+        self._moves: dict[int, list[tuple[int, int]]] = {}
+        self.states: dict[View, int] = {(0, self._bits.get((BOS,), 0)): 0}
+        self._origin: dict[View, tuple[View, int]] = {}
+        self._idle: dict[View, Word] = {}
+
+    def confusions(self, most: int, budget: Budget) -> list[tuple[Word, Word]]:
+        """Return about `most` pairs of words with one view and two states; none only if there are none.
+
+        The search goes depth first: long words hold more patterns, so few separate them by chance.
+        """
+        found: list[tuple[View, int, View]] = []
+        waiting, parked = list(self.states), []
+        while waiting and len(found) < most:
+            view = waiting.pop()
+            if self.states[view] != self.sink:
+                self.fatal &= ~view[0]
+            if view[0] & self.fatal:
+                parked.append(view)
+            else:
+                found += self._expand(view, waiting, budget)
+            if not waiting:
+                waiting = [view for view in parked if not view[0] & self.fatal]
+                parked = [view for view in parked if view[0] & self.fatal]
+        return [((*self._word(view), token), self._word(other)) for view, token, other in found]
+
+    def _read(self, matched: int, token: int) -> tuple[int, int]:
+        """Return the chains whose last factor ends at this token, and the windows matched after it."""
+        completed = sum(
+            1 << place
+            for place, chain in enumerate(self.chains)
+            if chain[-1][-1] in (token, WILD) and not self._bits[chain[-1][:-1]] & ~matched
+        )
+        fitting = sum(self._bits[window] for window in self.windows if window[-1] in (token, WILD))
+        return completed, self._next_windows[matched] & fitting
+
+    def _expand(self, view: View, waiting: list[View], budget: Budget) -> Iterator[tuple[View, int, View]]:
+        (held, matched), states, letters = view, self.states, len(self.dfa.alphabet)
+        budget.spend(letters)
+        if matched not in self._moves:
+            budget.spend(letters * (len(self.chains) + len(self.windows)) // 4)
+            self._moves[matched] = [self._read(matched, FIRST_LETTER + letter) for letter in range(letters)]
+        armed, idle = self._next_chains[held], []
+        moves = zip(self._moves[matched], self.dfa.rows[states[view]], strict=True)
+        for token, ((completed, windows), state) in enumerate(moves, FIRST_LETTER):
+            target = (held | completed & armed, windows)
+            if target not in states:
+                states[target], self._origin[target] = state, (view, token)
+                waiting.append(target)
+            elif states[target] != state:
+                yield view, token, target
+            elif target == view:
+                idle.append(token)
+        self._idle[view] = tuple(idle)
+
+    def _word(self, view: View) -> Word:
+        """Return a word with this view, padded with the letters that change nothing on the way."""
+        parts = [self._idle.get(view, ()) * _PADDING]
+        while view in self._origin:
+            view, token = self._origin[view]
+            parts.append((*self._idle[view] * _PADDING, token))
+        return (BOS, *(token for part in reversed(parts) for token in part))

@@ -1,0 +1,130 @@
+"""Find patterns that decide a language: add what separates the words they confuse, until none are left."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from synth.cascade.form import Cascade, layers_for
+from synth.cascade.patterns.factors import telling_factors
+from synth.cascade.patterns.product import WILD, Budget, Chain, OutOfStepsError, Patterns, Product, Word
+from synth.cascade.patterns.separators import Sample, shortest_separators
+from synth.cascade.patterns.wiring import wire_patterns
+from synth.cascade.windows import Components
+from synth.language.alphabet import FIRST_LETTER
+from synth.language.dfa import Dfa
+
+_PAIRS_A_ROUND = 12
+_STEPS = 600_000
+_LONGEST_CHAIN = 64
+_SPARE_WINDOW = 4
+
+
+def pattern_cascades(dfa: Dfa, profile: str) -> Iterator[Cascade]:
+    """Yield ever shallower cascades for a locally R-trivial DFA, until the budget is spent. There may be none.
+
+    The window starts at the least that any cascade needs. A longer one lets a factor wait for some more
+    letters before it counts, which is how a chain keeps its factors from overlapping.
+    """
+    components, budget = Components.find(dfa), Budget(_STEPS)
+    least, layers = max(components.windows), None
+    with suppress(OutOfStepsError):
+        for window in [0] if profile == "sharp" else range(least, 2 * least + _SPARE_WINDOW):
+            longest = _LONGEST_CHAIN if layers is None else layers - layers_for(["U1"] * window, profile) - 1
+            if longest < 1:
+                return
+            factors = telling_factors(dfa, components, window + 1, budget)
+            if window > least:
+                factors += [f + (WILD,) * wait for f in factors for wait in range(1, window + 2 - len(f))]
+            if product := _search(dfa, factors, window, longest, budget):
+                cascade = wire_patterns(product)
+                layers = cascade.layers(profile)
+                yield cascade
+
+
+def _search(dfa: Dfa, factors: Sequence[Word], window: int, longest: int, budget: Budget) -> Product | None:
+    """Return the explored product of patterns that decide the language, or None if there are none.
+
+    Chains have up to `longest` of the given factors, and endings up to `window` tokens. Each chain is
+    a shortest one for some pair of words, so no chains of these factors give a shallower cascade.
+    """
+    patterns, pairs, merging = Patterns(), [], _merging(dfa, window)
+    while True:
+        product = Product(dfa, patterns)
+        confused = product.confusions(_PAIRS_A_ROUND, budget)
+        if not confused:
+            return product
+        for pair in confused:
+            left, right = _with_common_ending(dfa, pair, merging)
+            differing = next((n for n in range(1, window + 1) if left[-n:] != right[-n:]), None)
+            if differing:
+                patterns.endings |= {left[-differing:], right[-differing:]}
+            else:
+                pairs.append((left, right))
+        sample, covered = Sample(pairs), 0
+        budget.spend(sum(len(left) for left, _ in pairs) + len(patterns.chains) ** 2 // 4)
+        for chain in patterns.chains:
+            covered |= sample.separated(chain)
+        for pair, guard in zip(pairs, sample.guards, strict=True):
+            if not covered & guard:
+                candidates = shortest_separators(pair, factors, longest, budget)
+                if not candidates:
+                    return None
+                budget.spend(len(candidates))
+                for chain in _best_addition(candidates, patterns.chains, sample, covered):
+                    patterns.chains.append(chain)
+                    covered |= sample.separated(chain)
+        patterns.chains = _without_spare_chains(patterns.chains, sample)
+
+
+def _merging(dfa: Dfa, window: int) -> list[list[int]]:
+    """Return, for j up to `window`, the classes of the states that every word of j letters merges."""
+    classes = [list(range(dfa.states))]
+    for _ in range(window):
+        numbers: dict[bytes, int] = {}
+        classes.append(
+            [numbers.setdefault(row.tobytes(), len(numbers)) for row in np.take(classes[-1], dfa.delta)]
+        )
+    return classes
+
+
+def _with_common_ending(dfa: Dfa, pair: tuple[Word, Word], merging: list[list[int]]) -> tuple[Word, Word]:
+    """Push the words' difference out of the window, if their states stay apart for that long."""
+    p, q = (dfa.walk(token - FIRST_LETTER for token in word[1:]) for word in pair)
+    if merging[-1][p] == merging[-1][q]:
+        return pair
+    ending = []
+    for classes in reversed(merging[:-1]):
+        moves = enumerate(zip(dfa.rows[p], dfa.rows[q], strict=True), FIRST_LETTER)
+        token, (p, q) = next((token, (x, y)) for token, (x, y) in moves if classes[x] != classes[y])
+        ending.append(token)
+    return (*pair[0], *ending), (*pair[1], *ending)
+
+
+def _best_addition(candidates: list[Chain], chains: list[Chain], sample: Sample, covered: int) -> list[Chain]:
+    """Return the candidate, with its new prefixes, that separates the most pairs for each new latch."""
+    known = set(chains)
+
+    def missing(chain: Chain) -> list[Chain]:
+        return [chain[:end] for end in range(1, len(chain) + 1) if chain[:end] not in known]
+
+    def worth(new: list[Chain]) -> tuple[float, int]:
+        separated = sample.separated(new[-1])
+        return (separated & ~covered).bit_count() / len(new), separated.bit_count()
+
+    return max(map(missing, candidates), key=worth)
+
+
+def _without_spare_chains(chains: list[Chain], sample: Sample) -> list[Chain]:
+    """Drop each chain that no other extends and whose pairs the others separate too."""
+    kept = {chain: sample.separated(chain) for chain in chains}
+    for chain in sorted(chains, key=lambda chain: (-len(chain), kept[chain].bit_count())):
+        others = 0
+        for other, separated in kept.items():
+            if other != chain:
+                others |= separated
+        if others == sample.all_pairs and all(other[:-1] != chain for other in kept):
+            del kept[chain]
+    return list(kept)

@@ -1,0 +1,51 @@
+"""Languages that ignore a letter: decompose them without it, and have every component hold on it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from synth.cascade.circuit import Circuit
+from synth.cascade.form import Cascade, Gate
+from synth.language.alphabet import FIRST_LETTER, Alphabet
+from synth.language.dfa import Dfa
+
+
+def on_tier(dfa: Dfa) -> Dfa:
+    """Return the DFA without its letter that acts as the identity, if it has one."""
+    moving = np.flatnonzero((dfa.delta.T != np.arange(dfa.states)).any(axis=1))
+    if len(moving) == len(dfa.alphabet):
+        return dfa
+    return Dfa(Alphabet(tuple(dfa.alphabet.letters[i] for i in moving)), dfa.delta[:, moving], dfa.accepting)
+
+
+def off_tier(cascade: Cascade, alphabet: Alphabet) -> Cascade:
+    """Return a cascade of U1 and U2 over a larger alphabet, whose other letters it skips. U1 becomes U3."""
+    tokens = [
+        *range(FIRST_LETTER),
+        *(FIRST_LETTER + alphabet.letters.index(x) for x in cascade.alphabet.letters),
+    ]
+    skipped = ", ".join(str(letter) for letter in alphabet.letters if letter not in cascade.alphabet.letters)
+    circuit = Circuit(alphabet)
+    tier = circuit.input(tokens[FIRST_LETTER:])
+    wires = {wire.id: circuit.input(tokens[token] for token in wire.tokens) for wire in cascade.inputs}
+    # Wires that are 0 off the tier anyway need no further gate.
+    quiet = {wire.id for wire in cascade.inputs if min(wire.tokens, default=FIRST_LETTER) >= FIRST_LETTER}
+    for level in cascade.levels:
+        for part in level.components:
+            sets = wires[part.set]
+            if part.set not in quiet:
+                sets = circuit.gate(circuit.name(sets), [((sets, True), (tier, True))])
+            prime, write = ("U3", tier) if level.prime == "U1" else ("U2", None)
+            wires[part.id] = circuit.component(prime, f"{part.name} (skipping {skipped})", sets, write)
+        for gate in level.gates:
+            terms = [tuple((wires[wire], wanted) for wire, wanted in term) for term in gate.terms]
+            wires[gate.id] = circuit.gate(gate.name, terms, gate.negated)
+            if _is_quiet(gate, quiet):
+                quiet.add(gate.id)
+    return circuit.finish(wires[cascade.verdict], f"{cascade.construction}, on a tier")
+
+
+def _is_quiet(gate: Gate, quiet: set[str]) -> bool:
+    return not gate.negated and all(
+        any(wanted and wire in quiet for wire, wanted in term) for term in gate.terms
+    )
