@@ -1,10 +1,15 @@
 """Seeded random models, which no compiler would emit, in any dtype and with any attention."""
 
-from dataclasses import replace
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
+from synth import pipeline
+from synth.algebra import analyse
+from synth.language import read_pattern
 from synth.language.alphabet import FIRST_LETTER, Alphabet
+from synth.options import Options
 from synth.transformer.arithmetic import FORMATS
 from synth.transformer.folder import model_config, model_from_tensors
 from synth.transformer.model import Affine, Layer, Model, Norm
@@ -50,7 +55,7 @@ def random_model(
             *(tensor(heads, d_model, width) for width in (d_key, d_value)),
             *(tensor(heads, width) for width in (d_key, d_key, d_value)),
             tensor(heads, d_value, d_model),
-            tuple(Affine(tensor(a, b), tensor(b)) for a, b in zip(widths, widths[1:], strict=False)),
+            tuple(Affine(tensor(a, b), tensor(b)) for a, b in pairwise(widths)),
             *(Norm(tensor(d_model), tensor(d_model)) if layer_norm else None for _ in range(2)),
         )
 
@@ -69,7 +74,14 @@ def with_weight(model, name, index, value):
     return model_from_tensors(model_config(model), tensors)
 
 
-def with_attention(model, kind):
-    """Return the model with every sharp or soft layer made of this kind."""
-    layers = (x if x.attention == "sliding" else replace(x, attention=kind) for x in model.layers)
-    return replace(model, layers=tuple(layers))
+@cache
+def compiled(pattern, attention=None, dtype="bfloat16", layer_norm=False):
+    """Return the DFA of a pattern and the compiler's model for it, not yet checked."""
+    return compiled_dfa(read_pattern(pattern).dfa, attention, dtype, layer_norm)
+
+
+def compiled_dfa(dfa, attention=None, dtype="bfloat16", layer_norm=False):
+    """Return the DFA and the compiler's model for it, not yet checked."""
+    options = Options(attention=attention, dtype=dtype, layer_norm=layer_norm)
+    profile = pipeline.choose_profile(analyse(dfa), options)
+    return dfa, pipeline.synthesise(pipeline.decompose(dfa, profile), profile, options)[0]

@@ -80,7 +80,7 @@ def sample(
             remarks.setdefault(remark, []).append(length)
     notes = tuple(remark.format(_name_lengths(where)) for remark, where in remarks.items())
     if not examples:
-        raise InputError(f"there is nothing to sample: {'; '.join(notes)}")
+        raise InputError(f"there is nothing to sample: {'; '.join(notes)}. Try other --lengths")
     return Dataset(tuple(examples), notes)
 
 

@@ -53,7 +53,8 @@ class SlidingHeads:
 
     def __call__(self, x: Rows, positions: Positions, memory: Memory) -> Rows:
         """Return the heads' outputs side by side, and leave the last inner position in `memory`."""
-        v = np.empty((len(x.table) + 1, (values := self._values(x.table)).shape[1]), dtype=np.float32)
+        values = self._values(x.table)
+        v = np.empty((len(values) + 1, values.shape[1]), dtype=np.float32)
         v[:-1], v[-1] = values, memory.n
         memory.n = v[x.ids[positions.inner - 1]].copy()
         table, ids = distinct_rows(v)
@@ -148,6 +149,6 @@ def _sums(terms: NDArray, positions: Positions, scan: Scan) -> NDArray:
     """Replace each position's term by the sum along its path."""
     if terms.size:
         for block in positions.blocks:
-            start = terms[positions.parents[block.first : block.first + block.lanes]]
+            start = terms.take(positions.parents[block.first : block.first + block.lanes], axis=0)
             scan(terms[block.positions].reshape(block.length, *start.shape), start)
     return terms

@@ -28,21 +28,39 @@ def distinct_keys(keys: NDArray[np.uint64]) -> tuple[Indices, Indices]:
     >>> len(copies), keys[copies][ids].tolist()
     (2, [7, 3, 7, 7])
     """
-    everywhere = np.arange(len(keys))
     bits = len(keys).bit_length() + 1
-    buckets, copy = np.empty(1 << bits, dtype=np.intp), np.empty(len(keys), dtype=np.intp)
-    waiting, hashes = everywhere, keys
+    buckets, shift = np.empty(1 << bits, dtype=np.intp), np.uint64(64 - bits)
+
+    def winners(hashes: NDArray[np.uint64], places: Indices) -> Indices:
+        bucket = (hashes >> shift).view(np.intp)
+        buckets[bucket] = places
+        return buckets.take(bucket)
+
+    # One key wins each bucket and settles all its copies; the losers are hashed again.
+    everywhere, hashes = np.arange(len(keys)), keys * _GOLDEN
+    copy = winners(hashes, everywhere)
+    waiting = np.flatnonzero(keys.take(copy) != keys)
     while len(waiting):
-        # One key wins each bucket and settles all its copies; the losers are hashed again.
-        hashes = hashes * _GOLDEN
-        bucket = (hashes >> np.uint64(64 - bits)).view(np.intp)
-        buckets[bucket] = waiting
-        winner = copy[waiting] = buckets[bucket]
-        lost = np.flatnonzero(keys[winner] != keys[waiting])
-        waiting, hashes = waiting[lost], hashes[lost]
+        hashes[waiting] *= _GOLDEN
+        copy[waiting] = winners(hashes[waiting], waiting)
+        waiting = waiting[keys[copy[waiting]] != keys[waiting]]
     copies = np.flatnonzero(copy == everywhere)
     buckets[copies] = everywhere[: len(copies)]
-    return copies, buckets[copy]
+    return copies, buckets.take(copy)
+
+
+def distinct_pairs(left: Rows, right: Rows) -> tuple[Indices, Indices, Indices]:
+    """Return the left and the right row of each pair that occurs, and which pair each position has."""
+    width = len(right.table)
+    keys, size = left.ids * width + right.ids, len(left.table) * width
+    if size > 8 * len(keys):
+        copies, ids = distinct_keys(keys.view(np.uint64))
+        return left.ids[copies], right.ids[copies], ids
+    occurs, number = np.zeros(size, dtype=bool), np.empty(size, dtype=np.intp)
+    occurs[keys] = True
+    pairs = np.flatnonzero(occurs)
+    number[pairs] = np.arange(len(pairs))
+    return pairs // width, pairs % width, number.take(keys)
 
 
 def distinct_rows(table: NDArray) -> Rows:

@@ -15,7 +15,7 @@ from synth.language.alphabet import EOS
 from synth.transformer import steps
 from synth.transformer.arithmetic import Format
 from synth.transformer.attention import Memory, Positions, SlidingHeads, SummingHeads
-from synth.transformer.distinct import Rows, distinct_keys, distinct_rows
+from synth.transformer.distinct import Rows, distinct_pairs, distinct_rows
 from synth.transformer.forest import Forest
 from synth.transformer.model import Layer, Model, Norm, Tensor
 from synth.transformer.prepared import PreparedAffine
@@ -42,9 +42,9 @@ class _Core:
 
     def after_attention(self, x: Rows, positions: Positions, memory: Memory) -> Rows:
         heads = self.heads(x, positions, memory)
-        copies, ids = distinct_keys((x.ids * len(heads.table) + heads.ids).view(np.uint64))
-        sums = x.table.take(x.ids[copies], axis=0)
-        sums += self._mix(heads.table).take(heads.ids[copies], axis=0)
+        rows, outputs, ids = distinct_pairs(x, heads)
+        sums = x.table.take(rows, axis=0)
+        sums += self._mix(heads.table).take(outputs, axis=0)
         return Rows(self._normed(sums, self._layer.ln1), ids)
 
     def after_mlp(self, x: Rows) -> Rows:
@@ -56,7 +56,7 @@ class _Core:
             sums = rows + hidden if self._maps else rows
             result[first : first + self._slab] = self._normed(sums, self._layer.ln2)
         table, ids = distinct_rows(result)
-        return Rows(table, ids[x.ids])
+        return Rows(table, ids.take(x.ids))
 
     def _normed(self, sums: Tensor, norm: Norm | None) -> Tensor:
         # float32 has over twice the bits of each narrower format, so a sum rounded twice is still right.

@@ -92,7 +92,8 @@ class Simulator:
         verdicts, done = np.zeros(len(symbols) + 1, dtype=bool), 0
         memory = self._forward.new_memory()
         for forest in self._parts(symbols):
-            verdicts[done : done + forest.size] = self._forward.verdicts(forest, range(forest.size), memory)
+            everywhere = np.arange(forest.size)
+            verdicts[done : done + forest.size] = self._forward.verdicts(forest, everywhere, memory)
             done += forest.size
         return verdicts
 
