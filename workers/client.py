@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from synth.errors import InputError, LimitError, ServiceError, SynthError
@@ -33,6 +34,7 @@ from workers.request import Request, refused_record
 from workers.settings import Settings
 
 if TYPE_CHECKING:
+    from synth.api import Language
     from synth.batch.inputs import Item
     from synth.language.dfa import Dfa
     from synth.result import Compiled
@@ -78,21 +80,19 @@ class Client:
 
     def submit(
         self,
-        language: str | LanguageSpec | Dfa,
+        language: Language,
         options: Options = _DEFAULT_OPTIONS,
         limits: Limits = DEFAULT_LIMITS,
         *,
         reuse: bool = True,
     ) -> str:
-        """Queue a language, or a pattern, and return the job's id.
+        """Queue a language, given as for `synth.compile`, and return the job's id.
 
         A file that cannot be read, or an unknown name, raises `InputError` here. What is wrong inside
         a pattern or a file makes the job `invalid`.
         """
         request = replace(self._terms, options=options, limits=limits, reuse=reuse)
-        return self._add(
-            request.record(LanguageSpec(regex=language) if isinstance(language, str) else language)
-        )
+        return self._add(request.record(_portable(language, limits)))
 
     def submit_batch(
         self,
@@ -203,6 +203,19 @@ class Client:
         if not record:
             raise UnknownJobError(id)
         return record
+
+
+def _portable(language: Language, limits: Limits) -> LanguageSpec | Dfa:
+    """Patterns and files are left for the worker to read, which does so within the job's time."""
+    if isinstance(language, str):
+        return LanguageSpec(regex=language)
+    if isinstance(language, os.PathLike):
+        return LanguageSpec(file=Path(language))
+    if isinstance(language, LanguageSpec):
+        return language
+    from synth.api import to_dfa
+
+    return to_dfa(language, limits=limits)
 
 
 def _item_record(item: Item, request: Request) -> Record:

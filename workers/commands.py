@@ -120,12 +120,14 @@ def result(
     if job.report is not None and not as_json:
         from synth.cli.summary import describe
 
-        print("\n".join(describe(job.report)))
+        print("\n".join(describe(job.report, explain=False)), flush=True)
     job.require_done()
     if as_json:
         print_json(job.report)
-    if output is not None:
-        note(f"wrote {output}")
+    elif output is not None:
+        print(f"wrote      {output}")
+    else:
+        note("note: -o DIR writes the model folder")
 
 
 def cancel(id: _Id, as_json: AsJson = False) -> None:

@@ -23,6 +23,8 @@ def celery_app(settings: Settings, timeout: float) -> Celery:
         broker_use_ssl=broker.tls and {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True},
         broker_transport_options={
             "queue_order_strategy": "sorted",
+            # Leases do what acknowledgements would, and sooner; this saves two round trips a stage.
+            "ack_emulation": False,
             "priority_steps": [0],
             "socket_timeout": timeout,
             "socket_connect_timeout": timeout,

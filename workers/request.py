@@ -17,6 +17,8 @@ from workers.packing import pack, unpack
 if TYPE_CHECKING:
     from synth.language.dfa import Dfa
 
+# A file may declare its own encoding, so it travels undecoded: one character for each byte.
+BYTES_AS_TEXT = "latin-1"
 _FRESH = {"format": str(RECORD_FORMAT).encode(), "tries": b"0"}
 
 
@@ -30,7 +32,8 @@ class Request:
     max_seconds: float | None = None  # None leaves the choice to the worker
     max_memory: int | None = None
     spec: LanguageSpec | None = None
-    place: str = ""  # where the language came from, for errors
+    file_name: str | None = None  # if set, `spec.automaton` holds this file's bytes as `BYTES_AS_TEXT`
+    place: str = ""  # the line of a batch, for errors
 
     def __post_init__(self) -> None:
         self.allowance(DEFAULT_ALLOWANCE)
@@ -51,10 +54,11 @@ class Request:
         if not isinstance(language, LanguageSpec):
             fields["language"] = pack(language.to_json())
         elif language.file is not None:
-            from synth.language.text import read_text
+            from synth.language.text import read_bytes
 
-            spec = replace(language, file=None, automaton=read_text(language.file, self.limits))
-            request = replace(self, spec=spec, place=self.place or str(language.file))
+            content = read_bytes(language.file, self.limits).decode(BYTES_AS_TEXT)
+            spec = replace(language, file=None, automaton=content)
+            request = replace(self, spec=spec, file_name=language.file.name)
         elif language.name is not None and find_entry(language.name).own:
             reading = language.read(self.limits)
             fields["language"], notes = pack(reading.dfa.to_json()), notes + reading.notes

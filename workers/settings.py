@@ -19,7 +19,7 @@ class Settings:
     """The service's settings. The field `lease_seconds` is the variable `SYNTH_LEASE_SECONDS`, and so on."""
 
     broker_url: str | None = field(default=None, repr=False)
-    lease_seconds: float = 20.0  # how long a silent worker keeps its job
+    lease_seconds: float = 15.0  # how long a silent worker keeps its job
     keep_seconds: float = 7 * 24 * 3600.0  # the lifetime of a finished job and its result
     result_bytes: int = 64 * 2**20  # the largest result, compressed
 

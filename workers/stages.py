@@ -6,21 +6,24 @@ They run in an isolated process, and know nothing of Redis or of the local queue
 from __future__ import annotations
 
 from dataclasses import asdict, replace
+from functools import lru_cache
 
-from synth import pipeline
+from synth import catalog, pipeline
 from synth.algebra import Analysis
 from synth.cascade.form import Cascade
 from synth.errors import InputError, ServiceError
 from synth.isolation import report_progress
+from synth.language import Reading, read_automaton
 from synth.language.dfa import Dfa
 from synth.options import PROFILES
 from synth.result import Compiled
+from synth.spec import LanguageSpec
 from synth.store import compile_or_reuse, result_key
 from synth.transformer.folder import model_files, model_from_files
 from synth.transformer.model import Slot
 from workers.job import Record
 from workers.packing import pack, unpack, unzip_files, zip_files
-from workers.request import Request
+from workers.request import BYTES_AS_TEXT, Request
 
 Fields = dict[str, bytes]
 
@@ -30,9 +33,11 @@ def read(request: Request, record: Record) -> Fields:
     if request.spec is None:
         return {}
     try:
-        reading = request.spec.read(request.limits)
+        reading = _reading(request, request.spec)
     except InputError as error:
-        raise InputError(f"{request.place}: {error}" if request.place else str(error)) from error
+        if request.place in ("", request.file_name):
+            raise
+        raise InputError(f"{request.place}: {error}") from error
     notes = [*unpack(record["notes"]), *reading.notes]
     return {"language": pack(reading.dfa.to_json()), "notes": pack(notes)}
 
@@ -96,16 +101,30 @@ def reuse(request: Request, archive: bytes) -> Fields:
     report = compiled.report | {"reused": True}
     if compiled.model.profile != (request.options.attention or report["weakest_profile"]):
         return {}
-    return {"status": b"done", "report": pack(report), "archive": archive}
+    return _done(replace(compiled, report=report), archive)
+
+
+def _reading(request: Request, spec: LanguageSpec) -> Reading:
+    if request.file_name is None or spec.automaton is None:
+        return spec.read(request.limits)
+    content = spec.automaton.encode(BYTES_AS_TEXT)
+    reading = read_automaton(content, alphabet=spec.alphabet, limits=request.limits, where=request.file_name)
+    return replace(reading, dfa=reading.dfa.complement()) if spec.complement else reading
 
 
 def _dfa(record: Record) -> Dfa:
-    return Dfa.from_json(unpack(record["language"]))
+    return _unpack_dfa(record["language"])
+
+
+@lru_cache(maxsize=4)  # a process often runs several stages of one job
+def _unpack_dfa(content: bytes) -> Dfa:
+    return Dfa.from_json(unpack(content))
 
 
 def _key(request: Request, dfa: Dfa, profile: str) -> str:
     return result_key(dfa, replace(request.options, attention=profile), request.limits)
 
 
-def _done(compiled: Compiled) -> Fields:
-    return {"status": b"done", "report": pack(compiled.report), "archive": zip_files(compiled.files())}
+def _done(compiled: Compiled, archive: bytes | None = None) -> Fields:
+    report = compiled.report | {"catalog": catalog.matches(compiled.dfa)}
+    return {"status": b"done", "report": pack(report), "archive": archive or zip_files(compiled.files())}

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from synth.errors import ServiceError
@@ -46,6 +46,11 @@ class Table:
                 )
             for statement in _SCHEMA:
                 database.execute(statement)
+        # With a write-ahead log a change need not wait for the disk to outlive a killed server. A file
+        # system that cannot have one keeps the slower default.
+        with suppress(sqlite3.OperationalError):
+            if self._database.execute("PRAGMA journal_mode = WAL").fetchall() == [("wal",)]:
+                self._database.execute("PRAGMA synchronous = NORMAL")
 
     def close(self) -> None:
         with self._lock:

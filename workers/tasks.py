@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from celery.exceptions import Ignore
+from celery import Task
 from celery.worker import state
 
 from synth.allowance import Allowance
@@ -66,14 +66,14 @@ class _Stages:
             self._register(stage)
 
     def _register(self, stage: str) -> None:
-        @self.app.task(name=task_name(stage), shared=False)
-        def task(id: str) -> None:
+        @self.app.task(name=task_name(stage), bind=True, shared=False)
+        def run(task: Task, id: str) -> None:
             try:
                 goes_on = self._run(id, stage)
             except BrokerError:
                 goes_on = False  # stopped during an outage; the lease runs out by itself
             if not goes_on:
-                raise Ignore  # ends the chain
+                task.request.chain = None
 
     def _run(self, id: str, stage: str) -> bool:
         """Do the stage if the job is waiting for it. Returns whether the next stage follows."""

@@ -19,10 +19,11 @@ from workers.http.access import DEFAULT_ACCESS, Access
 from workers.http.guard import Guard
 from workers.http.schemas import AsciiJson
 from workers.job import NoModelError, QueueFullError, UnknownJobError
+from workers.web import routes as web
 
-_ROUTERS = (routes.router,)
+_ROUTERS = (routes.router, web.router)
 # Health checks and browsers cannot send a token.
-_PUBLIC = frozenset({"/health", "/docs", "/openapi.json"})
+_PUBLIC = frozenset({"/health", "/docs", "/openapi.json"}) | web.PUBLIC
 # The first kind that fits decides.
 _CODES: dict[type[SynthError], int] = {
     routes.MalformedError: 400,

@@ -1,0 +1,155 @@
+"""submit, status, result, cancel and jobs."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from synth.language import read_pattern, write_automaton
+from synth.result import Compiled
+from tests.workers.rig import PASSWORD, PATIENCE, free_port
+
+
+def submit(cli, *arguments):
+    outcome = cli("submit", *arguments)
+    assert outcome.code == 0, outcome.err
+    return outcome.out.split()
+
+
+def test_result_prints_and_writes_what_compile_does(cluster, cli, tmp_path):
+    language = ("--regex", "-?1+", "--dtype", "float32", "--no-reuse")
+    [id] = submit(cli, *language)
+    fetched = cli("result", id, "--wait", PATIENCE, "-o", tmp_path / "job", "--json")
+    assert (fetched.code, fetched.json) == (
+        0,
+        cli("compile", *language, "-o", tmp_path / "here", "--json").json,
+    )
+    for path in (tmp_path / "here").iterdir():
+        assert (tmp_path / "job" / path.name).read_bytes() == path.read_bytes()
+    assert cli("result", id).out.strip() in cli("compile", *language, "-o", tmp_path / "here").out
+    assert cli("status", id).out == "done\n"
+    assert cli("status", id, "--json").json.items() >= {"id": id, "status": "done", "stage": None}.items()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "code"),
+    [
+        (["(aa)*"], "inexpressible", 1),
+        (["a)"], "invalid", 2),
+        (["a{30}", "--max-states", 4], "too_large", 3),
+        (["H4", "--max-seconds", 0.2], "too_large", 3),
+        (["E+"], "failed", 4),
+    ],
+)
+def test_result_exits_with_the_code_of_the_status(cluster, cli, tmp_path, arguments, status, code):
+    [id] = submit(cli, *arguments)
+    outcome = cli("result", id, "--wait", PATIENCE, "-o", tmp_path / "model", "--json")
+    assert (outcome.code, outcome.json["status"], "witnesses" in outcome.json) == (code, status, code == 1)
+    assert (cli("result", id).code, cli("status", id).code) == (code, 0)
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_job_carries_its_file_and_the_users_own_entry(broker, cli, tmp_path):
+    path = tmp_path / "language.json"
+    path.write_text(write_automaton(read_pattern("pq*").dfa, "json"), encoding="utf-16")
+    assert cli("catalog", "add", "mine", "r+s").code == 0
+    ids = submit(cli, "--file", path) + submit(cli, "--name", "mine", "--complement")
+    path.unlink()
+    broker.worker("--max-seconds", 50, SYNTH_RESULT_BYTES=10_000)
+    for id, word in zip(ids, ["pqq", "sr"], strict=True):
+        assert cli("result", id, "--wait", PATIENCE, "-o", tmp_path / id).code == 0
+        assert Compiled.load(tmp_path / id).accepts(word)
+    large = cli("result", *submit(cli, "--name", "dyck-20"), "--wait", PATIENCE)
+    assert (large.code, "SYNTH_RESULT_BYTES" in large.err) == (3, True)
+
+
+def test_every_input_of_a_batch_gets_an_id_in_order(cluster, cli, tmp_path):
+    (tmp_path / "good.json").write_text(write_automaton(read_pattern("tu*").dfa, "json"))
+    (tmp_path / "bad.json").write_text("{")
+    lines = [
+        ({"id": "file", "file": "good.json", "complement": True}, "done"),
+        ({"id": "missing", "file": "missing.json"}, "invalid"),
+        ({"id": "damaged", "file": "bad.json"}, "invalid"),
+        ({"id": "parity", "regex": "(aa)*"}, "inexpressible"),
+        ({"id": "two", "regex": "a", "name": "dyck-1"}, "invalid"),
+        ({"id": "name", "name": "dyck-2"}, "done"),
+        ({"id": "unknown", "name": "nothing"}, "invalid"),
+    ]
+    (tmp_path / "batch.jsonl").write_text(
+        "not JSON\n" + "".join(json.dumps(line) + "\n" for line, _ in lines)
+    )
+    jobs = [cluster.client().status(id, PATIENCE) for id in submit(cli, "--batch", tmp_path / "batch.jsonl")]
+    expected = [("line-1", "invalid")] + [(line["id"], status) for line, status in lines]
+    assert [(job.label, job.status) for job in jobs] == expected
+    for number, job in enumerate(jobs, 1):
+        assert job.status != "invalid" or f"line {number} of batch.jsonl" in job.error
+
+
+def test_a_job_waits_for_a_worker_and_can_be_listed_and_cancelled(broker, cli):
+    submitted = cli("submit", "a", "--json")
+    id = submitted.json["id"]
+    assert "synth worker" in submitted.err
+    assert cli("worker", "--check").code == 4
+    unfinished = cli("result", id, "--wait", 0.05, "--json")
+    assert (unfinished.code, unfinished.json["status"]) == (4, "queued")
+    assert [job["id"] for job in cli("jobs", "--status", "queued", "--json").json] == [id]
+    assert cli("cancel", id).out == "cancelled\n"
+    assert (cli("result", id).code, cli("jobs", "--status", "queued", "--json").json) == (4, [])
+    assert cli("jobs").out.split()[::3] == [id, "cancelled"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        (["submit"], "name either"),
+        (["submit", "a", "--batch", "inputs"], "name either"),
+        (["submit", "--file", "missing.json"], "missing.json"),
+        (["submit", "--batch", "missing.jsonl"], "missing.jsonl"),
+        (["submit", "--name", "nothing"], "no entry"),
+        (["submit", "a", "--max-seconds", 0], "--max-seconds"),
+        (["status", "0" * 24], "no job"),
+        (["result", "nothing", "--wait", 600], "no job"),
+        (["result", "0" * 24, "--wait", "nan"], "--wait"),
+        (["cancel", "0" * 24], "no job"),
+        (["jobs", "--status", "pending"], "must be one of"),
+        (["jobs", "--limit", 0], "1 or more"),
+        (["worker", "--jobs", 0], "--jobs"),
+    ],
+)
+def test_bad_usage_exits_2(cluster, cli, arguments, says):
+    outcome = cli(*arguments)
+    assert (outcome.code, outcome.out, says in outcome.err) == (2, "", True)
+
+
+@pytest.mark.parametrize(
+    "arguments", [["submit", "a"], ["status", "x"], ["result", "x", "--wait", 600], ["jobs"]]
+)
+def test_with_redis_down_a_command_says_how_to_start_it(cli, monkeypatch, arguments):
+    monkeypatch.setenv("SYNTH_BROKER_URL", f"redis://:{PASSWORD}@127.0.0.1:{free_port()}/0")
+    outcome = cli(*arguments)
+    assert (outcome.code, "`redis-server`" in outcome.err, PASSWORD in outcome.err) == (4, True, False)
+
+
+def test_with_redis_frozen_submit_gives_up_within_five_seconds_and_queues_nothing(broker, cli):
+    broker.server.send_signal(signal.SIGSTOP)
+    start = time.monotonic()
+    outcome = cli("submit", "a")
+    assert time.monotonic() - start < 5
+    assert (outcome.code, outcome.out, "`redis-server`" in outcome.err) == (4, "", True)
+    broker.server.send_signal(signal.SIGCONT)
+    assert cli("jobs", "--json").json == []
+
+
+def test_a_wrong_password_is_named_and_not_shown(cluster, cli, monkeypatch):
+    monkeypatch.setenv("SYNTH_BROKER_URL", cluster.url.replace(PASSWORD, "hunter2"))
+    outcome = cli("submit", "a")
+    assert (outcome.code, "another password" in outcome.err, "hunter2" in outcome.err) == (4, True, False)
+
+
+def test_the_commands_load_without_the_heavy_libraries():
+    script = "import sys, workers.commands; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert not {"celery", "redis", "fastapi", "numpy"} & set(loaded.stdout.split())

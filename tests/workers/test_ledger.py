@@ -1,0 +1,109 @@
+"""The rules of a record in Redis, one step at a time."""
+
+import base64
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from synth.errors import InputError, ServiceError
+from tests.workers.rig import PATIENCE, until
+from workers.job import Job, new_id
+from workers.ledger import QUEUES, Ledger
+from workers.messages import celery_app, prompt
+
+SAMPLE = Path(__file__).with_name("samples") / "records-1.json"
+
+
+def sample(name):
+    return {key: base64.b64decode(value) for key, value in json.loads(SAMPLE.read_text())[name].items()}
+
+
+def ledger_of(rig, **settings):
+    return Ledger(replace(rig.settings, **settings), PATIENCE)
+
+
+def test_only_the_holder_of_the_lease_changes_a_record(broker):
+    client, ledger = broker.client(), ledger_of(broker)
+    id = client.submit("a")
+    assert not ledger.claim(id, "early", "decompose")
+    assert ledger.claim(id, "holder", "analyse") == ledger.claim(id, "holder", "analyse") != {}
+    assert not ledger.claim(id, "other", "analyse")
+    assert not ledger.renew(id, "other")
+    assert not ledger.lose(id, "other", "")
+    assert not ledger.commit(id, "other", {"status": b"failed"})
+    client.cancel(id)
+    assert not ledger.commit(id, "holder", {"status": b"done"}, ("key", b"archive"))
+    assert (client.status(id).status, client.status(id).tries, ledger.stored("key")) == ("cancelled", 0, None)
+    assert client.health().unfinished == 0
+
+
+def test_a_long_queue_is_not_sent_again_but_a_lost_message_is(broker):
+    client, ledger = broker.client(), ledger_of(broker, lease_seconds=0.001)
+    ids = [client.submit(f"a{{{n}}}") for n in range(20)]
+    assert ledger.sweep() == []
+    broker.redis.rpop(QUEUES["analyse"])
+    assert ledger.sweep() == [(ids[0], "analyse")]
+    assert client.status(ids[0]).tries == 0
+
+
+def test_messages_are_json_and_name_only_the_job(broker):
+    id = broker.client().submit("secret+")
+    message = json.loads(broker.redis.lindex(QUEUES["analyse"], 0))
+    arguments, _, rest = json.loads(base64.b64decode(message["body"]))
+    assert (message["content-type"], message["headers"]["task"]) == ("application/json", "synth.analyse")
+    assert arguments == [id]
+    assert [link["task"] for link in rest["chain"]] == ["synth.check", "synth.synthesise", "synth.decompose"]
+
+
+def test_a_finished_job_and_its_result_expire_and_leave_nothing(broker):
+    client, ledger = broker.client(), ledger_of(broker, keep_seconds=0.2)
+    done, waiting = client.submit("a"), client.submit("b")
+    ledger.claim(done, "holder", "analyse")
+    assert ledger.commit(done, "holder", {"status": b"done"}, ("key", b"archive"))
+    until(lambda: ledger.sweep() is not None and broker.redis.zcard("synth:jobs") == 1)
+    until(lambda: not broker.redis.exists(f"synth:job:{done}", "synth:result:key", "synth:expiring"))
+    with pytest.raises(InputError, match="lifetime"):
+        client.status(done)
+    assert [job.id for job in client.jobs()] == [waiting]
+
+
+def test_a_shared_result_lasts_as_long_as_its_longest_job(broker):
+    for seconds in (1000, 10):
+        id, ledger = broker.client().submit("a"), ledger_of(broker, keep_seconds=seconds)
+        ledger.claim(id, "holder", "analyse")
+        ledger.commit(id, "holder", {"status": b"done"}, ("key", b"archive"))
+    assert broker.redis.ttl("synth:result:key") > 500
+
+
+def test_a_damaged_result_is_noticed_and_rebuilt(cluster):
+    client = cluster.client()
+    first = client.submit("m+n")
+    weights = client.files(first, PATIENCE)["model.safetensors"]
+    cluster.redis.setrange(cluster.redis.hget(f"synth:job:{first}", "result"), 80, "damage")
+    with pytest.raises(ServiceError, match="damaged"):
+        client.files(first)
+    second = client.status(client.submit("m+n"), PATIENCE)
+    assert second.report["reused"] is False
+    assert client.files(second.id)["model.safetensors"] == weights
+
+
+def test_stored_records_of_format_1_are_read_and_run(cluster):
+    finished = Job.from_record("id", sample("finished"))
+    assert (finished.status, finished.report["states"], finished.label) == ("done", 3, "sample")
+    id = new_id()
+    assert ledger_of(cluster).create(id, sample("queued"))
+    with celery_app(cluster.settings, PATIENCE) as app:
+        prompt(app, id, "analyse")
+    compiled = cluster.client().result(id, PATIENCE)
+    assert (compiled.model.dtype, compiled.accepts("abab"), compiled.accepts("aba")) == (
+        "float16",
+        True,
+        False,
+    )
+
+
+def test_a_record_of_another_format_is_refused():
+    with pytest.raises(ServiceError, match="format 2 and this release reads format 1"):
+        Job.from_record("id", sample("finished") | {"format": b"2"})

@@ -1,0 +1,65 @@
+"""The queue that needs no broker keeps its jobs in SYNTH_HOME."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from synth.errors import InputError, ServiceError
+from synth.home import synth_home
+from tests.workers.rig import PATIENCE, until
+from workers import Client, LocalBackend, Settings
+
+SAMPLE = Path(__file__).with_name("samples") / "jobs-1.sql"
+
+
+@pytest.fixture
+def path():
+    (synth_home() / "jobs").mkdir()
+    return synth_home() / "jobs" / "jobs.sqlite3"
+
+
+def test_two_servers_share_a_home_and_one_takes_over_from_the_other(rig, monkeypatch):
+    for name, value in rig.faults.items():
+        monkeypatch.setenv(name, value)
+    first = Client(LocalBackend(processes=1))
+    id = first.submit("H+")
+    rig.held("H")
+    with Client(LocalBackend(processes=1)) as second:
+        with first:
+            assert second.status(second.submit("a+"), PATIENCE).status == "done"
+            assert rig.stages("H").count("decompose") == 1
+        rig.release("H")
+        job = second.status(id, PATIENCE)
+    assert (job.status, job.tries) == ("done", 0)
+
+
+def test_a_finished_job_is_deleted_after_its_lifetime(path):
+    with Client(LocalBackend(Settings(keep_seconds=0.1), processes=1)) as client:
+        id = client.submit("a")
+        client.submit("(")
+        with closing(sqlite3.connect(path, timeout=PATIENCE)) as database:
+            until(lambda: database.execute("SELECT count(*) FROM jobs").fetchall() == [(0,)])
+        with pytest.raises(InputError, match="lifetime"):
+            client.status(id)
+
+
+def test_a_stored_file_of_format_1_is_read_and_resumed(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(SAMPLE.read_text())
+    with Client(LocalBackend(processes=1)) as client:
+        queued, finished = client.jobs()
+        assert client.result(finished.id).accepts("ab")
+        assert client.result(queued.id, PATIENCE).accepts("ba")
+
+
+def test_a_damaged_or_newer_file_is_refused_and_left_alone(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(ServiceError, match="format 2"):
+        LocalBackend()
+    path.write_text("something else" * 100)
+    with pytest.raises(ServiceError, match=r"cannot keep jobs in .*jobs.sqlite3"):
+        LocalBackend()
+    assert path.read_text() == "something else" * 100
