@@ -67,7 +67,9 @@ def add_transitions(trial: Trial, roots: list[int], budget: int | None = None) -
     """
     count = len(trial.dfa.alphabet)
     seen = {(root, trial.states[root]) for root in roots}
-    level, ends, sources = [(root, root) for root in roots], [], []
+    level = [(root, root) for root in roots]
+    ends: list[int] = []
+    sources: list[int] = []
     while level and (budget is None or len(ends) < budget):
         children = trial.branch(np.array([position for _, position in level])).tolist()
         reached = []
