@@ -55,19 +55,18 @@ def over_alphabet(dfa: Dfa, alphabet: str | Sequence[str]) -> Reading:
     used = dfa.alphabet.symbols
     symbols, notes = declared_symbols(alphabet, used)
     if outside := used - symbols:
-        raise InputError(
-            f"the language has the symbol {quoted(outside.example)}, which is outside the alphabet "
-            f"{Alphabet((symbols,) if symbols else ())}{spacing_advice(used)}"
-        )
+        raise InputError(outside_alphabet(outside.example, symbols, used))
     if added := symbols - used:
         delta = np.pad(dfa.delta, (0, 1), constant_values=dfa.states)
         dfa = Dfa(Alphabet((*dfa.alphabet.letters, added)), delta, [*dfa.accepting, False])
     return Reading(dfa, (*notes, *typing_notes(dfa.alphabet)))
 
 
-def spacing_advice(used: Letter) -> str:
-    """Return the end of a message about a symbol that a declared alphabet lacks."""
-    return "; separate symbols of several characters with spaces" if used.names else ""
+def outside_alphabet(symbol: str, declared: Letter, used: Letter) -> str:
+    """Return the message for a symbol that the declared alphabet lacks."""
+    shown = str(Alphabet((declared,))) if declared else "(it is empty)"
+    advice = "; symbols of several characters are separated by spaces" if used.names else ""
+    return f"the symbol {quoted(symbol)} is outside the alphabet {shown}{advice}"
 
 
 def typing_notes(alphabet: Alphabet) -> list[str]:

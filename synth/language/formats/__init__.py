@@ -14,6 +14,8 @@ from synth.language.budget import Budget
 from synth.language.dfa import Dfa
 from synth.language.formats.att import read_att
 from synth.language.formats.diagram import Diagram
+from synth.language.formats.dot import read_dot, write_dot
+from synth.language.formats.jflap import read_jflap, write_jflap
 from synth.language.formats.json_layouts import read_json, write_json
 from synth.language.reading import Reading
 from synth.language.text import decode, quoted, read_bytes
@@ -22,9 +24,11 @@ from synth.limits import DEFAULT_LIMITS, Limits
 _COMMENTS = re.compile(r"(?:\s++|/\*.*?\*/|(?://|#)[^\r\n]*+)*+", re.DOTALL)
 _READERS: dict[str, Callable[[str, Diagram], None]] = {
     r"[\[{]": read_json,
+    r"<": read_jflap,
+    r"(?i)(?:strict|digraph|graph)\b": read_dot,
     r"[0-9]": read_att,
 }
-_WRITERS = {"json": write_json}
+_WRITERS = {"json": write_json, "dot": write_dot, "jflap": write_jflap}
 _SUFFIXES = {".dot": "dot", ".gv": "dot", ".jff": "jflap", ".jflap": "jflap"}
 _OPENFST_MAGIC = b"\xd6\xfd\xb2\x7e"
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,40}encoding=["']((?:iso-8859|windows)-[0-9]+)["']""", re.I)
@@ -89,7 +93,7 @@ def _reader(text: str, diagram: Diagram) -> Callable[[str, Diagram], None]:
     if not head:
         diagram.refuse("", "the file is empty")
     if re.match(r"HOA\s*:|never\s*\{", head):
-        diagram.refuse_machine("", "an ω-automaton (HOA or a never claim), which reads infinite words")
+        diagram.refuse_machine("", "an ω-automaton (omega-automaton, in HOA or as a never claim)")
     for opening, read in _READERS.items():
         if re.match(opening, head):
             return read

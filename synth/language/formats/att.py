@@ -127,4 +127,4 @@ def _label(symbol: str, place: str, diagram: Diagram) -> Label:
         )
     if "," in symbol[1:-1]:
         diagram.note("comma", f"the label {quoted(symbol)} was read as one symbol: AT&T text has no lists")
-    return symbol_or_empty(diagram, symbol)
+    return symbol_or_empty(diagram, symbol, place)

@@ -6,13 +6,12 @@ from collections.abc import Hashable, Sequence
 from typing import NoReturn
 
 from synth.errors import InputError
-from synth.language.alphabet import Alphabet, Letter
+from synth.language.alphabet import Letter
 from synth.language.budget import Budget
 from synth.language.nfa import Nfa
 from synth.language.partition import partition
-from synth.language.reading import Reading, declared_symbols, spacing_advice, typing_notes
+from synth.language.reading import Reading, declared_symbols, outside_alphabet, typing_notes
 from synth.language.subsets import determinise
-from synth.language.text import quoted
 
 Label = Letter | None  # None is the empty word
 
@@ -25,7 +24,9 @@ class Diagram:
         self.starts: list[Hashable] = []
         self.finals: list[Hashable] = []
         self._alphabet = alphabet
-        self._given = set(alphabet.split() if isinstance(alphabet, str) else ())
+        # Text without a space is a symbol a character: the alphabet `ab` has no symbol "ab".
+        spaced = alphabet.split() if isinstance(alphabet, str) else []
+        self._given = set(spaced if len(spaced) > 1 else ())
         if alphabet is not None:
             self._given.update(declared_symbols(alphabet, Letter())[0])
         self._numbers: dict[Hashable, int] = {}
@@ -94,18 +95,20 @@ class Diagram:
             self.note("finals", "no accepting state can be reached, so the language is empty")
         return Reading(dfa, (*self._notes.values(), *typing_notes(dfa.alphabet)))
 
+    def require_within(self, symbols: Letter) -> None:
+        """Refuse the first symbol so far that lies outside a declared alphabet."""
+        used = Letter.union(list(self._places))
+        for label, place in self._places.items() if used - symbols else ():
+            self.budget.spend(len(symbols.names) // 4)
+            if outside := label - symbols:
+                self.refuse(place, outside_alphabet(outside.example, symbols, used))
+
     def _symbols(self) -> Letter:
         used = Letter.union(list(self._places))
         if self._alphabet is None:
             return used
         symbols, notes = declared_symbols(self._alphabet, used)
-        if outside := used - symbols:
-            stray = Letter.of([outside.example])
-            self.refuse(
-                next(place for label, place in self._places.items() if not stray - label),
-                f"the symbol {quoted(stray.example)} is outside the alphabet "
-                f"{Alphabet((symbols,) if symbols else ())}{spacing_advice(used)}",
-            )
+        self.require_within(symbols)
         for note in notes:
             self.note("alphabet", note)
         return symbols

@@ -20,7 +20,7 @@ from synth.language.formats.json_fields import (
     plain_key,
     require_acceptor,
 )
-from synth.language.formats.labels import choices, names_empty_word, single, symbol_or_empty
+from synth.language.formats.labels import choices, names_empty_word, read_label, single, symbol_or_empty
 from synth.language.text import quoted, strict_json
 
 _FORMAT_VERSION = 1
@@ -278,14 +278,13 @@ class _Layout:
             return [declared[text]]
         if not text:
             return [None]
-        text = text.strip() or text
-        labels: list[Label] = []
-        whole = diagram.user_declared(text) or text in (declared or ())
-        for part in [text] if whole else choices(diagram, text, place):
-            label = declared[part] if declared and part in declared else symbol_or_empty(diagram, part)
-            if label is not None:
-                if declared is not None and part not in declared:
-                    diagram.refuse(place, f"the symbol {quoted(part)} is outside the declared alphabet")
+        if declared is None:
+            labels = read_label(diagram, text, place)
+            for label in filter(None, labels):
                 diagram.add_symbols(label, place)
-            labels.append(label)
-        return labels
+            return labels
+        parts = [text.strip()] if text.strip() in declared else choices(diagram, text.strip() or text, place)
+        for part in parts:
+            if part not in declared and (not names_empty_word(part) or symbol_or_empty(diagram, part, place)):
+                diagram.refuse(place, f"the symbol {quoted(part)} is outside the declared alphabet")
+        return [declared.get(part) for part in parts]

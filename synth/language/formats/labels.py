@@ -9,9 +9,13 @@ from synth.language.alphabet import Letter
 from synth.language.formats.diagram import Diagram, Label
 from synth.language.text import quoted
 
-EMPTY_WORD_NAMES = frozenset(
+_EMPTY_WORD_NAMES = frozenset(
     {*"εϵɛλΛ𝜀𝜆", "eps", "epsilon", "lambda", "<eps>", "<epsilon>", "\\epsilon", "\\varepsilon", "\\lambda"}
 )
+_WILDCARDS = ("Σ", "∑", "∅")
+_STACK_MOVE = re.compile(r"\S\s?(?:->|→)|^[^,;/]++,[^,;/]++[;/][^,;/]++$")
+_INPUT_OUTPUT = re.compile(r"([^/:]+)([/:])(.+)")
+_OPERATOR = re.compile(r"[+*|&;\[\]{}^¬∪$\\]|\.\.|…|^\w-\w$")
 _RANGE = re.compile(r"(?:(\[)|)(\w) ?(?:-|\.\.\.?|…|–) ?(\w)(?(1)\])")
 
 
@@ -23,12 +27,64 @@ def single(symbol: str) -> Letter:
 
 def names_empty_word(text: str) -> bool:
     """Return whether this is a usual name for the empty word."""
-    return (text.lower() if len(text) > 1 else text) in EMPTY_WORD_NAMES
+    return (text.lower() if len(text) > 1 else text) in _EMPTY_WORD_NAMES
 
 
-def symbol_or_empty(diagram: Diagram, text: str) -> Label:
+def is_plain_symbol(symbol: str) -> bool:
+    """Return whether a label with just this text is sure to be read as this symbol."""
+    plain = re.fullmatch(r"\w+|\S", symbol) and symbol.isprintable()
+    return bool(plain) and not names_empty_word(symbol) and symbol not in _WILDCARDS
+
+
+def read_label(diagram: Diagram, text: str, place: str) -> list[Label]:
+    """Read a label of a format in which symbols may have several characters."""
+    diagram.budget.spend(50 + 10 * len(text))
+    if len(text) == 1 and text.isspace():
+        diagram.note("space", f"the label {quoted(text)} on {place} was read as a symbol, not as ε")
+        return [single(text)]
+    text = text.strip()
+    if diagram.user_declared(text):
+        return [single(text)]
+    if _STACK_MOVE.search(text):
+        diagram.refuse_machine(place, f"a pushdown automaton or Turing machine, by its label {quoted(text)}")
+    lines = [line.strip() for line in text.split("\n")]
+    listed = ",".join(line.removesuffix(",") for line in lines) if lines[1:] else text
+    return [_one_label(diagram, part, place) for part in choices(diagram, listed, place)]
+
+
+def _one_label(diagram: Diagram, text: str, place: str) -> Label:
+    if not text:
+        diagram.refuse(place, "the label is blank; give it a symbol, or ε for the empty word")
+    if len(text) == 1 or names_empty_word(text) or diagram.user_declared(text):
+        return symbol_or_empty(diagram, text, place)
+    if characters := character_range(diagram, text):
+        return characters
+    advice = "if it is one symbol, list it in --alphabet"
+    if pair := _INPUT_OUTPUT.fullmatch(text):
+        if pair[2] == ":" and pair[1].strip() == pair[3].strip():
+            return symbol_or_empty(diagram, pair[1].strip(), place)
+        machine = f"a transducer (a Mealy machine), by its label {quoted(text)} ({advice})"
+        diagram.refuse_machine(place, machine)
+    if _OPERATOR.search(text) or text.count("(") != text.count(")"):
+        diagram.refuse(
+            place,
+            f"the label {quoted(text)} is ambiguous: it could be a symbol, a choice or a pattern; "
+            f"give each symbol an edge or, {advice}",
+        )
+    diagram.note("name", f"the label {quoted(text)} was read as one symbol; type words with spaces")
+    return single(text)
+
+
+def symbol_or_empty(diagram: Diagram, text: str, place: str) -> Label:
     """Read one symbol. A name for the empty word means that, unless the user's alphabet has it."""
-    if names_empty_word(text) and not diagram.user_declared(text):
+    if diagram.user_declared(text):
+        return single(text)
+    if text in _WILDCARDS:
+        diagram.refuse(
+            place,
+            f"the label {text} is ambiguous; list the symbols it means or, if it is one, give --alphabet",
+        )
+    if names_empty_word(text):
         diagram.note("empty word", f"the label {quoted(text)} was read as the empty word")
         return None
     return single(text)
@@ -43,9 +99,9 @@ def character_range(diagram: Diagram, text: str) -> Letter | None:
     return Letter(((ord(found[2]), ord(found[3])),))
 
 
-def choices(diagram: Diagram, text: str, place: str, separators: str = ",") -> list[str]:
+def choices(diagram: Diagram, text: str, place: str) -> list[str]:
     """Split a label such as `a,b` into the labels that it offers."""
-    parts = [part.strip() for part in re.split(f"[{separators}]", text)]
+    parts = [part.strip() for part in text.split(",")]
     if len(parts) == 1 or len(text) == 1:
         return [text]
     if not all(parts):

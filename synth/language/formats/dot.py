@@ -1,0 +1,159 @@
+"""Automata drawn in Graphviz DOT, under the usual conventions for start and accepting states."""
+
+from __future__ import annotations
+
+import re
+
+from synth.errors import InputError
+from synth.language.alphabet import Letter
+from synth.language.dfa import Dfa
+from synth.language.formats.diagram import Diagram, Label
+from synth.language.formats.dot_graph import Graph, edge_place, read_graph, shown_text
+from synth.language.formats.dot_syntax import Attributes, Html
+from synth.language.formats.labels import is_plain_symbol, read_label
+from synth.language.text import quoted
+
+_FORMAT_VERSION = "1"
+_MOST_LISTED = 256
+_START_FLAGS = ("root", "start", "initial", "is_start", "is_initial", "isinitial")
+_FINAL_FLAGS = ("accepting", "accept", "final", "is_final", "is_accepting", "isaccepting")
+_UNDRAWN_SHAPES = ("none", "point", "plaintext", "plain")
+_START_NAME = re.compile(r"[\s_]*(?:start(?:ing)?|init(?:ial)?|begin|entry|fake|dummy|null|nil|)[\s_0-9]*")
+_START_LABELS = ("", "start", "init", "initial")
+_OMEGA = re.compile(r"b[uü]e?chi|\b(?:inf|fin)\(|rabin|streett|^\s*t?\s*\[all\]", re.IGNORECASE)
+
+
+def write_dot(dfa: Dfa) -> str:
+    """Return the DFA as DOT. Where a label cannot say exactly which symbols it means, `symbols` does."""
+    listed = len(dfa.alphabet.symbols) <= _MOST_LISTED
+    columns = [
+        (_edge_attributes(part), index)
+        for index, letter in enumerate(dfa.alphabet.letters)
+        for part in ([Letter.of([symbol]) for symbol in letter] if listed else [letter])
+    ]
+    lines = [f"synth_format={_FORMAT_VERSION}", "rankdir=LR", '__start0 [shape=none, label=""]']
+    lines += [f"q{q} [shape={'double' * bool(accepts)}circle]" for q, accepts in enumerate(dfa.accepting)]
+    lines.append("__start0 -> q0")
+    lines += [f"q{q} -> q{row[index]} [{text}]" for q, row in enumerate(dfa.rows) for text, index in columns]
+    return "digraph dfa {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _edge_attributes(symbols: Letter) -> str:
+    if len(symbols) == 1 and is_plain_symbol(symbols.example) and symbols.example not in '"\\&':
+        return f'label="{symbols.example}"'
+    label = str(symbols).replace("&", "&amp;").replace("\\", "\\\\").replace('"', '\\"')
+    ranges = [f"{low:x}-{high:x}" for low, high in symbols.ranges]
+    names = ["+".join(f"{ord(c):x}" for c in name) for name in symbols.names]
+    return f'label="{label}", symbols="{" ".join([*ranges, *names])}"'
+
+
+def read_dot(text: str, diagram: Diagram) -> None:
+    """Read a digraph whose nodes are states and whose edge labels are symbols."""
+    graph = read_graph(text, diagram)
+    version = graph.attributes.get("synth_format")
+    if version not in (None, _FORMAT_VERSION):
+        diagram.refuse("synth_format", f"only version {_FORMAT_VERSION} of the format is known")
+    if _OMEGA.search(shown_text(graph.attributes.get("label", ""))):
+        diagram.refuse_machine("the graph's label", "an ω-automaton")
+    transitions = _read_marks(graph, diagram)
+    labels: dict[tuple[str | None, str | None], list[Label]] = {}
+    for source, target, attributes in transitions:
+        place = edge_place(source, target)
+        if attributes.get("dir", "forward") != "forward" and source != target:
+            diagram.refuse(place, f"dir={attributes['dir']} leaves the edge's direction in doubt; remove it")
+        key = (_label_of(attributes), attributes.get("symbols") if version else None)
+        if key not in labels:
+            labels[key] = _read_label(*key, place, diagram)
+        for label in labels[key]:
+            diagram.add_edge(source, label, target, place)
+    if not diagram.starts:
+        diagram.refuse(
+            "", "the automaton has no start state; mark one with `__start0 [shape=none]; __start0 -> STATE`"
+        )
+
+
+def _label_of(attributes: Attributes) -> str | None:
+    return attributes.get("label") or attributes.get("xlabel", attributes.get("label"))
+
+
+def _flagged(attributes: Attributes, flags: tuple[str, ...]) -> bool:
+    return any(
+        key.lower() in flags and value.lower() in ("true", "yes", "1") for key, value in attributes.items()
+    )
+
+
+def _accepts(attributes: Attributes) -> bool:
+    rings = attributes.get("peripheries", "")
+    doubled = attributes.get("shape", "").lower().startswith("double")
+    return (rings not in ("0", "1") if rings.isdecimal() else doubled) or _flagged(attributes, _FINAL_FLAGS)
+
+
+def _undrawn(attributes: Attributes) -> bool:
+    return attributes.get("shape", "").lower() in _UNDRAWN_SHAPES or "invis" in attributes.get("style", "")
+
+
+def _read_marks(graph: Graph, diagram: Diagram) -> list[tuple[str, str, Attributes]]:
+    """Find the start and accepting states, and return the edges that are transitions."""
+    edges = [edge for edge in graph.edges if _label_of(edge[2]) or "invis" not in edge[2].get("style", "")]
+    sources, targets = {edge[0] for edge in edges}, {edge[1] for edge in edges}
+    labelled = [(s, t, text.strip().lower()) for s, t, x in edges if (text := _label_of(x))]
+    readers = {source for source, _, text in labelled if text}
+    symbol_readers = {source for source, _, text in labelled if text not in _START_LABELS}
+
+    def is_arrow_tail(name: str) -> bool:
+        node = graph.nodes[name]
+        named = (_START_NAME.fullmatch(name.lower()) and not name.isdecimal()) or node.get("label") == ""
+        return name not in symbol_readers if _undrawn(node) else bool(named) and name not in readers
+
+    tails = set(filter(is_arrow_tail, sources - targets))
+    ends = targets - sources - {target for _, target, _ in labelled}
+    heads = {name for name in ends if _undrawn(graph.nodes[name]) and not _accepts(graph.nodes[name])}
+    heads -= {target for source, target, _ in edges if source in tails}
+    states = {name: node for name, node in graph.nodes.items() if name not in tails and name not in heads}
+    diagram.starts += [target for source, target, _ in edges if source in tails]
+    diagram.starts += [name for name, node in states.items() if _flagged(node, _START_FLAGS)]
+    diagram.finals += [name for name, node in states.items() if _accepts(node)]
+    for source in (source for source, target, _ in edges if target in heads):
+        diagram.note("exit", f"the arrow from {source} to nowhere was read as marking an accepting state")
+        diagram.finals.append(source)
+    _refuse_outputs(states, diagram)
+    bold = [name for name, node in states.items() if "bold" in node.get("style", "")]
+    if not diagram.starts and len(bold) == 1:
+        diagram.note("bold", f"the bold state {bold[0]} was read as the start, as OpenFst draws it")
+        diagram.starts += bold
+    return [edge for edge in edges if edge[0] not in tails and edge[1] not in heads]
+
+
+def _refuse_outputs(states: dict[str, dict[str, str]], diagram: Diagram) -> None:
+    for name, node in () if diagram.finals else states.items():
+        if re.search(r"\S\s*[|/]\s*\S", shown_text(node.get("label", name))):
+            diagram.refuse_machine(f"node {name[:40]}", "a Moore machine, with an output in each state")
+
+
+def _read_label(label: str | None, symbols: str | None, place: str, diagram: Diagram) -> list[Label]:
+    if label is None:
+        diagram.refuse(place, "the edge has no label; give it a symbol, or ε for the empty word")
+    text = shown_text(label)
+    if symbols is not None:
+        return [_exact_symbols(symbols, text, place, diagram)]
+    if isinstance(label, Html) and re.search(r"<t(?:able|r|d)\b", label, re.IGNORECASE):
+        diagram.refuse(place, "the label is an HTML table; write its symbols as plain text")
+    if not text:
+        diagram.note("empty label", f"the empty label on {place} was read as the empty word")
+        return [None]
+    return read_label(diagram, text, place)
+
+
+def _exact_symbols(codes: str, shown: str, place: str, diagram: Diagram) -> Letter:
+    items = codes.split()
+    diagram.budget.spend(10 * len(items))
+    try:
+        ranges = [[int(code, 16) for code in item.split("-")] for item in items if "-" in item]
+        names = ["".join(chr(int(code, 16)) for code in item.split("+")) for item in items if "-" not in item]
+        symbols = Letter.from_json({"symbols": names, "ranges": ranges})
+    except (ValueError, OverflowError, InputError):
+        diagram.refuse(place, f"symbols={quoted(codes)} is not a list of code points")
+    # Which characters are shown escaped depends on Python's Unicode version, so only ASCII is compared.
+    if shown != str(symbols) and (shown + str(symbols)).isascii():
+        diagram.refuse(place, f"the label {quoted(shown)} and the edge's `symbols` differ; remove `symbols`")
+    return symbols

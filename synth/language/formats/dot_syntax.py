@@ -1,0 +1,162 @@
+"""DOT text to its statements.
+
+pydot parses the whole grammar, at two milliseconds an edge. Files that programs write are long and flat,
+so a file of nothing but plain node, edge and attribute statements takes a faster way to the same result.
+"""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from synth.language.formats.diagram import Diagram
+from synth.language.text import place, quoted
+
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_COMMENT = r"/\*.*?\*/|(?://|\#)[^\r\n]*+"
+_GAP = rf"(?:\s++|{_COMMENT})*+"
+_ID = rf"(?:{_STRING}|-?(?:[\w.]|[^\x00-\x7f\s])++|<[^<>]*+>)"
+_NODE = rf"(?!(?:subgraph|digraph|strict)\b){_ID}"
+_PAIR = rf"{_ID}\s*+=\s*+{_ID}"
+_FLAGS = re.DOTALL | re.IGNORECASE
+_FLAT_HEAD = re.compile(rf"{_GAP}digraph\b{_GAP}(?:{_ID}{_GAP})?\{{{_GAP}", _FLAGS)
+_FLAT_STATEMENT = re.compile(
+    rf"(?:(?P<setting>{_PAIR})"
+    rf"|(?P<ends>{_NODE}(?:(?P<chain>(?:\s*+->\s*+{_NODE})++)|(?:\s*+,\s*+{_NODE})*+))"
+    rf"(?P<pairs>(?:\s*+\[\s*+(?:{_PAIR}\s*+[,;]?\s*+)*+\])*+))(?:{_GAP};)*+{_GAP}",
+    _FLAGS,
+)
+_FLAT_TAIL = re.compile(rf"\}}{_GAP};?{_GAP}", _FLAGS)
+_IDS = re.compile(_ID, _FLAGS)
+_BRACES = re.compile(rf"{_STRING}|{_COMMENT}|([{{}}])", _FLAGS)
+_PORT = re.compile(rf"({_STRING}|<.*>|[^:]*)(?::.*)?", _FLAGS)
+_DEEPEST = 8
+_PYDOT = threading.Lock()  # its grammar is one shared object
+
+Attributes = Mapping[str, str]
+
+
+class Html(str):
+    """An identifier that was written in angle brackets."""
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """`graph [...]`, `node [...]` or `edge [...]`."""
+
+    kind: str
+    attributes: Attributes
+
+
+@dataclass(frozen=True)
+class Path:
+    """A node or subgraph alone, or several joined by edges. A subgraph is a list of statements."""
+
+    ends: tuple[str | list[Statement], ...]
+    attributes: Attributes
+
+
+Statement = Defaults | Path
+
+
+def parse_dot(text: str, diagram: Diagram) -> tuple[list[Statement], bool]:
+    """Return the statements of the one directed graph in the text, and whether it is `strict`."""
+    flat = flat_statements(text, diagram)
+    return (flat, False) if flat is not None else pydot_statements(text, diagram)
+
+
+def _unquote(name: str) -> str:
+    if name.startswith('"'):
+        return re.sub(r'\\(?:(")|\r?\n)|(\\\\)', r"\1\2", name[1:-1]) if "\\" in name else name[1:-1]
+    return Html(name[1:-1]) if name.startswith("<") else name
+
+
+def _statement(names: list[str], attributes: Attributes) -> Statement:
+    if len(names) == 1 and names[0].lower() in ("graph", "node", "edge"):
+        return Defaults(names[0].lower(), attributes)
+    return Path(tuple(map(_unquote, names)), attributes)
+
+
+def flat_statements(text: str, diagram: Diagram) -> list[Statement] | None:
+    """Return the statements of a digraph without subgraphs, ports or joined strings; otherwise None."""
+    head = _FLAT_HEAD.match(text)
+    if not head:
+        return None
+    statements: list[Statement] = []
+    known: dict[str, Attributes] = {}
+    position = head.end()
+    while found := _FLAT_STATEMENT.match(text, position):
+        diagram.budget.spend(30 + (found.end() - position) // 2)
+        position, pairs = found.end(), found["setting"] or found["pairs"]
+        if pairs not in known:
+            words = list(map(_unquote, _IDS.findall(pairs)))
+            known[pairs] = dict(zip(words[::2], words[1::2], strict=True))
+        names = _IDS.findall(found["ends"] or "graph")
+        groups = [names] if found["chain"] else [[name] for name in names]
+        statements += [_statement(group, known[pairs]) for group in groups]
+    return statements if _FLAT_TAIL.fullmatch(text, position) else None
+
+
+def pydot_statements(text: str, diagram: Diagram) -> tuple[list[Statement], bool]:
+    """Parse any DOT text, if the budget allows for its length and nesting."""
+    _pay_for_pydot(text, diagram)
+    from pydot.dot_parser import GraphParser
+    from pyparsing import ParseBaseException
+
+    try:
+        with _PYDOT:
+            graphs = GraphParser.parser.parse_string(text, parse_all=True)
+    except ParseBaseException as error:
+        found = quoted(text[error.loc :][:30].partition("\n")[0]) if text[error.loc :] else "the end"
+        diagram.refuse(place(text, error.loc), f"not valid DOT, at {found}")
+    except (TypeError, ValueError, AssertionError, AttributeError, KeyError, RecursionError) as error:
+        diagram.refuse("", f"pydot cannot read this DOT text: {error}")
+    if len(graphs) > 1:
+        diagram.refuse("", f"the file has {len(graphs)} graphs; keep one in a file")
+    if graphs[0].get_type() != "digraph" or re.search(
+        "--", re.sub(f"{_STRING}|{_COMMENT}", "", text, flags=_FLAGS)
+    ):
+        diagram.refuse("", "the graph has undirected edges; an automaton is a digraph, with -> for its edges")
+    return _from_pydot(graphs[0].obj_dict, diagram), bool(graphs[0].get_strict())
+
+
+def _pay_for_pydot(text: str, diagram: Diagram) -> None:
+    """pydot's time doubles with each level of subgraphs, so that is charged before it starts."""
+    diagram.budget.spend(20 * len(text))
+    braces = [found for found in _BRACES.finditer(text) if found[1]]
+    depths = accumulate(1 if brace[1] == "{" else -1 for brace in braces)
+    for brace, depth, end in zip(braces, depths, [*(b.start() for b in braces[1:]), len(text)], strict=False):
+        if depth > _DEEPEST:
+            diagram.refuse(place(text, brace.start()), f"subgraphs are nested more than {_DEEPEST} deep")
+        words = len(_IDS.findall(text, brace.start(), end))
+        diagram.budget.spend((words + 2) * 2500 * 2 ** max(depth - 1, 0))
+
+
+def _from_pydot(graph: Mapping[str, Any], diagram: Diagram) -> list[Statement]:
+    def attributes(item: Mapping[str, Any]) -> Attributes:
+        for key, value in item["attributes"].items():
+            if value is None:
+                diagram.refuse("", f'the attribute {quoted(key)} has no value; quote a label such as "a,b"')
+        return {_unquote(key): _unquote(value) for key, value in item["attributes"].items()}
+
+    def end(point: Any) -> str | list[Statement]:
+        return _unquote(_without_port(point)) if isinstance(point, str) else _from_pydot(point, diagram)
+
+    def items(kind: str) -> Iterator[Any]:
+        return (item for group in graph[kind].values() for item in group)
+
+    numbered = [
+        *((x["sequence"], _statement([_without_port(x["name"])], attributes(x))) for x in items("nodes")),
+        *((x["sequence"], Path(tuple(map(end, x["points"])), attributes(x))) for x in items("edges")),
+        *((x["sequence"], Path((end(x),), {})) for x in items("subgraphs")),
+    ]
+    return [Defaults("graph", attributes(graph)), *(s for _, s in sorted(numbered, key=lambda pair: pair[0]))]
+
+
+def _without_port(name: str) -> str:
+    found = _PORT.fullmatch(name)
+    return found[1] if found else name

@@ -1,0 +1,177 @@
+"""JFLAP's XML files, of versions 7 and 8."""
+
+from __future__ import annotations
+
+import re
+from html import escape
+from math import isqrt
+from typing import TYPE_CHECKING
+
+from synth.errors import InputError
+from synth.language.dfa import Dfa
+from synth.language.formats.diagram import Diagram
+from synth.language.formats.jflap_labels import Transition, add_expression, add_transitions
+from synth.language.formats.labels import is_plain_symbol, single
+from synth.language.text import quoted
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_MOST_SYMBOLS = 1024
+_MACHINES = {
+    "pda": "a pushdown automaton",
+    "turing": "a Turing machine",
+    "turingbb": "a Turing machine",
+    "tm": "a Turing machine",
+    "mealy": "a Mealy machine (a transducer)",
+    "moore": "a Moore machine",
+    "grammar": "a grammar",
+    "lsystem": "an L-system",
+}
+_FOREIGN_PARTS = {
+    "pop": "pda",
+    "push": "pda",
+    "write": "tm",
+    "move": "tm",
+    "transout": "mealy",
+    "output": "moore",
+}
+
+
+def write_jflap(dfa: Dfa) -> str:
+    """Return the DFA as a JFLAP 7 file, which can hold only symbols of one printable character."""
+    symbols = dfa.alphabet.symbols
+    if len(symbols) > _MOST_SYMBOLS:
+        raise InputError(
+            f"JFLAP needs an edge for each symbol, and {len(symbols):,} are too many (at most "
+            f"{_MOST_SYMBOLS:,}); give a smaller --alphabet, or write JSON or DOT"
+        )
+    for symbol in symbols:
+        if len(symbol) > 1 or not (is_plain_symbol(symbol) or symbol == " "):
+            raise InputError(f"JFLAP would not read {quoted(symbol)} as one symbol; write JSON or DOT")
+    columns = [(escape(s, quote=False), i) for i, letter in enumerate(dfa.alphabet.letters) for s in letter]
+    width = isqrt(dfa.states) + 1
+    lines = [
+        f'<state id="{q}" name="q{q}"><x>{80 + 140 * (q % width)}.0</x><y>{80 + 140 * (q // width)}.0</y>'
+        f"{'<initial/>' * (q == 0)}{'<final/>' * bool(accepts)}</state>"
+        for q, accepts in enumerate(dfa.accepting)
+    ]
+    lines += [
+        f"<transition><from>{q}</from><to>{row[index]}</to><read>{text}</read></transition>"
+        for q, row in enumerate(dfa.rows)
+        for text, index in columns
+    ]
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n<structure>\n  <type>fa</type>\n  <automaton>\n'
+        + "".join(f"    {line}\n" for line in lines)
+        + "  </automaton>\n</structure>\n"
+    )
+
+
+def read_jflap(text: str, diagram: Diagram) -> None:
+    """Read a finite automaton, or a regular expression that JFLAP 7 saved."""
+    root = _parse(text, diagram)
+    if root.tag != "structure":
+        diagram.refuse("", f"this XML is not a JFLAP file: its root is {quoted(root.tag)}, not 'structure'")
+    structures = {element.get("type", ""): element for element in root.iter("structure")}
+    kind = (root.findtext("type") or "").strip().lower()
+    for name in (kind, *structures):
+        if name in _MACHINES:
+            diagram.refuse_machine("", _MACHINES[name])
+    for element in root.iter():
+        if element.tag in _FOREIGN_PARTS:
+            diagram.refuse_machine(f"<{element.tag}>", _MACHINES[_FOREIGN_PARTS[element.tag]])
+    if len(root.findall("automaton")) > 1 or len(root.findall(".//structure[@type='fsa']")) > 1:
+        diagram.refuse("", "the file has several automata; keep one in a file")
+    if kind == "fa":
+        _read_version_7(root, diagram)
+    elif kind == "re":
+        diagram.starts, diagram.finals = ["start"], ["end"]
+        add_expression(
+            Transition("start", _text(root, "expression", "", diagram), "end", "<expression>"), diagram
+        )
+    elif "fsa" in structures:
+        _read_version_8(structures, diagram)
+    else:
+        found = quoted(kind or " ".join(structures).strip())
+        diagram.refuse("", f"the JFLAP type is {found}, and a finite automaton's is 'fa' or 'fsa'")
+
+
+def _parse(text: str, diagram: Diagram) -> Element:
+    from defusedxml import DefusedXmlException, ElementTree
+
+    diagram.budget.spend(10 * text.count("<") + 4 * text.count("="))
+    body = text.lstrip()
+    try:
+        return ElementTree.fromstring(body)
+    except ElementTree.ParseError as error:
+        line = error.position[0] + text.count("\n", 0, len(text) - len(body))
+        diagram.refuse(f"line {line}", f"not valid XML: {re.sub(': line .*', '', str(error))}")
+    except DefusedXmlException:
+        diagram.refuse("", "the XML declares entities, which are never expanded; remove its DOCTYPE")
+    except ValueError as error:
+        diagram.refuse("", f"not valid XML: {error}")
+
+
+def _text(element: Element, path: str, place: str, diagram: Diagram) -> str:
+    found = element.findall(path)
+    if len(found) != 1 or len(found[0]):
+        diagram.refuse(place, f"expected one <{path}> with plain text, found {len(found)}")
+    return found[0].text or ""
+
+
+def _declare(names: list[str], diagram: Diagram) -> set[str]:
+    states: set[str] = set()
+    for number, name in enumerate(names, 1):
+        if not name or name in states:
+            diagram.refuse(f"state {number}", f"duplicate id {quoted(name)}" if name else "it has no id")
+        states.add(name)
+    return states
+
+
+def _state(element: Element, path: str, states: set[str], place: str, diagram: Diagram) -> str:
+    name = _text(element, path, place, diagram).strip()
+    if name not in states:
+        diagram.refuse(place, f"unknown state {quoted(name)}")
+    return name
+
+
+def _transitions(
+    root: Element, tags: tuple[str, ...], states: set[str], diagram: Diagram
+) -> list[Transition]:
+    tag, source, label, target = tags
+    transitions = []
+    for number, element in enumerate(root.iter(tag), 1):
+        place = f"transition {number}"
+        ends = [_state(element, path, states, place, diagram) for path in (source, target)]
+        transitions.append(Transition(ends[0], _text(element, label, place, diagram), ends[1], place))
+    return transitions
+
+
+def _read_version_7(root: Element, diagram: Diagram) -> None:
+    elements = list(root.iter("state"))
+    names = [element.get("id", "").strip() for element in elements]
+    states = _declare(names, diagram)
+    for name, element in zip(names, elements, strict=True):
+        for tag, marked in (("initial", diagram.starts), ("final", diagram.finals)):
+            mark = element.findtext(tag)
+            if mark is not None and mark.strip().lower() not in ("", "true"):
+                diagram.refuse(f"state {name}", f"<{tag}/> marks a state by being there, so it holds no text")
+            marked += [name] * (mark is not None)
+    add_transitions(_transitions(root, ("transition", "from", "read", "to"), states, diagram), None, diagram)
+
+
+def _read_version_8(structures: dict[str, Element], diagram: Diagram) -> None:
+    def members(kind: str, tag: str) -> list[Element]:
+        return structures[kind].findall(tag) if kind in structures else []
+
+    names = [_text(x, "id", "state_set", diagram).strip() for x in members("state_set", "state")]
+    states = _declare(names, diagram)
+    for kind, marked in (("start_state", diagram.starts), ("final_states", diagram.finals)):
+        marked += [_state(x, "id", states, kind, diagram) for x in members(kind, "state")]
+    symbols = [(x.text or "").strip() or x.text for x in members("input_alph", "symbol")]
+    declared = {symbol for symbol in symbols if symbol}
+    for symbol in sorted(declared):
+        diagram.add_symbols(single(symbol), "input_alph")
+    transitions = _transitions(structures["fsa"], ("fsa_trans", "from/id", "input", "to/id"), states, diagram)
+    add_transitions(transitions, declared if "input_alph" in structures else None, diagram)

@@ -1,0 +1,129 @@
+"""The labels of JFLAP files.
+
+JFLAP reads a label as a string of characters. People also type choices there, and its conversions leave
+regular expressions. A label is read in one of these ways only if the rest of the file does not speak
+against it, and always with a note.
+"""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from synth.errors import InputError
+from synth.language.alphabet import Letter
+from synth.language.formats.diagram import Diagram, Label
+from synth.language.formats.labels import character_range, choices, names_empty_word, single, symbol_or_empty
+from synth.language.patterns.construction import expression_dfa
+from synth.language.patterns.expression import atoms, room_to_recurse
+from synth.language.patterns.textbook_syntax import parse_textbook
+from synth.language.text import quoted
+
+_OPERATORS = "+*|()"
+_EXPRESSION = re.compile(r"[^~&¬∩Σ∑\\^]*")
+
+
+class Transition(NamedTuple):
+    """An edge as the file has it."""
+
+    source: str
+    label: str
+    target: str
+    place: str
+
+
+def add_transitions(transitions: list[Transition], declared: set[str] | None, diagram: Diagram) -> None:
+    """Add the edges. `declared` is the alphabet of a JFLAP 8 file."""
+    trimmed = [edge._replace(label=_trimmed(edge, diagram)) for edge in transitions]
+    alone = {edge.label for edge in trimmed if len(edge.label) == 1} | (declared or set())
+    words: dict[str, list[list[Label]] | None] = {}
+    for edge in trimmed:
+        if edge.label not in words:
+            words[edge.label] = _words(edge, alone, declared, diagram)
+        found = words[edge.label]
+        if found is None:
+            add_expression(edge, diagram)
+        for index, word in enumerate(found or ()):
+            path = [edge.source, *((edge.place, index, step) for step in range(1, len(word))), edge.target]
+            for (source, target), label in zip(pairwise(path), word, strict=True):
+                diagram.add_edge(source, label, target, edge.place)
+    if declared is not None:
+        diagram.require_within(Letter.of(declared))
+
+
+def _trimmed(edge: Transition, diagram: Diagram) -> str:
+    if edge.label == " ":
+        diagram.note("space", f"{edge.place} reads a space, as in JFLAP; the empty word is an empty label")
+        return " "
+    return edge.label.strip()
+
+
+def _words(
+    edge: Transition, alone: set[str], declared: set[str] | None, diagram: Diagram
+) -> list[list[Label]] | None:
+    """Return the words that a label offers, or None for a regular expression."""
+    text = edge.label
+    diagram.budget.spend(10 * len(text))
+    if declared and text in declared:
+        return [[single(text)]]
+    if declared and " " in text and declared.issuperset(text.split()):
+        diagram.note("string", f"the label {quoted(text)} was read as its symbols one after another")
+        return [[single(symbol) for symbol in text.split()] or [single(text)]]
+    if len(text) <= 1 or names_empty_word(text) or diagram.user_declared(text):
+        return [[symbol_or_empty(diagram, text, edge.place) if text else None]]
+    if doubtful := [sign for sign in "," + _OPERATORS + "-[]" if sign in text and sign in alone]:
+        diagram.refuse(
+            edge.place,
+            f"the label {quoted(text)} is ambiguous: {doubtful[0]!r} may be an operator, and another edge "
+            "has it as a symbol; give each symbol an edge",
+        )
+    if "," not in text and any(sign in text for sign in _OPERATORS):
+        return None
+    return [_word(part, edge, declared or set(), diagram) for part in choices(diagram, text, edge.place)]
+
+
+def _word(text: str, edge: Transition, declared: set[str], diagram: Diagram) -> list[Label]:
+    if len(text) == 1 or names_empty_word(text) or diagram.user_declared(text) or text in declared:
+        return [symbol_or_empty(diagram, text, edge.place)]
+    if characters := character_range(diagram, text):
+        return [characters]
+    if not text.isalnum() or any(map(names_empty_word, text)):
+        diagram.refuse(
+            edge.place,
+            f"the label {quoted(edge.label)} is ambiguous: it could be a string, a choice or a pattern; "
+            "give each symbol an edge",
+        )
+    diagram.note(
+        "string",
+        f"the label {quoted(text)} was read as its characters one after another, as JFLAP does; "
+        "to make it one symbol, list it in --alphabet",
+    )
+    return [single(character) for character in text]
+
+
+def add_expression(edge: Transition, diagram: Diagram) -> None:
+    """Join two states by the words of a regular expression in JFLAP's notation, where ! is the empty word."""
+    budget, pattern = diagram.budget, edge.label.replace("!", "ε").replace("ø", "∅")
+    budget.limits.require("pattern_length", len(pattern), f"{budget.where}, {edge.place},")
+    budget.spend(2000 + 40 * len(pattern))
+    if not _EXPRESSION.fullmatch(pattern):
+        diagram.refuse(edge.place, f"the label {quoted(edge.label)} has operators that JFLAP does not know")
+    with room_to_recurse(min(pattern.count("("), budget.limits.nesting)):
+        try:
+            expression, _ = parse_textbook(pattern, budget)
+        except InputError as error:
+            diagram.refuse(
+                edge.place, f"the label {quoted(edge.label)} looks like an expression, but {error}"
+            )
+        symbols = Letter.union([atom.symbols for atom in atoms(expression, looks=True) if atom.symbols])
+        dfa = expression_dfa(expression, symbols, budget)
+    diagram.note(
+        "expression", f"the label {quoted(edge.label)} was read as a regular expression, + being union"
+    )
+    diagram.add_edge(edge.source, None, (edge.place, 0), edge.place)
+    for state, row in enumerate(dfa.rows):
+        for letter, target in zip(dfa.alphabet.letters, row, strict=True):
+            diagram.add_edge((edge.place, state), letter, (edge.place, target), edge.place)
+        if dfa.accepting[state]:
+            diagram.add_edge((edge.place, state), None, edge.target, edge.place)
