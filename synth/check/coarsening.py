@@ -55,7 +55,7 @@ def coarsened(machine: Machine, dfa: Dfa) -> Machine:
     if count * letters * choices.max() > 2 * machine.delta.size:
         return machine
     # A letter with fewer choices than the most repeats them.
-    chosen = first[:, None] + np.arange(choices.max()) % choices[:, None]
+    chosen = first[:, None] + np.arange(int(choices.max())) % choices[:, None]
     table = chosen.reshape(count, letters, -1).swapaxes(1, 2).reshape(count, -1)
     at_eos = np.empty(count, np.intp)
     at_eos[blocks] = machine.emits[:, -1]

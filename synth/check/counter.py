@@ -17,7 +17,7 @@ from synth.transformer.arithmetic import Format
 from synth.transformer.model import Tensor
 
 _MOST_CLASSES = 40
-_BATCH = 2**15
+_BATCH = 2**14
 _MOST_REMEMBERED = 256
 
 

@@ -1,4 +1,4 @@
-"""A judge for 8-bit models that shares no code with the checker or the simulators.
+"""A judge for 8-bit and bfloat16 models that shares no code with the checker or the simulators.
 
 It rounds by looking values up in a table, and searches the joint state of all heads with no short cut.
 Sums are taken in float64, which is exact for the moderate weights of the tests.
@@ -15,7 +15,10 @@ BOS, EOS = 0, 1
 @cache
 def _table(dtype):
     """Return the values from 0 up, the first overflow included, and the ties between them."""
-    values = np.arange(128, dtype=np.uint8).view(getattr(ml_dtypes, dtype)).astype(np.float64)
+    storage = np.dtype(getattr(ml_dtypes, dtype))
+    codes = np.arange(2 ** (8 * storage.itemsize - 1), dtype=f"u{storage.itemsize}")
+    with np.errstate(invalid="ignore"):
+        values = codes.view(storage).astype(np.float64)
     finite = values[np.isfinite(values)]
     grid = np.append(finite, 2 * finite[-1] - finite[-2])
     return values[: len(grid)], (grid[1:] + grid[:-1]) / 2
