@@ -110,7 +110,7 @@ def _of_language(
     from synth import api, views
 
     dfa = read_language(language, limits)
-    named = language.regex or language.name or (language.file and language.file.name)
+    named = language.regex or language.name or (language.file.name if language.file else None)
     title = title or (f"complement of {named}" if named and language.complement else named)
     try:
         compiled = api.compile(dfa, **options.to_json(), limits=limits, reuse=reuse, progress=stage)

@@ -1,24 +1,22 @@
-"""The minimal DFA: a state diagram, or for a large one its states by distance from the start."""
+"""The minimal DFA: a state diagram, or for a large one the part near its start."""
 
 from __future__ import annotations
 
 import cmath
-from collections import Counter
-from dataclasses import replace
 from itertools import chain, pairwise
 
 from synth.algebra.graphs import strong_components
 from synth.language.dfa import Dfa
+from synth.views.census import census_picture
 from synth.views.layout import Layout, Room, arrange
-from synth.views.markup import count
 from synth.views.picture import GREEN, GREY, GROUND, INK, MUTED, RULE, SMALL, Canvas, Font, Picture
 from synth.views.words import letters_label
 
-_MOST_STATES, _MOST_EDGES, _MOST_CROSSINGS, _WIDEST = 26, 72, 30, 2400
+_MOST_STATES, _MOST_EDGES, _MOST_CROSSINGS, _WIDEST = 26, 72, 24, 2400
 _SINK_DRAWN_UP_TO = 3  # states
 _RADIUS, _LOOP = 17, 26
 _LABEL, _LABEL_ROOM = Font(13, mono=True), 150
-_BARS, _CHART = 40, 640 + 150j
+_FIRST_STATES = 9  # of a large DFA, at most
 
 Edges = dict[tuple[int, int], list[int]]  # the letters from one state to another
 
@@ -30,9 +28,10 @@ def dfa_picture(dfa: Dfa) -> Picture:
     >>> dfa_picture(read_pattern("(ab)*").dfa).title
     'The minimal DFA'
     >>> dfa_picture(read_pattern("[ab]*a[ab]{9}").dfa).title
-    'The 1,024 states by distance from the start'
+    'The start of a minimal DFA of 1,024 states'
     """
-    return (_diagram(dfa) if dfa.states <= _MOST_STATES else None) or _census(dfa)
+    whole = _diagram(dfa, dfa.states, _MOST_CROSSINGS, _WIDEST) if dfa.states <= _MOST_STATES else None
+    return whole or _summary(dfa)
 
 
 def sink_of(dfa: Dfa) -> int | None:
@@ -40,38 +39,63 @@ def sink_of(dfa: Dfa) -> int | None:
     return next((q for q, row in enumerate(dfa.rows) if not dfa.accepting[q] and set(row) <= {q}), None)
 
 
-def _diagram(dfa: Dfa) -> Picture | None:
-    hidden = sink_of(dfa) if dfa.states > _SINK_DRAWN_UP_TO else None
-    component = strong_components(dfa.rows)
-    states = sorted((q for q in range(dfa.states) if q != hidden), key=lambda q: (component[q], q))
+def _summary(dfa: Dfa) -> Picture:
+    tries = (_diagram(dfa, first, 2, 850) for first in range(min(dfa.states - 1, _FIRST_STATES), 0, -1))
+    start, canvas = next(filter(None, tries)), Canvas()
+    canvas.paste(-start.width / 2, start)
+    caption = (
+        f"The DFA is too large to draw in full. {start.caption} The mark … stands for all the other "
+        "states, whose edges are not drawn."
+    )
+    if chart := census_picture(dfa):
+        canvas.paste(complex(-chart.width / 2, start.height), chart)
+        caption += f" {chart.caption}"
+    return canvas.picture(f"The start of a minimal DFA of {dfa.states:,} states", caption, margin=0)
+
+
+def _edges(dfa: Dfa, first: int, hidden: int | None) -> tuple[list[int | None], Edges]:
+    """Return the nodes from left to right, with None for all states from `first` on, and their edges."""
+    component = strong_components([[q for q in row if q < first] for row in dfa.rows[:first]])
+    states = sorted((q for q in range(first) if q != hidden), key=lambda q: (component[q], q))
     edges: Edges = {}
     for node, state in enumerate(states):
         for letter, target in enumerate(dfa.rows[state]):
             if target != hidden:
-                edges.setdefault((node, states.index(target)), []).append(letter)
+                end = states.index(target) if target < first else len(states)
+                edges.setdefault((node, end), []).append(letter)
+    return [*states, *[None] * any(end == len(states) for _, end in edges)], edges
+
+
+def _diagram(dfa: Dfa, first: int, most_crossings: int, widest: float) -> Picture | None:
+    hidden = sink_of(dfa) if dfa.states > _SINK_DRAWN_UP_TO else None
+    states, edges = _edges(dfa, first, hidden)
     if len(edges) > _MOST_EDGES:
         return None
     labels = {ends: letters_label(dfa.alphabet, letters) for ends, letters in edges.items()}
     moves = sorted((ends for ends in edges if ends[0] != ends[1]), key=lambda ends: ends[0] > ends[1])
     rooms = [_state_room(labels.get((node, node))) for node in range(len(states))]
-    layout = arrange(
-        rooms, [(*e, Room(_width(labels[e]), 9, 9)) for e in moves], gap=24, spacing=15, lean=0.45
-    )
-    if layout is None or layout.crossings > _MOST_CROSSINGS or max(layout.lengths) > _WIDEST:
+    labelled = [(*ends, Room(_width(labels[ends]), 9, 9)) for ends in moves]
+    layout = arrange(rooms, labelled, gap=26, spacing=15, lean=0.45)
+    if layout is None or layout.crossings > most_crossings or max(layout.lengths) > widest:
         return None
     canvas = Canvas()
     _draw_edges(canvas, layout, moves)
     for ends, at in zip(moves, layout.labels, strict=True):
         _draw_label(canvas, at, labels[ends])
     for node, (state, at) in enumerate(zip(states, layout.nodes, strict=True)):
-        _draw_state(canvas, at, state, bool(dfa.accepting[state]), labels.get((node, node)))
+        if state is None:
+            canvas.circle(at, _RADIUS, GROUND, RULE)
+            canvas.text(at - 3j, "…", Font(16, MUTED), "middle")
+        else:
+            _draw_state(canvas, at, state, bool(dfa.accepting[state]), labels.get((node, node)))
     caption = "State 0 is the start, and a double ring accepts."
     if any(label.startswith("Σ") for label in labels.values()):
         caption += " Σ is the alphabet."
     if hidden is not None:
         caption += f" Every missing edge leads to state {hidden}, the sink."
         bottom = max(at.imag + _RADIUS for at in chain(layout.nodes, *layout.routes))
-        canvas.text(complex(-24, bottom + 20), f"not drawn: state {hidden}, the sink", SMALL)
+        middle = complex(max(layout.lengths) / 2, bottom + 16)
+        canvas.text(middle, f"not drawn: state {hidden}, the sink", SMALL, "middle")
     return canvas.picture("The minimal DFA", caption)
 
 
@@ -146,44 +170,3 @@ def _spline(points: list[complex], first: complex, last: complex) -> list[comple
         reach = min(abs(q - p) / 3, abs((q - p).real) / 1.6)
         curve += [p + leaving * reach, q - arriving * reach, q]
     return curve
-
-
-def _depths(dfa: Dfa) -> list[int]:
-    """Return the length of the shortest word to each state."""
-    found = {0: 0}
-    for state, row in enumerate(dfa.rows):
-        for target in row:
-            found.setdefault(target, found[state] + 1)
-    return [found[state] for state in range(dfa.states)]
-
-
-def _census(dfa: Dfa) -> Picture:
-    depth = _depths(dfa)
-    span = max(depth) // _BARS + 1
-    everything = Counter(d // span for d in depth)
-    accepting = Counter(d // span for d, final in zip(depth, dfa.accepting, strict=True) if final)
-    canvas, step = Canvas(), min(_CHART.real / len(everything), 56)
-    scale, figures = _CHART.imag / max(everything.values()), replace(SMALL, size=11)
-    for bar, total in everything.items():
-        left, middle = bar * step + step * 0.12, (bar + 0.5) * step
-        for amount, colour in ((total, RULE), (accepting[bar], GREEN.strong)):
-            height = max(amount * scale, 1.5) if amount else 0
-            canvas.box(complex(left, -height), complex(step * 0.76, height), colour)
-        if figures.width(f"{total:,}") < step or bar == everything.most_common(1)[0][0]:
-            canvas.text(complex(middle, -total * scale - 10), f"{total:,}", Font(11), "middle")
-        if bar % (int(figures.width(f"{max(depth):,} ") / step) + 1) == 0:
-            canvas.text(complex(middle, 12), f"{bar * span:,}", figures, "middle")
-    right = len(everything) * step
-    canvas.line(0, right, MUTED)
-    bins = f", {span} lengths to a bar" if span > 1 else ""
-    canvas.text(complex(right / 2, 32), f"length of the shortest word to the state{bins}", SMALL, "middle")
-    final = sum(accepting.values())
-    keys = ((GREEN.strong, f"{final:,} accepting"), (RULE, f"{dfa.states - final:,} rejecting"))
-    for row, (colour, text) in enumerate(keys):
-        at = complex(right + 24, row * 22 - _CHART.imag)
-        canvas.box(at, 12 + 12j, colour, radius=2)
-        canvas.text(at + 19 + 6j, text, Font(12))
-    caption = (
-        "The DFA has too many states or edges for a diagram that can be read, so its states are counted."
-    )
-    return canvas.picture(f"The {count(dfa.states, 'state')} by distance from the start", caption)

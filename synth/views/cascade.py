@@ -25,11 +25,11 @@ from synth.views.picture import (
 
 PRIME_NAMES = {"U1": "delay", "U2": "latch", "U3": "flip-flop"}
 _MEANINGS = {
-    "U1": "Every letter overwrites a delay (U1).",
+    "U1": "A delay (U1) is cleared by every letter that does not set it.",
     "U2": "A latch (U2) stays 1 once it is set.",
     "U3": "A flip-flop (U3) is set, cleared or left as it is.",
 }
-_MOST_LEVELS, _FIRST, _LAST, _MOST_CARDS = 9, 4, 2, 6
+_MOST_LEVELS, _FIRST, _LAST, _MOST_CARDS = 10, 4, 2, 6
 _SIDE, _CARDS, _PAD, _GAP, _LINE = 128, 690, 9, 20, 16
 _WIDTH = _SIDE + _CARDS + _PAD
 _NAME, _RULE = Font(12.5), Font(11.5, MUTED, mono=True)
@@ -78,7 +78,7 @@ def _level(
 ) -> float:
     hue, parts = PRIME_HUES[level.prime], level.components
     shown = parts if len(parts) <= _MOST_CARDS else parts[: _MOST_CARDS - 1]
-    cards = [(part.id, part.name, conditions.of(part, level.prime)) for part in shown]
+    cards = [(part.id, part.name, conditions.of(part)) for part in shown]
     if len(shown) < len(parts):
         cards.append(("…", f"and {len(parts) - len(shown):,} more", []))
     columns = 2 if len(cards) == 4 else min(len(cards), 3)
@@ -88,7 +88,7 @@ def _level(
     height = -(-len(cards) // columns) * row + _PAD
     canvas.box(top * 1j, complex(_WIDTH, height), hue.tint, hue.strong, 10)
     span = f"layer {layers[0]}" if len(layers) == 1 else f"layers {layers[0]}, {layers[-1]}"
-    canvas.text(complex(14, top + 17), f"level {number + 1}", Font(13, hue.strong, bold=True))
+    canvas.text(complex(14, top + 17), f"level {number}", Font(13, hue.strong, bold=True))
     canvas.text(complex(14, top + 33), f"{len(parts):,} × {level.prime} {PRIME_NAMES[level.prime]}", Font(12))
     canvas.text(complex(14, top + 48), span, SMALL)
     for index, (card, lines) in enumerate(zip(cards, texts, strict=True)):
@@ -117,7 +117,7 @@ def _skipped(canvas: Canvas, top: float, levels: tuple[Level, ...], skipped: ran
     totals = Counter(level.prime for level in hidden for _ in level.components)
     widest = max(len(level.components) for level in hidden)
     canvas.box(top * 1j, _WIDTH + 78j, GREY.tint, RULE, 10)
-    canvas.text(complex(14, top + 17), f"levels {skipped[0] + 1}–{skipped[-1] + 1}", Font(13, bold=True))
+    canvas.text(complex(14, top + 17), f"levels {skipped[0]}–{skipped[-1]}", Font(13, bold=True))
     for row, (prime, total) in enumerate(totals.items()):
         canvas.text(complex(14, top + 33 + 15 * row), f"{total:,} × {prime}", Font(12))
     step = min(_CARDS / len(hidden), 28)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from synth.algebra import Analysis
 from synth.views.markup import tag
 from synth.views.picture import AMBER, BLUE, GREEN, GREY, GROUND, INK, VIOLET, Canvas, Font, Hue, Picture
+from synth.views.words import superscript
 
 CLASS_NAMES = {
     "definite": "definite",
@@ -78,7 +79,7 @@ def witness_words(name: str, witness: dict[str, list[str]], n: int) -> list[tupl
     [('u x² z', ['a', 'a', 'b']), ('u x³ z', ['a', 'a', 'a', 'b'])]
     """
     u, v, e, x, y, z = (witness.get(part, []) for part in "uvexyz")
-    power, next_power = "⁰¹²³⁴⁵⁶⁷⁸⁹"[n : n + 2]
+    power, next_power = superscript(n), superscript(n + 1)
     return {
         "definite": [(f"u e{power} z", u + e * n + z), (f"v e{power} z", v + e * n + z)],
         "r_trivial": [

@@ -51,9 +51,9 @@ class Conditions:
             else:
                 self._support[id] = frozenset([id] if isinstance(wire, Component) else [])
 
-    def of(self, part: Component, prime: str) -> list[str]:
+    def of(self, part: Component) -> list[str]:
         """Return what sets a component and, for a flip-flop, what clears it."""
-        lines = [("1 after" if prime == "U1" else "set by", self._describe(((part.set, True),)))]
+        lines = [("set by", self._describe(((part.set, True),)))]
         if part.write is not None:
             lines.append(("cleared by", self._describe(((part.write, True), (part.set, False)))))
         return [f"{verb} {condition}" for verb, condition in lines]
@@ -62,7 +62,7 @@ class Conditions:
         """Return the condition on the components under which `eos` accepts."""
         cases = self.cases(((self._cascade.verdict, True),), frozenset([EOS]))
         if cases is None:
-            return f"accept if the gate {self._cascade.verdict} is 1"
+            return f"accept if {self._by_gates(((self._cascade.verdict, True),))}"
         if not cases or not cases[0][0]:
             return "accept every word" if cases else "accept no word"
         return "accept if " + " or ".join(formula(term) for term, _ in cases)
@@ -70,8 +70,14 @@ class Conditions:
     def _describe(self, term: Term) -> str:
         cases = self.cases(term, self._letters)
         if cases is None:
-            return ("the gate " if len(term) == 1 else "the gates ") + formula(term)
+            return self._by_gates(term)
         return "; or ".join(map(self._case, cases)) or "no letter"
+
+    def _by_gates(self, term: Term) -> str:
+        wire = self._wires[term[0][0]]
+        if len(term) == 1 and isinstance(wire, Gate):
+            return f"{wire.id} = {gate_formula(wire, 3)}"
+        return formula(term)
 
     def _case(self, case: Case) -> str:
         term, tokens = case

@@ -1,4 +1,4 @@
-"""The egg-box diagram of the syntactic semigroup, or for a large one its largest D-classes."""
+"""The egg-box diagram of the syntactic semigroup, or for a large one the shapes of its D-classes."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _GROUP_KEY = " A red cell is a group of several elements, which a star-free lang
 
 def egg_box_picture(semigroup: Semigroup) -> Picture:
     """Draw the D-classes in their order, each element as its shortest word."""
-    return _ordered(semigroup) or _largest(semigroup)
+    return _ordered(semigroup) or _shapes(semigroup)
 
 
 def _size(box: EggBox) -> int:
@@ -46,7 +46,7 @@ def _ordered(semigroup: Semigroup) -> Picture | None:
     for (upper, lower, _), route in zip(covers, layout.routes, strict=True):
         _draw_cover(canvas, layout, [layout.nodes[upper], *route[1::2], layout.nodes[lower]])
     for box, at in zip(drawn, layout.nodes, strict=True):
-        canvas.paste(complex(at.imag - box.width / 2, at.real - box.height / 2), box)
+        canvas.paste(_upright(at) - complex(box.width, box.height) / 2, box)
     caption = (
         "Each box is a D-class, joined to those directly below it; an element is written as its shortest "
         f"word. {_KEY} (∗).{_group_key(boxes)}"
@@ -55,25 +55,37 @@ def _ordered(semigroup: Semigroup) -> Picture | None:
     return picture if picture.width <= _LARGEST.real and picture.height <= _LARGEST.imag else None
 
 
+def _upright(point: complex) -> complex:
+    """Turn a point of the layout so that the ranks run downwards."""
+    return point * 1j
+
+
+def _diagonal(box: EggBox) -> list[list[tuple[int, ...]]]:
+    """Return the cells, with the columns in the order of their first idempotents."""
+    idempotents = set(box.idempotents)
+    columns = sorted(zip(*box.cells, strict=True), key=lambda cells: list(map(idempotents.isdisjoint, cells)))
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
 def _draw_cover(canvas: Canvas, layout: Layout, stops: list[complex]) -> None:
     """The line runs straight through each rank of boxes, and bends only between them."""
-    points = [complex(stops[0].imag, stops[0].real)]
+    points = [_upright(stops[0])]
     for upper, lower in pairwise(stops):
-        leave = complex(upper.imag, upper.real + layout.lengths[upper.real] / 2)
-        enter = complex(lower.imag, lower.real - layout.lengths[lower.real] / 2)
+        leave = _upright(upper + layout.lengths[upper.real] / 2)
+        enter = _upright(lower - layout.lengths[lower.real] / 2)
         bend = 0.3j * (enter - leave).imag
         points += [points[-1], leave, leave, leave + bend, enter - bend, enter]
-    end = complex(stops[-1].imag, stops[-1].real)
+    end = _upright(stops[-1])
     canvas.curve([*points, points[-1], end, end], GREY.strong)
 
 
 def _box(semigroup: Semigroup, box: EggBox) -> Picture:
-    idempotents = set(box.idempotents)
-    labels = [[_cell_label(semigroup, cell, idempotents) for cell in row] for row in box.cells]
+    idempotents, grid = set(box.idempotents), _diagonal(box)
+    labels = [[_cell_label(semigroup, cell, idempotents) for cell in row] for row in grid]
     widths = [max(20, *map(_WORD.width, column)) + 14 for column in zip(*labels, strict=True)]
     hue = RED if len(box.cells[0][0]) > 1 else AMBER
     canvas = Canvas()
-    for row, (cells, texts) in enumerate(zip(box.cells, labels, strict=True)):
+    for row, (cells, texts) in enumerate(zip(grid, labels, strict=True)):
         for column, (cell, text) in enumerate(zip(cells, texts, strict=True)):
             at, size = complex(sum(widths[:column]), row * _ROW), complex(widths[column], _ROW)
             group = not idempotents.isdisjoint(cell)
@@ -94,42 +106,53 @@ def _word(semigroup: Semigroup, element: int) -> str:
     return spelled(semigroup.dfa.alphabet, semigroup.word(element), _MOST_PIECES)
 
 
-def _largest(semigroup: Semigroup) -> Picture:
+def _shapes(semigroup: Semigroup) -> Picture:
     boxes = semigroup.green.boxes
-    ranked = sorted(range(len(boxes)), key=lambda d: (not boxes[d].regular, -_size(boxes[d])))
-    chosen = [boxes[d] for d in sorted(ranked[:_SHOWN])]
+    alike: dict[tuple[int, ...], list[EggBox]] = {}
+    for box in boxes:
+        shape = (len(box.cells), len(box.cells[0]), len(box.cells[0][0]), len(box.idempotents))
+        alike.setdefault(shape, []).append(box)
+    chosen = sorted(alike.values(), key=lambda kind: -_size(kind[0]) * len(kind))[:_SHOWN]
+    chosen.sort(key=lambda kind: -_size(kind[0]))
     canvas, top = Canvas(), 0.0
-    unit = min(16, _THUMBNAIL / min(_CORNER, max(max(len(b.cells), len(b.cells[0])) for b in chosen)))
+    unit = min(16, _THUMBNAIL / min(_CORNER, max(max(len(x.cells), len(x.cells[0])) for x, *_ in chosen)))
     for start in range(0, len(chosen), _COLUMNS):
         row = chosen[start : start + _COLUMNS]
-        top += unit * min(_CORNER, max(len(box.cells) for box in row))
-        for column, box in enumerate(row):
-            _thumbnail(canvas, complex(column * (_THUMBNAIL + 34), top), semigroup, box, unit)
-        top += 72
-    regular = sum(box.regular for box in boxes)
-    which = "All" if len(boxes) <= _SHOWN else f"{_SHOWN} of the"
+        top += unit * min(_CORNER, max(len(kind[0].cells) for kind in row))
+        for column, kind in enumerate(row):
+            foot = complex(column * (_THUMBNAIL + 34), top)
+            _thumbnail(canvas, foot, kind[0], unit)
+            _describe(canvas, foot, kind, _word(semigroup, kind[0].cells[0][0][0]))
+        top += 88
     caption = (
-        f"Too large to draw in full: {count(len(semigroup), 'element')} in "
-        f"{count(len(boxes), 'D-class', 'D-classes')}, of which {regular:,} hold an idempotent. "
-        + ("Those are chosen first, the largest before the others. " if len(boxes) > _SHOWN else "")
-        + f"No class stands after one that is below it. {_KEY}.{_group_key(chosen)}"
+        f"The {count(len(boxes), 'D-class', 'D-classes')}, {sum(box.regular for box in boxes):,} of them "
+        "regular, are too large to draw in full. One stands for all of its shape"
     )
-    return canvas.picture(f"{which} {count(len(boxes), 'D-class', 'D-classes')}", caption)
+    if len(alike) > _SHOWN:
+        held = sum(_size(kind[0]) * len(kind) for kind in chosen)
+        caption += f"; these {_SHOWN} of {len(alike):,} shapes hold {count(held, 'element')}"
+    caption += f". {_KEY}.{_group_key([kind[0] for kind in chosen])}"
+    return canvas.picture("The D-classes of the syntactic semigroup, by shape", caption)
 
 
-def _thumbnail(canvas: Canvas, foot: complex, semigroup: Semigroup, box: EggBox, unit: float) -> None:
-    rows, columns, group = len(box.cells), len(box.cells[0]), len(box.cells[0][0])
-    size = unit * complex(min(columns, _CORNER), min(rows, _CORNER))
-    corner, idempotents = foot - size.imag * 1j, set(box.idempotents)
-    canvas.box(corner, size, GREY.tint)
-    for row, cells in enumerate(box.cells[:_CORNER]):
-        for column, cell in enumerate(cells[:_CORNER]):
+def _thumbnail(canvas: Canvas, foot: complex, box: EggBox, unit: float) -> None:
+    corner = [row[:_CORNER] for row in _diagonal(box)[:_CORNER]]
+    size, idempotents = unit * complex(len(corner[0]), len(corner)), set(box.idempotents)
+    origin = foot - size.imag * 1j
+    canvas.box(origin, size, GREY.tint, MUTED)
+    for row, cells in enumerate(corner):
+        for column, cell in enumerate(cells):
             if not idempotents.isdisjoint(cell):
-                at = corner + unit * complex(column + 0.08, row + 0.08)
-                canvas.box(at, unit * (0.84 + 0.84j), (RED if group > 1 else AMBER).strong)
-    canvas.box(corner, size, "none", MUTED)
-    shape = f"{rows:,} × {columns:,}" + (f", cells of {group:,}" if group > 1 else "")
-    canvas.text(foot + 14j, shape + (" (a corner)" if max(rows, columns) > _CORNER else ""), Font(12))
-    canvas.text(foot + 30j, count(len(idempotents), "idempotent"), SMALL)
-    word, font = _word(semigroup, box.cells[0][0][0]), replace(SMALL, mono=True)
-    canvas.text(foot + 46j, font.cut(word, _THUMBNAIL + 20), font, hint=f"holds {word}")
+                at = origin + unit * complex(column + 0.08, row + 0.08)
+                canvas.box(at, unit * (0.84 + 0.84j), (RED if len(cell) > 1 else AMBER).strong)
+
+
+def _describe(canvas: Canvas, foot: complex, kind: list[EggBox], word: str) -> None:
+    box, font = kind[0], replace(SMALL, mono=True)
+    rows, columns, group = len(box.cells), len(box.cells[0]), len(box.cells[0][0])
+    cut = " (a corner)" if max(rows, columns) > _CORNER else ""
+    canvas.text(foot + 14j, f"{rows:,} × {columns:,}{cut}", Font(12, bold=True))
+    cells = f", cells of {group:,}" if group > 1 else ""
+    canvas.text(foot + 30j, count(len(kind), "class", "classes") + cells, SMALL)
+    canvas.text(foot + 45j, count(len(box.idempotents), "idempotent") + " each" * (len(kind) > 1), SMALL)
+    canvas.text(foot + 60j, font.cut(f"e.g. {word}", _THUMBNAIL + 24), font, hint=word)

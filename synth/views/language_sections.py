@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 
 from synth.algebra import Analysis
 from synth.algebra.graphs import shortest_path, strong_components
+from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
 from synth.options import PROFILE_CLASS
 from synth.views.automaton import sink_of
@@ -32,39 +33,50 @@ def examples(dfa: Dfa, accepted: bool) -> Content:
 
 
 def automaton_section(dfa: Dfa, picture: Picture) -> Iterator[Content]:
-    """Yield the DFA's picture, its letters and its transitions."""
+    """Yield the DFA's picture, its classes of symbols and its transitions."""
     sizes, sink = Counter(strong_components(dfa.rows)), sink_of(dfa)
     yield tag(
         "p",
-        f"{count(dfa.states, 'state')}, {int(dfa.accepting.sum()):,} accepting"
-        + ("" if sink is None else f"; state {sink} is the sink")
-        + f". {count(len(sizes), 'strongly connected component')}, the largest of "
-        + f"{count(max(sizes.values()), 'state')}.",
+        f"{count(dfa.states, 'state')} in {count(len(sizes), 'strongly connected component')}",
+        f", the largest of {max(sizes.values()):,}" if 1 < len(sizes) < dfa.states else "",
+        f"; {count(int(dfa.accepting.sum()), 'state accepts', 'states accept')}.",
+        "" if sink is None else f" State {sink} is the sink.",
     )
     yield figure(picture)
+    yield _symbol_classes(dfa.alphabet)
+    yield _transitions(dfa)
+
+
+def _symbol_classes(alphabet: Alphabet) -> Content:
+    classes = [(a, letter) for a, letter in enumerate(alphabet.letters) if len(letter) > 1]
+    if not classes:
+        return None
+    rows: list[list[Content]] = [
+        [
+            tag("code", letter_label(alphabet, a)),
+            tag("code", alphabet.show([x.example])),
+            tag("code", str(x)),
+            len(x),
+        ]
+        for a, x in classes[:_MOST_LETTERS]
+    ]
+    return folded(
+        f"Classes of symbols{_first(rows, len(classes))}",
+        tag(
+            "p", "Symbols that the language treats alike are one letter. In words, an example stands for it."
+        ),
+        table(("letter", "example", "symbols", "how many"), rows),
+        open=len(rows) <= 4,
+    )
+
+
+def _transitions(dfa: Dfa) -> Markup:
     alphabet = dfa.alphabet
     letters = range(min(len(alphabet), _MOST_LETTERS))
-    if any(len(letter) > 1 for letter in alphabet.letters):
-        classes = [(letter_label(alphabet, a), alphabet.letters[a]) for a in letters]
-        yield folded(
-            f"The {count(len(alphabet), 'letter')}{_first(letters, len(alphabet))}",
-            tag(
-                "p",
-                "Symbols that the language treats alike are one letter. In words an example stands for it.",
-            ),
-            table(
-                ("letter", "example", "symbols", "which"),
-                (
-                    (tag("code", label), tag("code", alphabet.show([x.example])), len(x), tag("code", str(x)))
-                    for label, x in classes
-                ),
-            ),
-            open=any(len(x) > 1 and label != str(x) for label, x in classes),
-        )
     states = range(min(dfa.states, _MOST_ROWS))
     rows = (
         (
-            q,
+            str(q),
             tag("code", spelled(alphabet, shortest_path(dfa.rows, 0, q), 24)),
             verdict_badge(bool(dfa.accepting[q])),
             *(str(dfa.rows[q][a]) for a in letters),
@@ -73,10 +85,10 @@ def automaton_section(dfa: Dfa, picture: Picture) -> Iterator[Content]:
     )
     heads = ("state", "shortest word", "verdict", *(letter_label(alphabet, a) for a in letters))
     cut = _first(states, dfa.states, " states") + _first(letters, len(alphabet), " letters")
-    yield folded(f"The transitions{cut}", table(heads, rows))
+    return folded(f"The transitions{cut}", table(heads, rows))
 
 
-def _first(shown: Sequence[int], total: int, noun: str = "") -> str:
+def _first(shown: Sized, total: int, noun: str = "") -> str:
     return f" (the first {len(shown)}{noun})" if len(shown) < total else ""
 
 

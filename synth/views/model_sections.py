@@ -17,21 +17,27 @@ from synth.views.trace import MOST_ROWS, trace_picture
 from synth.views.words import word_label
 
 _MOST_LISTED, _MOST_UNFOLDED_CELLS = 200, 8000
+WRONG_WEIGHTS = notice(
+    "The weights are wrong.",
+    "They differ from the DFA on the traced word or a prefix of it, so the recorded check and proof do not "
+    "hold for them.",
+    "error",
+)
 
 
 def cascade_section(cascade: Cascade, picture: Picture) -> Iterator[Content]:
     """Yield the cascade's picture, and its wires with their full names."""
     primes = ", ".join(f"{cascade.count(p):,} × {p}" for p in PRIMES if cascade.count(p)) or "no memory"
-    yield tag("p", f"{count(len(cascade.levels), 'level')}, by {cascade.construction}: {primes}.")
+    yield tag("p", f"{count(len(cascade.levels), 'level')}: {primes}. Construction: {cascade.construction}.")
     yield figure(picture)
-    conditions, levels = Conditions(cascade), list(enumerate(cascade.levels, 1))
+    conditions, levels = Conditions(cascade), list(enumerate(cascade.levels))
     components = (
         (
             number,
             tag("code", part.id),
             f"{level.prime} {PRIME_NAMES[level.prime]}",
             part.name,
-            [tag("div", tag("code", rule)) for rule in conditions.of(part, level.prime)],
+            [tag("div", tag("code", rule)) for rule in conditions.of(part)],
         )
         for number, level in levels
         for part in level.components
@@ -41,7 +47,7 @@ def cascade_section(cascade: Cascade, picture: Picture) -> Iterator[Content]:
     wires = [("input", wire.id, wire.name, None) for wire in cascade.inputs]
     gates = [(str(number), gate.id, gate.name, gate) for number, level in levels for gate in level.gates]
     rows = (
-        (level, tag("code", id), name, gate and tag("code", gate_formula(gate)))
+        (level, tag("code", id), name, tag("code", gate_formula(gate)) if gate else None)
         for level, id, name, gate in (*wires, *gates)
     )
     yield _listed("inputs and gates", len(wires) + len(gates), ("level", "wire", "name", "formula"), rows)
@@ -56,13 +62,7 @@ def trace_section(compiled: Compiled, stream: Stream, picture: Picture) -> Itera
     """Yield the verdict on a word and its trace, with any rows that the picture leaves out."""
     word = tag("code", word_label(compiled.dfa.alphabet, stream.symbols, 80))
     yield tag("p", "The word ", word, " is ", verdict_badge(stream.accepted), " by the weights.")
-    if not stream.agrees:
-        yield notice(
-            "The weights are wrong.",
-            "They differ from the DFA on this word or a prefix of it, so they are not the ones that were "
-            "compiled and checked.",
-            "error",
-        )
+    yield None if stream.agrees else WRONG_WEIGHTS
     yield figure(picture)
     most = _MOST_UNFOLDED_CELLS // (stream.traced + 2)
     if len(stream.rows) > MOST_ROWS:

@@ -69,9 +69,13 @@ class Report:
 
 @dataclass(frozen=True)
 class Trace:
-    """The verdict of the weights on a word, with the picture of how they reach it."""
+    """The verdict of the weights on a word, with the picture of how they reach it.
+
+    `agrees` is false if the DFA says otherwise on the word or a prefix, as after an edit of the weights.
+    """
 
     accepted: bool
+    agrees: bool
     picture: Picture
     html: str = field(repr=False)  # the part of a report that shows it
 
@@ -89,7 +93,9 @@ def trace(model: Compiled | str | os.PathLike[str], word: str | Sequence[str]) -
     compiled = _whole(model)
     stream = read_stream(compiled, word)
     picture = trace_picture(compiled, stream)
-    return Trace(stream.accepted, picture, join(model_sections.trace_section(compiled, stream, picture)))
+    return Trace(
+        stream.accepted, stream.agrees, picture, join(model_sections.trace_section(compiled, stream, picture))
+    )
 
 
 def report(
@@ -111,11 +117,11 @@ def report(
     cascade = cascade_picture(compiled.cascade, compiled.model.profile)
     try:
         pictures, sections = _about_language(dfa, analysis, limits)
-        lead = _lead(compiled, analysis)
+        lead = _lead(compiled, analysis) if traced.agrees else model_sections.WRONG_WEIGHTS
         sections |= {
-            ("cascade", "The cascade"): join(model_sections.cascade_section(compiled.cascade, cascade)),
-            ("trace", "A word through the layers"): tag("div", Markup(traced.html), class_="traced"),
-            ("model", "The model"): join(model_sections.model_section(compiled)),
+            "The cascade": join(model_sections.cascade_section(compiled.cascade, cascade)),
+            "A word through the layers": Markup(traced.html),
+            "The model": join(model_sections.model_section(compiled)),
         }
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
@@ -141,12 +147,10 @@ def language_report(
     """
     analysis = analyse(dfa, limits) if refusal is None else Analysis.from_json(refusal.report)
     if analysis.weakest_profile is None:
-        lead = notice(
-            "Not star-free, so no profile can accept it.", analysis.explain("star_free").partition(": ")[2]
-        )
+        lead = notice("No profile can accept this language.", analysis.explain("star_free"))
     else:
         text = f"The language is {place_of(analysis)}, so {analysis.weakest_profile} attention can accept it."
-        lead = join(tag("p", text, class_="lead"), refusal and notice("No model:", str(refusal)))
+        lead = join(tag("p", text, class_="lead"), notice("No model:", str(refusal)) if refusal else None)
     return _assemble(dfa, title, lead, *_about_language(dfa, analysis, limits))
 
 
@@ -174,7 +178,7 @@ def _lead(compiled: Compiled, analysis: Analysis) -> Markup:
     proved = compiled.report["proof"]["status"] == "proved"
     text = (
         f"The language is {place_of(analysis)}. Its transformer has {count(len(model.layers), 'layer')} of "
-        f"{model.profile} attention and {count(model.parameters, 'parameter')}, and is "
+        f"{model.profile} attention and {count(model.parameters, 'parameter')}, and was "
         + ("proved right for words of every length." if proved else "tested, but not proved.")
     )
     return join(tag("p", text, class_="lead"), model_sections.rounding_notice(compiled))
@@ -182,13 +186,13 @@ def _lead(compiled: Compiled, analysis: Analysis) -> Markup:
 
 def _about_language(
     dfa: Dfa, analysis: Analysis, limits: Limits
-) -> tuple[dict[str, Picture], dict[tuple[str, str], Content]]:
+) -> tuple[dict[str, Picture], dict[str, Content]]:
     automaton, egg_box, classes = dfa_picture(dfa), _egg_box(dfa, analysis, limits), classes_picture(analysis)
     pictures = {"dfa": automaton, **({"egg-box": egg_box} if egg_box else {}), "classes": classes}
     return pictures, {
-        ("dfa", "The minimal DFA"): join(language_sections.automaton_section(dfa, automaton)),
-        ("semigroup", "The semigroup"): join(language_sections.semigroup_section(dfa, analysis, egg_box)),
-        ("classes", "The four classes"): join(language_sections.classes_section(dfa, analysis, classes)),
+        "The minimal DFA": join(language_sections.automaton_section(dfa, automaton)),
+        "The semigroup": join(language_sections.semigroup_section(dfa, analysis, egg_box)),
+        "The four classes": join(language_sections.classes_section(dfa, analysis, classes)),
     }
 
 
@@ -219,7 +223,7 @@ def _assemble(
     title: str | None,
     lead: Markup,
     pictures: dict[str, Picture],
-    sections: dict[tuple[str, str], Content],
+    sections: dict[str, Content],
 ) -> Report:
     names = catalog.matches(dfa)
     heading = title or (names[0] if names else f"A language of {count(dfa.states, 'state')}")
@@ -235,7 +239,7 @@ def _assemble(
         "article",
         tag("style", Markup(files(__package__).joinpath("report.css").read_text("utf-8"))),
         tag("header", tag("h1", heading), lead, facts(summary)),
-        (tag("section", tag("h2", text), body, data_part=key) for (key, text), body in sections.items()),
+        (tag("section", tag("h2", text), body) for text, body in sections.items()),
         tag(
             "footer",
             f"Made by nope-synth {__version__}, after “{_PAPER}”.",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -25,8 +25,14 @@ from synth.views.picture import (
 )
 from synth.views.stream import Row, Stream
 
-MOST_ROWS = 44
-_ROW, _STAGE, _NAMES = 21, 128, 370
+MOST_ROWS = 36
+_DULL_ROWS: dict[str, Callable[[Row], bool]] = {
+    "the flip-flops' workings": lambda row: row.kind == "working",
+    "rows that stay 0": lambda row: not any(row.values),
+    "the gates": lambda row: row.kind == "gate",
+    "the inputs": lambda row: row.kind == "input",
+}
+_ROW, _STAGE, _NAMES = 21, 118, 430
 _NAME, _TOKEN, _FIGURE, _ID = Font(12.5), Font(13, mono=True, bold=True), Font(10), replace(SMALL, mono=True)
 
 
@@ -45,20 +51,13 @@ def show_value(value: float, u: float) -> str:
     return f"{value:.3g}".replace("-", "−")
 
 
-def chosen_rows(stream: Stream, verdict: str, most: int) -> tuple[list[Row], str]:
+def _chosen_rows(stream: Stream, verdict: str, most: int) -> tuple[list[Row], str]:
     """Return at most `most` rows, leaving out first what says least, and a sentence on what is left out."""
-    rows, omitted = list(stream.rows), []
-    for kind, name in (
-        ("working", "the flip-flops' workings"),
-        ("gate", "the gates"),
-        ("input", "the inputs"),
-    ):
-        kept = [row for row in rows if row.kind != kind or row.wire == verdict]
+    rows, omitted = list(stream.rows), list[str]()
+    for name, is_dull in _DULL_ROWS.items():
+        kept = [row for row in rows if not is_dull(row) or row.wire == verdict]
         if len(rows) > most and len(kept) < len(rows):
             rows, omitted = kept, [*omitted, name]
-    kept = [row for row in rows if any(row.values) or row.wire == verdict]
-    if len(rows) > most and len(kept) < len(rows):
-        rows, omitted = kept, [*omitted, "components that stay 0"]
     if len(rows) > most:
         # The first and the last are kept, and the others are spread evenly between them.
         rows = [rows[round(i * (len(rows) - 1) / (most - 1))] for i in range(most)]
@@ -69,7 +68,7 @@ def chosen_rows(stream: Stream, verdict: str, most: int) -> tuple[list[Row], str
 
 def trace_picture(compiled: Compiled, stream: Stream, most_rows: int = MOST_ROWS) -> Picture:
     """Draw what each stage writes at each position, with the DFA's states and the verdicts."""
-    rows, omitted = chosen_rows(stream, compiled.cascade.verdict, most_rows)
+    rows, omitted = _chosen_rows(stream, compiled.cascade.verdict, most_rows)
     grid = _Grid(compiled, stream, rows)
     grid.head()
     for stage, group in groupby(rows, lambda row: row.stage):

@@ -8,24 +8,43 @@ from itertools import groupby
 
 import numpy as np
 
-from synth.language.alphabet import Alphabet, show_symbol
+from synth.language.alphabet import Alphabet, Letter, show_symbol
 from synth.language.dfa import Dfa
+from synth.language.patterns.characters import category
 
-_LONGEST_CLASS = 8
+_LONGEST_CLASS, _LONGEST_LABEL = 8, 18
 _LISTED = 4
+_QUOTED = frozenset(".,'`-_Σ")  # easily overlooked on a line, or taken for notation
 _SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TRACED_LENGTH = 8
+
+
+def superscript(number: int) -> str:
+    """Return a number as an exponent."""
+    return str(number).translate(_SUPERSCRIPT)
+
+
+def _name(symbols: Letter, longest: int = _LONGEST_CLASS) -> str | None:
+    """Return a set of symbols as a pattern would write it, if that is short."""
+    if len(symbols) == 1 or len(str(symbols)) <= longest:
+        return str(symbols)
+    # Only sets as scattered as Unicode's categories are worth the time that it takes to find those.
+    for escape in (r"\d", r"\s", r"\w") if len(symbols.ranges) > _LONGEST_CLASS else ():
+        whole = category(escape, 0)
+        missing, extra = whole - symbols, symbols - whole
+        if len(missing) + len(extra) <= _LONGEST_CLASS:
+            return escape + (f" − {missing}" if missing else "") + (f" ∪ {extra}" if extra else "")
+    return None
 
 
 def letter_label(alphabet: Alphabet, letter: int) -> str:
     """Return a letter's symbols, or `[a…]` for a class with `a` that takes too long to write out."""
     symbols = alphabet.letters[letter]
-    text = str(symbols)
-    return text if len(symbols) == 1 or len(text) <= _LONGEST_CLASS else f"[{show_symbol(symbols.example)}…]"
+    return _name(symbols) or f"[{show_symbol(symbols.example)}…]"
 
 
 def letters_label(alphabet: Alphabet, letters: Collection[int]) -> str:
-    """Return a set of letters, or the rest of the alphabet Σ where that is shorter.
+    """Return a set of letters: as a list, as one class, or by what it lacks of the alphabet Σ.
 
     >>> [letters_label(Alphabet.of("abcde"), letters) for letters in ([0, 2], [0, 1, 3, 4], range(5))]
     ['a, c', 'Σ − c', 'Σ']
@@ -34,13 +53,18 @@ def letters_label(alphabet: Alphabet, letters: Collection[int]) -> str:
     def listed(chosen: list[int]) -> str:
         labels = [letter_label(alphabet, letter) for letter in chosen[:_LISTED]]
         more = f" +{len(chosen) - _LISTED}" if len(chosen) > _LISTED else ""
-        return ", ".join("‘,’" if label == "," else label for label in labels) + more
+        return ", ".join(f"‘{label}’" if label in _QUOTED else label for label in labels) + more
 
     rest = sorted(set(range(len(alphabet))).difference(letters))
     plain = listed(sorted(letters))
-    if len(letters) <= len(rest) + 1 or (len(letters) <= 3 and len(plain) <= _LONGEST_CLASS):
+    if len(letters) == 1 or len(plain) <= _LONGEST_CLASS:
         return plain
-    return "Σ" if not rest else f"Σ − {listed(rest)}" if len(rest) == 1 else f"Σ − {{{listed(rest)}}}"
+    if not rest:
+        return "Σ"
+    joined = _name(Letter.union([alphabet.letters[letter] for letter in letters]), _LONGEST_LABEL)
+    lacking = f"Σ − {listed(rest)}" if len(rest) == 1 else f"Σ − {{{listed(rest)}}}"
+    exact = [(plain, len(letters) > _LISTED), (lacking, len(rest) > _LISTED), (joined or plain, not joined)]
+    return min(exact, key=lambda choice: (choice[1], len(choice[0])))[0]
 
 
 def word_label(alphabet: Alphabet, symbols: Sequence[str], most: int = 40) -> str:
@@ -52,7 +76,7 @@ def word_label(alphabet: Alphabet, symbols: Sequence[str], most: int = 40) -> st
     pieces: list[str] = []
     for symbol, run in groupby(symbols):
         length = len(list(run))
-        pieces += [symbol + str(length).translate(_SUPERSCRIPT)] if length > 4 else [symbol] * length
+        pieces += [symbol + superscript(length)] if length > 4 else [symbol] * length
     if len(pieces) > most:
         pieces[most // 2 : -(most // 2)] = ["…"]
     return alphabet.show(pieces)
@@ -102,16 +126,18 @@ def telling_word(dfa: Dfa) -> list[str]:
     'aabbaabb'
     """
     left, word, state = distances(dfa), list[int](), 0
-    length = max(_TRACED_LENGTH, left[0] or 0)
+    length = max(_TRACED_LENGTH, (left[0] or 0) + 2)
     taken, entered = Counter[tuple[int, int]](), Counter([0])
     while True:
-        row, room = dfa.rows[state], length - len(word)
-        open_ = [a for a, q in enumerate(row) if (far := left[q]) is not None and far < room]
-        if not open_:
+        row, room, choices = dfa.rows[state], length - len(word), []
+        for letter, target in enumerate(row):
+            if (far := left[target]) is not None and far < room:
+                # A loop comes first, since a state that has been left may not be seen again.
+                visits = entered[target] if target != state else -1
+                choices.append((taken[state, target], visits, word[-4:].count(letter), letter))
+        if not choices:
             return dfa.alphabet.spell(word)
-        # Once every state has been seen nothing is left to show, so loops come first while there is time.
-        _, letter = min(((taken[state, a], row[a] != state, entered[row[a]]), a) for a in open_)
-        taken[state, letter] += 1
-        state = row[letter]
+        word.append(min(choices)[-1])
+        taken[state, row[word[-1]]] += 1
+        state = row[word[-1]]
         entered[state] += 1
-        word.append(letter)

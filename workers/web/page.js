@@ -4,7 +4,7 @@ const element = (id) => document.getElementById(id);
 const fields = element("language").elements;
 const ENDINGS = {
   done: "Done.",
-  inexpressible: "The language has no model in this profile.",
+  inexpressible: "There is no model; the report says why.",
   invalid: "The input cannot be read.",
   too_large: "The job is past a limit.",
   failed: "The job failed.",

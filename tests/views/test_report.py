@@ -1,0 +1,163 @@
+"""The page and the command that writes it."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import synth
+from synth import views
+from synth.language.alphabet import Alphabet
+from tests.views.reading import Page, compiled, language, texts
+
+AWKWARD = ["<b>x</b>", '"q"', "'", "\\", "&amp;", "]]>", "\x00", "\x1b", "\ud800", "\uffff", "אב", "<!--"]
+PICTURES = ["cascade.svg", "classes.svg", "dfa.svg", "egg-box.svg", "overview.svg", "trace.svg"]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    compiled("(ab)*").save("model")
+    return Path("model")
+
+
+def written(path="page.html"):
+    return Page(Path(path).read_text("utf-8"))
+
+
+def test_the_command_writes_a_whole_page_that_needs_no_network(cli, folder):
+    outcome = cli("report", folder, "-o", "page.html", "--word", "abba", "--svg", "pictures", "--json")
+    assert outcome.code == 0 and sorted(Path(x).name for x in outcome.json["files"]) == sorted(
+        [*PICTURES, "page.html"]
+    )
+    page, model = written(), compiled("(ab)*")
+    for said in ("The word abba is rejected", "5 different maps", "is locally R-trivial", "proved for words"):
+        assert said in page.text
+    assert f"{model.model.parameters:,} parameters" in page.text
+    assert all(wire.name in page.text for wire in model.cascade.wires())
+    assert page.tags.count("svg") == 5 and not {"script", "img", "iframe"} & set(page.tags)
+    assert [value for name, value in page.attributes if name in ("src", "href")] == ["data:,"]
+    assert not re.search(r"url\(|@import", page.text)
+    for name in PICTURES:
+        assert ElementTree.parse(Path("pictures", name)).getroot().tag.endswith("svg")
+
+
+def test_the_empty_word_can_be_traced(cli, folder):
+    assert cli("report", folder, "-o", "page.html", "--word", "").code == 0
+    assert "The word ε is accepted" in written().text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said", "has_model"),
+    [
+        (["--regex", "(aa)*"], "No profile can accept this language. Not star-free: with u = ε", False),
+        (["--regex", "(ab)*", "--attention", "sharp"], "sharp attention cannot accept this language", False),
+        (["--name", "tomita-1", "--complement"], "complement of tomita-1", True),
+        (["--name", "empty-language"], "acceptsno word", True),
+        (["--regex", ""], "alphabetempty", True),
+        (["--regex", "a*", "--title", "All <of> them"], "All <of> them", True),
+    ],
+)
+def test_a_language_needs_no_folder_and_no_model(cli, tmp_path, arguments, said, has_model):
+    assert cli("report", *arguments, "-o", tmp_path / "page.html").code == 0
+    text = written(tmp_path / "page.html").text
+    assert said in text and "The four classes" in text
+    assert ("The cascade" in text) == has_model
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        (["modle", "-o", "page.html"], "there is no model folder modle"),
+        (["model"], "say where to write"),
+        (["-o", "page.html"], "name either a model folder"),
+        (["model", "--regex", "a", "-o", "page.html"], "name either a model folder"),
+        (["model", "--dtype", "float16", "-o", "page.html"], "a model folder has its own"),
+        (["model", "-o", "model/report.json"], "is part of the model"),
+        (["model", "-o", "model"], "cannot write model"),
+        (["model", "--word", "abc", "-o", "page.html"], "symbol 3 of the word"),
+    ],
+)
+def test_bad_usage_is_named_and_writes_nothing(cli, folder, arguments, problem):
+    outcome = cli("report", *arguments)
+    assert (outcome.code, problem in outcome.err, Path("page.html").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("name", ["language.json", "cascade.json", "report.json"])
+def test_a_file_of_another_model_is_refused(cli, folder, name):
+    (folder / name).write_bytes(compiled("[ab]*abb").files()[name])
+    outcome = cli("report", folder, "-o", "page.html")
+    assert outcome.code == 2 and "does not belong" in outcome.err
+
+
+@pytest.mark.parametrize("damage", [{"proof": None}, {"witnesses": {}}, {"classes": []}, {"check": {}}])
+def test_a_damaged_report_is_an_error(cli, folder, damage):
+    (folder / "report.json").write_text(json.dumps(compiled("(ab)*").report | damage))
+    outcome = cli("report", folder, "-o", "page.html")
+    assert outcome.code == 2 and "report.json is damaged" in outcome.err
+
+
+def test_only_soft_models_are_said_to_need_left_to_right_rounding():
+    soft = compiled("@dyck-2", dtype="float8_e5m2")
+    assert "needs left-to-right rounding" in views.report(soft).html
+    assert "left-to-right" not in views.report(compiled("(ab)*")).html
+
+
+def test_an_unproved_model_is_not_called_proved():
+    model = compiled("(ab)*")
+    unproved = replace(model, report=model.report | {"proof": {"status": "unknown", "reason": "too wide"}})
+    text = Page(views.report(unproved).html).text
+    assert "not proved (unknown): too wide" in text and "every length" not in text
+
+
+def test_a_semigroup_past_its_limit_is_described_by_its_generators():
+    page = views.language_report(language("@from-end-6"), limits=synth.Limits(semigroup_bytes=500))
+    assert "egg-box" not in page.pictures
+    # A letter forgets the oldest of six symbols, and its powers forget all.
+    assert "too large to list" in page.html and "<td>32</td><td>1</td><td>1</td>" in page.html
+
+
+@pytest.mark.parametrize("symbols", [AWKWARD, list("<>&\"'\\\x00\ud800")], ids=["names", "characters"])
+def test_awkward_symbols_and_titles_stay_text(tmp_path, symbols):
+    size = len(symbols)
+    table = [[q + 1 if a == q else size + 1 for a in range(size)] for q in range(size + 2)]
+    table[size] = [size] * size
+    dfa = synth.Dfa(Alphabet.of(symbols), table, [q == size for q in range(size + 2)])
+    title = '</title><script>alert("\\")</script>\udc80\x07'
+    page = views.report(synth.compile(dfa, reuse=False), word=symbols, title=title)
+    page.save(tmp_path / "page.html")
+    read, plain = written(tmp_path / "page.html"), Page(views.report(compiled("(ab|cd)[a-f]*")).html)
+    assert set(read.tags) <= set(plain.tags) and dict(read.attributes).keys() <= dict(plain.attributes).keys()
+    assert '</title><script>alert("\\")</script>\\udc80\\x07' in read.text
+    for name in page.save_pictures(tmp_path):
+        ElementTree.parse(tmp_path / name)
+    spelled = [s if s.isprintable() else s.encode("unicode_escape").decode() for s in symbols]
+    assert texts(page.pictures["trace"])[2 : 2 + size] == spelled
+
+
+def test_notebooks_get_svg_and_html_whose_styles_stay_inside(tmp_path):
+    page = views.report(compiled("(ab)*"))
+    picture = page.pictures["dfa"]
+    picture.save(tmp_path / "dfa.svg")
+    assert (
+        type(picture._repr_svg_()) is str
+        and (tmp_path / "dfa.svg").read_text("utf-8") == picture._repr_svg_() + "\n"
+    )
+    assert Page(page._repr_html_()).tags[0] == "article" and page._repr_html_() in page.html
+    styles = re.sub(r"/\*.*?\*/", "", "".join(re.findall(r"<style>(.*?)</style>", page._repr_html_(), re.S)))
+    selectors = [x.strip() for rule in re.findall(r"([^{}]+)\{", styles) for x in rule.split(",")]
+    assert len(selectors) > 40 and all(x.startswith((".synth-", "@media")) for x in selectors)
+
+
+def test_the_documented_command_makes_the_readme_picture(cli, tmp_path):
+    docs = Path(__file__).parents[2] / "docs"
+    pattern, word = re.search(
+        r"--regex '(\S+)' --word (\S+) --svg", (docs / "pictures.md").read_text("utf-8")
+    ).groups()
+    assert cli("report", "--regex", pattern, "--word", word, "--svg", tmp_path).code == 0
+    for path in (tmp_path / "overview.svg", docs / "images" / "overview.svg"):
+        shown = "".join(ElementTree.parse(path).getroot().itertext())
+        assert pattern in shown and f"bos{word}eos" in shown

@@ -1,0 +1,45 @@
+from contextlib import closing
+
+import pytest
+
+from tests import needs
+from tests.workers.rig import Rig
+
+TOKEN = "let-me-in"
+_QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+
+
+@pytest.fixture(scope="package")
+def servers(tmp_path_factory):
+    """Starts `synth serve` without a broker on a free loopback port, once for each token."""
+    with closing(Rig(tmp_path_factory.mktemp("web"))) as rig:
+        started = {}
+
+        def url(token=""):
+            if token not in started:
+                started[token] = rig.serve(SYNTH_BROKER_URL="", SYNTH_API_TOKEN=token).url
+            return started[token]
+
+        yield url
+
+
+@pytest.fixture(scope="package")
+def browser():
+    program = needs.program("chromium", "chromium-browser", "google-chrome")
+    with needs.module("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[f"--disable-{x}" for x in _QUIET])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab in which no script may fail, no dialog open, and no request leave the loopback address."""
+    with closing(browser.new_context()) as context:
+        tab, faults = context.new_page(), []
+        tab.set_default_timeout(60_000)
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        tab.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
+        own = ("http://127.0.0.1:", "blob:", "data:", "file:")
+        tab.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        yield tab
+        assert faults == []
