@@ -9,7 +9,7 @@ from synth.algebra.decisions import Loops, definiteness_degree
 from synth.cascade.definite import definite_tower
 from synth.cascade.encode import encode
 from synth.cascade.form import Cascade, Gate, layers_for
-from synth.cascade.holonomy import holonomy_tower
+from synth.cascade.holonomy import holonomy_tower, staged_holonomy_tower
 from synth.cascade.minimise import minimise
 from synth.cascade.patterns.search import pattern_cascades
 from synth.cascade.ranks import r_trivial_tower
@@ -22,6 +22,8 @@ from synth.limits import Limits
 
 Construction = Callable[[Dfa, Limits], Tower]
 
+# Once there is a cascade, a tower with more rows than this is not worth a few layers.
+_CHEAP_ROWS = 500_000
 # A language of a smaller class has its own tower, so holonomy is tried on it only while that is cheap.
 _CHEAP_HOLONOMY = 300_000  # image sets × states
 
@@ -29,7 +31,7 @@ _CHEAP_HOLONOMY = 300_000  # image sets × states
 def shallowest_cascade(dfa: Dfa, profile: str, limits: Limits) -> Cascade:
     """Return the cascade with the fewest layers among those found. The profile must accept the language.
 
-    It is never deeper than the plain tower of the language's class, if that fits the limits.
+    It is never deeper than the plain tower of the language's class, unless that is very large.
     """
     if profile == "sliding" or dfa.states == 1:
         return encode(minimise(definite_tower(dfa, limits)))
@@ -46,6 +48,8 @@ def shallowest_cascade(dfa: Dfa, profile: str, limits: Limits) -> Cascade:
     if profile == "soft":
         if choice.best and not needs_u3:
             limits = replace(limits, image_sets=min(limits.image_sets, 1 + _CHEAP_HOLONOMY // dfa.states))
+        if max(loops.component) > 1:
+            choice.build(staged_holonomy_tower, dfa, limits)
         choice.build(holonomy_tower, dfa, limits)
     if choice.best is None:
         raise choice.refusals[0]
@@ -78,6 +82,8 @@ class _Choice:
 
     def build(self, construction: Construction, dfa: Dfa, limits: Limits) -> None:
         """Consider a tower, unless it passes a limit or is too deep for merging to make up the difference."""
+        if self.best:
+            limits = replace(limits, table_rows=min(limits.table_rows, _CHEAP_ROWS))
         try:
             tower = construction(dfa, limits)
         except LimitError as refusal:

@@ -36,8 +36,8 @@ def token_set(alphabet: Alphabet, tokens: Iterable[int]) -> str:
     return f"{verb} {either([token_name(alphabet, token) for token in listed])}"
 
 
-def state_set(states: Sequence[int]) -> str:
-    """Return a set of states in braces, with runs as ranges."""
+def state_set(states: Sequence[int], extra: str = "") -> str:
+    """Return a set of states in braces, with runs as ranges, and one `extra` member if given."""
     runs: list[list[int]] = []
     for state in states:
         if runs and runs[-1][1] == state - 1:
@@ -47,7 +47,8 @@ def state_set(states: Sequence[int]) -> str:
     parts = [
         f"{low}–{high}" if high > low + 1 else ", ".join(map(str, range(low, high + 1))) for low, high in runs
     ]
-    return "{" + ", ".join(parts[: 2 * LISTED]) + (", …}" if len(parts) > 2 * LISTED else "}")
+    shown = [*parts[: 2 * LISTED], "…" if len(parts) > 2 * LISTED else "", extra]
+    return "{" + ", ".join(filter(None, shown)) + "}"
 
 
 class StateNames:

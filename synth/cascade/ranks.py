@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ class Ordered:
 
     successors: list[set[int]]  # without the node itself
     outcome: Callable[[int, Any], int]  # the node that an event leads to, or one of the four outcomes
+    effect: Callable[[Any], Hashable]  # equal for events that have the same outcome at every node
     node_name: Callable[[int], str]
     event_name: Callable[[Any], str]
 
@@ -49,7 +51,7 @@ def r_trivial_tower(dfa: Dfa, limits: Limits) -> Tower:
         return STAY if target == state else target
 
     successors = [set(row) - {state} for state, row in enumerate(dfa.rows)]
-    ordered = Ordered(successors, outcome, StateNames(dfa), lambda token: token_name(dfa.alphabet, token))
+    ordered = Ordered(successors, outcome, int, StateNames(dfa), partial(token_name, dfa.alphabet))
     return add_ranks(TowerBuilder(dfa.alphabet, limits), ordered, "ranks")
 
 
@@ -68,7 +70,9 @@ def add_ranks(builder: TowerBuilder, ordered: Ordered, construction: str) -> Tow
     for node, number in enumerate(rank):
         ranks[number].append(node)
 
-    builder.restate(lambda event: _Fact(None, event))
+    # Events that do the same at every node are one. Otherwise each floor would carry them all.
+    alike: dict[Hashable, Any] = {}
+    builder.restate(lambda event: _Fact(None, alike.setdefault(ordered.effect(event), event)))
     for number, nodes in enumerate(ranks):
         _add_choice(builder, ordered, nodes)
         if number + 1 < len(ranks):
@@ -121,5 +125,10 @@ def _add_exit(builder: TowerBuilder, ordered: Ordered, nodes: list[int], rank: l
 def _describe(ordered: Ordered, fact: _Fact) -> str:
     if fact.event is not None:
         return f"reading {ordered.event_name(fact.event)}"
-    outcomes = {ACCEPT: "accepted", REJECT: "rejected", STAY: "nothing to pass on"}
-    return outcomes.get(fact.outcome or 0) or f"entering {ordered.node_name(fact.outcome or 0)}"
+    return outcome_name(fact.outcome or 0, ordered.node_name)
+
+
+def outcome_name(outcome: int, node_name: Callable[[int], str]) -> str:
+    """Return an outcome in words."""
+    names = {ACCEPT: "accepted", REJECT: "rejected", STAY: "nothing to pass on"}
+    return names.get(outcome) or f"entering {node_name(outcome)}"

@@ -12,7 +12,7 @@ from synth.language.dfa import Dfa
 
 def on_tier(dfa: Dfa) -> Dfa:
     """Return the DFA without its letter that acts as the identity, if it has one."""
-    moving = np.flatnonzero((dfa.delta.T != np.arange(dfa.states)).any(axis=1))
+    moving = np.flatnonzero((dfa.delta != np.arange(dfa.states)[:, None]).any(axis=0))
     if len(moving) == len(dfa.alphabet):
         return dfa
     return Dfa(Alphabet(tuple(dfa.alphabet.letters[i] for i in moving)), dfa.delta[:, moving], dfa.accepting)

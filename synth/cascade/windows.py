@@ -140,8 +140,15 @@ def _over_windows(dfa: Dfa, components: Components) -> Ordered:
         states = components.members[of[state]]
         return state_name(state) if len(states) == 1 else f"the settled component {state_set(states)}"
 
+    settled = [
+        number for number, (state, wait) in enumerate(nodes) if not wait and components.windows[of[state]]
+    ]
+
+    def effect(event: Event) -> tuple[int, ...]:
+        return (event[0], *(outcome(number, event) for number in settled))
+
     def event_name(event: Event) -> str:
-        after = f" in state {either(sorted(event[1]))}" if event[1] else ""
+        after = f" in state {either(sorted(event[1]))}, or the like" if event[1] else ""
         return token_name(dfa.alphabet, event[0]) + after
 
-    return Ordered(successors, outcome, node_name, event_name)
+    return Ordered(successors, outcome, effect, node_name, event_name)

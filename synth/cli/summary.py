@@ -54,8 +54,8 @@ def _model(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     )
     kind = f"{model['profile']}, {model['dtype']}" + (", LayerNorm" if model["layer_norm"] else "")
     layers = _count(model["layers"], "layer") + (" (the least possible)" if model["least_depth"] else "")
-    sizes = f"{_count(model['heads'], 'head')}, d_model {model['d_model']}, {_count(model['parameters'], 'parameter')}"
-    yield "model", f"{kind}: {layers}, {sizes}"
+    heads, parameters = _count(model["heads"], "head"), _count(model["parameters"], "parameter")
+    yield "model", f"{kind}: {layers}, {heads}, d_model {model['d_model']}, {parameters}"
     if model["needs_left_to_right"]:
         yield (
             "",

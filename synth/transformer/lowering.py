@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from synth.cascade.form import Cascade, Gate, Level
+from synth.cascade.form import Cascade, Component, Gate, Level
 from synth.errors import InputError
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.limits import DEFAULT_LIMITS, Limits
@@ -92,22 +92,19 @@ class _Lowering:
             for wire in sorted(gate.reads.difference(bits)):
                 bits[wire] = gadgets.read_latch(mlp, stream[wire]) if wire in self._latches else stream[wire]
             bits[gate.id] = _evaluate(mlp, gate, bits)
-        kept = [
-            wire
-            for wire in (*level.components, *level.gates)
-            if wire.id not in stream and self._last_read.get(wire.id, number) > number
-        ]
+        made: tuple[Component | Gate, ...] = (*level.components, *level.gates)
+        kept = [new for new in made if new.id not in stream and self._last_read.get(new.id, number) > number]
         for dead in self._dying[number]:
             # Nothing follows the top level, so it clears a slot only to make room for the verdict.
             is_bit = dead not in self._latches
             if dead in stream and (not is_top or (kept and is_bit and not stream.has_room)):
                 stream.clear(dead, is_bit=is_bit)
-        for wire in kept:
-            stream.write(wire.id, wire.name, bits[wire.id])
+        for new in kept:
+            stream.write(new.id, new.name, bits[new.id])
 
 
 def _evaluate(mlp: Network, gate: Gate, bits: dict[str, Sum]) -> Sum:
-    """Return a gate as an exact bit: a unit for each term, and one to join them unless they exclude each other."""
+    """Return a gate as a bit: a unit for each term, and one to join them unless they exclude each other."""
     terms = [
         mlp.none_of([1 - bits[wire] if wanted else bits[wire] for wire, wanted in term])
         for term in gate.terms

@@ -9,6 +9,8 @@ from synth.cascade.windows import Components
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.dfa import Dfa
 
+_STEPS_A_WORD = 8
+
 
 def telling_factors(dfa: Dfa, components: Components, longest: int, budget: Budget) -> list[Word]:
     """Return factors of up to `longest` tokens, shortest first.
@@ -33,7 +35,7 @@ def _forbidden(dfa: Dfa, region: frozenset[int], longest: int, budget: Budget) -
     # A word is followed only while its first letter still narrows the survivors down.
     words: list[tuple[Word, frozenset[int], frozenset[int] | None]] = [((), region, None)]
     for word, survivors, without_first in words:
-        budget.spend(len(dfa.alphabet) * (1 + len(survivors) // 4))
+        budget.spend(len(dfa.alphabet) * (_STEPS_A_WORD + len(survivors) // 4))
         for letter in range(len(dfa.alphabet)):
             after = region.intersection(dfa.rows[state][letter] for state in survivors)
             rest = (
@@ -57,7 +59,7 @@ def _beginnings(dfa: Dfa, components: Components, longest: int, budget: Budget) 
     for word, state, survivors in words:
         if len(word) == longest or survivors == {state}:
             continue
-        budget.spend(len(dfa.alphabet))
+        budget.spend(len(dfa.alphabet) * (_STEPS_A_WORD + len(survivors) // 4))
         for letter, target in enumerate(dfa.rows[state]):
             after = frozenset(y for x in survivors if of[y := dfa.rows[x][letter]] == of[state])
             longer = (*word, FIRST_LETTER + letter)

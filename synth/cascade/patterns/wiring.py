@@ -39,11 +39,8 @@ def wire_patterns(product: Product) -> Cascade:
     for chain in sorted(set(product.chains).difference(fatal), key=lambda chain: (len(chain), chain)):
         held[chain] = latch([chain])
     views = [view for view in product.states if not view[0] & product.fatal]
-    columns = {}
-    for side, (patterns, terms) in enumerate(((product.chains, held), (product.windows, matched))):
-        for place, pattern in enumerate(patterns):
-            for wire, wanted in terms.get(pattern, ()):  # type: ignore[attr-defined]
-                columns[wire] = row_set([bool(view[side] >> place & 1) == wanted for view in views])
+    columns = _columns([held.get(chain, ()) for chain in product.chains], [view[0] for view in views])
+    columns |= _columns([matched[window] for window in product.windows], [view[1] for view in views])
     accepted = dfa.accepting[[product.states[view] for view in views]]
     formula, negated = shortest_cover(row_set(accepted), row_set(~accepted), columns) or ([], False)
 
@@ -55,6 +52,15 @@ def wire_patterns(product: Product) -> Cascade:
         else:
             formula = [(*term, (doomed, False)) for term in formula]
     return circuit.finish(circuit.gate(VERDICT, formula, negated), "patterns")
+
+
+def _columns(tests: list[Term], rows: list[int]) -> dict[str, int]:
+    """Return the rows on which each wire is 1, where bit i of a row says whether test i holds."""
+    return {
+        wire: row_set([bool(row >> place & 1) == wanted for row in rows])
+        for place, test in enumerate(tests)
+        for wire, wanted in test
+    }
 
 
 def _spell(alphabet: Alphabet, factor: Word) -> str:

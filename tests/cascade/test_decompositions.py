@@ -1,0 +1,126 @@
+import csv
+import random
+
+import pytest
+
+from synth import LimitError, Limits, to_dfa
+from synth.algebra.decisions import definiteness_degree
+from synth.cascade.choice import least_layers, shallowest_cascade
+from synth.cascade.definite import definite_tower
+from synth.cascade.encode import encode
+from synth.cascade.holonomy import holonomy_tower, staged_holonomy_tower
+from synth.cascade.minimise import minimise
+from synth.cascade.ranks import r_trivial_tower
+from synth.cascade.windows import locally_r_trivial_tower
+from synth.language import read_file
+from tests.cascade.equivalence import assert_equivalent
+from tests.languages import dfa_of, dyck, nth_from_end, order_preserving, random_dfa
+
+LIMITS = Limits()
+PLAIN = {
+    "sliding": definite_tower,
+    "sharp": r_trivial_tower,
+    "sliding+sharp": locally_r_trivial_tower,
+    "soft": holonomy_tower,
+}
+KINDS = ["definite", "r_trivial", "locally_r_trivial", "star_free"]
+TOWERS = [
+    ("definite", definite_tower, {"U1"}),
+    ("r_trivial", r_trivial_tower, {"U2"}),
+    *((kind, locally_r_trivial_tower, {"U1", "U2"}) for kind in KINDS[:3]),
+    *((kind, tower, {"U2", "U3"}) for kind in KINDS for tower in (holonomy_tower, staged_holonomy_tower)),
+]
+
+
+@pytest.mark.parametrize(("kind", "construction", "primes"), TOWERS)
+def test_each_tower_gives_the_language_with_its_own_primes(kind, construction, primes):
+    rng = random.Random(kind)
+    for _ in range(25):
+        dfa = random_dfa(rng, kind)
+        tower = construction(dfa, LIMITS)
+        for cascade in (encode(tower), encode(minimise(tower))):
+            assert {level.prime for level in cascade.levels} <= primes
+            assert len(cascade.levels) <= len(tower.primes)
+            assert_equivalent(cascade, dfa, most=400)
+
+
+@pytest.mark.parametrize(
+    ("kind", "profile"),
+    [
+        *zip(KINDS, PLAIN, strict=True),
+        *((kind, "sliding+sharp") for kind in KINDS[:2]),
+        *((k, "soft") for k in KINDS[:3]),
+    ],
+)
+def test_the_choice_is_right_and_between_the_bound_and_the_plain_depth(kind, profile):
+    rng = random.Random(profile)
+    for _ in range(25):
+        dfa = random_dfa(rng, kind)
+        cascade = shallowest_cascade(dfa, profile, LIMITS)
+        assert_equivalent(cascade, dfa, most=400)
+        plain = len(PLAIN[profile](dfa, LIMITS).primes) * (2 if profile == "soft" else 1)
+        assert least_layers(dfa, profile) <= cascade.layers(profile) <= plain
+        assert all(wire.name for wire in cascade.wires())
+        if profile == "sliding":
+            assert cascade.layers(profile) == definiteness_degree(dfa)
+
+
+def test_a_letter_that_is_ignored_leaves_the_language_right():
+    rng = random.Random(5)
+    for _ in range(25):
+        tier = random_dfa(rng, "locally_r_trivial")
+        rows = [[*row, state] for state, row in enumerate(tier.rows)]
+        dfa = dfa_of(rows, {state for state in range(tier.states) if tier.accepting[state]})
+        cascade = shallowest_cascade(dfa, "soft", LIMITS)
+        assert_equivalent(cascade, dfa, most=400)
+        assert cascade.layers("soft") <= 2 * shallowest_cascade(tier, "sliding+sharp", LIMITS).layers(
+            "sliding"
+        )
+
+
+def test_components_with_windows_of_different_lengths():
+    # The first component needs one letter and the second three, so the first window must open late.
+    dfa = to_dfa("(ab)*c[ab]*a[ab]{2}")
+    tower = locally_r_trivial_tower(dfa, LIMITS)
+    assert tower.primes.count("U1") == 3
+    assert_equivalent(encode(tower), dfa)
+
+
+@pytest.mark.parametrize(("dfa", "floors"), [(dyck(1), 2), (dyck(7), 8), (order_preserving(6), 5)])
+def test_known_heights_of_the_holonomy_tower(dfa, floors):
+    assert len(holonomy_tower(dfa, LIMITS).primes) == floors
+
+
+def test_the_tenth_letter_from_the_end_is_a_shift_register():
+    cascade = shallowest_cascade(nth_from_end(10), "sliding", LIMITS)
+    assert [len(level.components) for level in cascade.levels] == [1] * 10
+    assert cascade.levels[0].components[0].name == "previous letter is a"
+    assert cascade.levels[9].components[0].name == "letter 10 places back is a"
+
+
+def test_components_that_do_not_depend_on_each_other_share_a_level():
+    # "Has an a, and has a b": the tower goes through the states in turn, but two latches will do.
+    cascade = shallowest_cascade(to_dfa("(?=.*a)(?=.*b)[abc]*", alphabet="abc"), "sharp", LIMITS)
+    assert [sorted(part.name for part in level.components) for level in cascade.levels] == [
+        ["seen a", "seen b"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("limit", "option"), [("table_rows", "--max-table-rows"), ("image_sets", "--max-image-sets")]
+)
+def test_a_tower_past_a_limit_names_the_option(limit, option):
+    with pytest.raises(LimitError, match=option):
+        shallowest_cascade(dyck(8), "soft", Limits(**{limit: 20}))
+
+
+def test_plain_depths_are_those_of_the_corpus(corpus):
+    with open(corpus / "mlregtest.tsv") as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["weakest_profile"]]
+    paths = {row["id"]: corpus / "mlregtest" / f"{row['id']}.att" for row in rows}
+    sample = [row for row in rows if row["id"].startswith("04.0") and paths[row["id"]].exists()][::3]
+    assert len(sample) > 50
+    for row in sample:
+        profile = row["weakest_profile"]
+        floors = len(PLAIN[profile](read_file(paths[row["id"]]).dfa, LIMITS).primes)
+        assert floors * (2 if profile == "soft" else 1) == int(row["plain_layers"]), row["id"]

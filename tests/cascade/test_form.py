@@ -1,0 +1,57 @@
+import json
+import random
+import re
+from itertools import product
+
+import pytest
+
+from synth import Cascade, InputError, Limits, to_dfa
+from synth.cascade.choice import shallowest_cascade
+from synth.cascade.cover import shortest_cover
+
+
+@pytest.mark.parametrize(
+    ("pattern", "profile"),
+    [("[ab]*ab", "sliding"), ("a*b*a", "sharp"), ("(ab)*", "sliding+sharp"), ("(a(ab)*b)*", "soft")],
+)
+def test_a_saved_cascade_runs_words_by_itself(pattern, profile, tmp_path):
+    cascade = shallowest_cascade(to_dfa(pattern), profile, Limits())
+    cascade.save(tmp_path / "cascade.json")
+    loaded = Cascade.load(tmp_path / "cascade.json")
+    assert loaded == cascade
+    for word in ("".join(letters) for length in range(7) for letters in product("abc", repeat=length)):
+        assert loaded.accepts(word) == bool(re.fullmatch(pattern, word))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda doc: doc.update(format_version=2), "has format 2"),
+        (lambda doc: doc.pop("levels"), "lacks the key 'levels'"),
+        (lambda doc: doc.update(inputs=7), "wrong type"),
+        (lambda doc: doc.update(verdict="nowhere"), "'nowhere' before it is defined"),
+        (lambda doc: doc["levels"].reverse(), "before it is defined"),
+        (lambda doc: doc["inputs"].append(doc["inputs"][0]), "twice"),
+        (lambda doc: doc["inputs"][0].update(tokens=[9]), "outside the vocabulary"),
+        (lambda doc: doc["levels"][0].update(prime="U4"), "U1, U2 or U3"),
+        (lambda doc: doc["levels"][0].update(prime="U3"), "`write` wire"),
+    ],
+)
+def test_a_damaged_cascade_is_refused_with_the_cause(damage, message, tmp_path):
+    document = shallowest_cascade(to_dfa("(ab)*"), "sliding+sharp", Limits()).to_json()
+    damage(document)
+    (tmp_path / "cascade.json").write_text(json.dumps(document))
+    with pytest.raises(InputError, match=f"cascade.json.*{message}"):
+        Cascade.load(tmp_path / "cascade.json")
+
+
+def test_a_cover_is_right_on_every_row_that_matters():
+    rng = random.Random(2)
+    columns = {f"x{bit}": sum(1 << row for row in range(64) if row >> bit & 1) for bit in range(6)}
+    for _ in range(50):
+        wanted = [rng.choice((0, 1, None)) for _ in range(64)]
+        on, off = (sum(1 << row for row in range(64) if wanted[row] == value) for value in (1, 0))
+        terms, negated = shortest_cover(on, off, columns)
+        for row in range(64):
+            value = any(all((columns[wire] >> row & 1) == bit for wire, bit in term) for term in terms)
+            assert wanted[row] in (None, value != negated)

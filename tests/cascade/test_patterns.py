@@ -1,0 +1,82 @@
+import random
+
+import pytest
+
+from synth import Limits, to_dfa
+from synth.cascade.choice import shallowest_cascade
+from synth.cascade.patterns import search
+from synth.cascade.patterns.product import WILD
+from synth.cascade.patterns.separators import Sample
+from tests.cascade.equivalence import assert_equivalent
+
+
+def random_language(rng, k, gap, signs):
+    """Require or forbid a few random factors (no gap) or subsequences of k letters."""
+    tests = [
+        f"(?{rng.choice(signs)}.*{gap.join(rng.choices('abcd', k=k))})" for _ in range(rng.randint(1, 4))
+    ]
+    return to_dfa("".join(tests) + "[abcd]*", alphabet="abcd")
+
+
+@pytest.mark.parametrize("k", [2, 3, 4, 5])
+@pytest.mark.parametrize("signs", ["!", "!="])
+@pytest.mark.parametrize(("gap", "profile"), [("", "sliding+sharp"), (".*", "sharp")])
+def test_tests_on_factors_or_subsequences_of_k_letters_take_k_layers(k, signs, gap, profile):
+    rng = random.Random(k)
+    for _ in range(6):
+        dfa = random_language(rng, k, gap, signs)
+        cascade = shallowest_cascade(dfa, profile, Limits())
+        assert cascade.layers(profile) <= k
+        assert_equivalent(cascade, dfa, most=300)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "profile", "layers", "name"),
+    [
+        ("[ab]*a[ab]*b[ab]*", "sharp", 2, "seen a, then b"),
+        ("[ab]*a[ab]*b[ab]*", "soft", 2, "seen a, then b"),
+        ("(ab)*", "sliding+sharp", 2, "previous letter is a"),
+        ("[abc]*abc[abc]*", "sliding+sharp", 3, "the last letters are ab"),
+        ("[abc]*ab[abc]*ca[abc]*", "sliding+sharp", 3, "seen ab, then ca"),
+        ("[abc]*abab[abc]*abab[abc]*", "sliding+sharp", 7, "seen abab··, then abab"),
+        ("[abc]*ac*a[abc]*", "soft", 3, "previous letter is a (skipping c)"),
+    ],
+)
+def test_components_are_named_after_their_patterns(pattern, profile, layers, name):
+    dfa = to_dfa(pattern)
+    cascade = shallowest_cascade(dfa, profile, Limits())
+    assert cascade.layers(profile) == layers
+    assert name in [part.name for level in cascade.levels for part in level.components]
+    assert_equivalent(cascade, dfa)
+
+
+def test_the_tower_takes_over_when_the_budget_runs_out(monkeypatch):
+    monkeypatch.setattr(search, "_STEPS", 10)
+    dfa = to_dfa("[abc]*abc[abc]*")
+    cascade = shallowest_cascade(dfa, "sliding+sharp", Limits())
+    assert cascade.construction == "windows and ranks"
+    assert_equivalent(cascade, dfa)
+
+
+def holds(word, chain, after=0):
+    if not chain:
+        return True
+    size = len(chain[0])
+    return any(
+        all(
+            token == seen or (token == WILD and seen)
+            for token, seen in zip(chain[0], word[end - size : end], strict=True)
+        )
+        and holds(word, chain[1:], end)
+        for end in range(max(size, after + 1), len(word) + 1)
+    )
+
+
+def test_a_sample_matches_chains_as_their_definition_does():
+    rng = random.Random(1)
+    pairs = [tuple((0, *rng.choices((2, 3), k=rng.randint(0, 8))) for _ in "uv") for _ in range(30)]
+    sample = Sample(pairs)
+    for _ in range(100):
+        chain = tuple(tuple(rng.choices((2, 3, WILD), k=rng.randint(1, 3))) for _ in range(rng.randint(1, 3)))
+        found = [bool(sample.separated(chain) & guard) for guard in sample.guards]
+        assert found == [holds(left, chain) != holds(right, chain) for left, right in pairs]
