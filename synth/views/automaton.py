@@ -106,7 +106,7 @@ def _width(label: str) -> float:
 def _state_room(loop: str | None) -> Room:
     if loop is None:
         return Room(2 * _RADIUS, _RADIUS + 2, _RADIUS + 2)
-    return Room(max(2 * _RADIUS, _width(loop)), _RADIUS + _LOOP + 14, _RADIUS + 2)
+    return Room(max(2 * _RADIUS, _width(loop)), _RADIUS + _LOOP + 16, _RADIUS + 2)
 
 
 def _draw_label(canvas: Canvas, at: complex, label: str) -> None:
@@ -123,7 +123,7 @@ def _draw_state(canvas: Canvas, at: complex, state: int, accepting: bool, loop: 
         reach = _RADIUS + _LOOP + 8
         points = [out * _RADIUS, out * reach - 5, back * reach + 5, back * (_RADIUS + 1)]
         canvas.curve([at + point for point in points], MUTED, arrow=True)
-        _draw_label(canvas, at - (_RADIUS + _LOOP + 7) * 1j, loop)
+        _draw_label(canvas, at - (_RADIUS + _LOOP + 9) * 1j, loop)
     canvas.circle(at, _RADIUS, *((GREEN.tint, GREEN.strong) if accepting else (GREY.tint, INK)))
     if accepting:
         canvas.circle(at, _RADIUS - 3.5, "none", GREEN.strong)

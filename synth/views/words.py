@@ -57,14 +57,16 @@ def letters_label(alphabet: Alphabet, letters: Collection[int]) -> str:
 
     rest = sorted(set(range(len(alphabet))).difference(letters))
     plain = listed(sorted(letters))
-    if len(letters) == 1 or len(plain) <= _LONGEST_CLASS:
+    has_class = any(len(alphabet.letters[letter]) > 1 for letter in letters)
+    if len(letters) == 1 or (len(plain) <= _LONGEST_CLASS and not has_class):
         return plain
     if not rest:
         return "Σ"
     joined = _name(Letter.union([alphabet.letters[letter] for letter in letters]), _LONGEST_LABEL)
     lacking = f"Σ − {listed(rest)}" if len(rest) == 1 else f"Σ − {{{listed(rest)}}}"
-    exact = [(plain, len(letters) > _LISTED), (lacking, len(rest) > _LISTED), (joined or plain, not joined)]
-    return min(exact, key=lambda choice: (choice[1], len(choice[0])))[0]
+    choices = [(joined or plain, not joined), (plain, len(letters) > _LISTED), (lacking, len(rest) > _LISTED)]
+    # The shortest wins, but one that is complete before one that is cut short.
+    return min(choices, key=lambda choice: (choice[1], len(choice[0])))[0]
 
 
 def word_label(alphabet: Alphabet, symbols: Sequence[str], most: int = 40) -> str:
