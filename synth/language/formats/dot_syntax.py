@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import threading
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
@@ -104,7 +105,8 @@ def flat_statements(text: str, diagram: Diagram) -> list[Statement] | None:
 def pydot_statements(text: str, diagram: Diagram) -> tuple[list[Statement], bool]:
     """Parse any DOT text, if the budget allows for its length and nesting."""
     _pay_for_pydot(text, diagram)
-    from pydot.dot_parser import GraphParser
+    with _PYDOT, warnings.catch_warnings(action="ignore"):  # it builds its grammar with deprecated names
+        from pydot.dot_parser import GraphParser
     from pyparsing import ParseBaseException
 
     try:

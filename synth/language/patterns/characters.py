@@ -31,7 +31,8 @@ def category(escape: str, flags: int) -> Letter:
 @cache
 def cased() -> tuple[str, Letter]:
     """Return the few thousand characters that ignoring case can affect, as text and as a set."""
-    text, found = _all_characters(), set()
+    text = _all_characters()
+    found: set[str] = set()
     for start in range(0, len(text), 256):
         block = text[start : start + 256]
         if not block.lower() == block == block.upper():

@@ -80,7 +80,7 @@ class _Construction:
         while isinstance(body, Repeat) and body.least <= 1 and 0 not in (most, body.most):
             # (x?){5000} is x{0,5000}, which keeps one state alive and not thousands.
             most = None if most is None or body.most is None else most * body.most
-            body, least = body.body, least * body.least
+            least, body = least * body.least, body.body
         self._nfa.budget.require_nfa(least if most is None else most)
         if most is None:
             loop = self._fork([then])

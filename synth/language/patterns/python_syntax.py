@@ -88,7 +88,8 @@ class _Translation:
                 kept = flags & ~(re.ASCII | re.UNICODE).value if added & (re.ASCII | re.UNICODE) else flags
                 return self.chain(body, (kept | added) & ~removed)
             case "MAX_REPEAT" | "MIN_REPEAT":
-                return self._repeat(*value, flags)
+                least, most, body = value
+                return self._repeat(least, most, body, flags)
             case "AT":
                 return _anchor(value.name, flags)
             case "ASSERT" | "ASSERT_NOT":

@@ -1,0 +1,54 @@
+import json
+import subprocess
+
+import pytest
+
+from synth.language import read_pattern, write_automaton
+from synth.language.budget import Budget
+from synth.language.formats.diagram import Diagram
+from synth.language.formats.dot_graph import read_graph
+from synth.language.formats.dot_syntax import Path, flat_statements, pydot_statements
+from synth.limits import Limits
+from tests.needs import program
+
+FLAT = [
+    'digraph "g" { a -> b -> "c d" [label="x\\"y", color=red] [weight=2]; b [shape=box] }',
+    "/* c */ DiGraph { // a -> z\n node [shape=box] a; node [shape=egg]\n# b -> z\n b a -> b [label=-1.5] }",
+    'digraph { rankdir=LR; edge [label=é]; "node" -> node1; nodes -> "a//b" [label="\\\\"]; }',
+    'digraph { a -> b [label="one\\\ntwo"]; a -> b [label=<c>] }',
+    write_automaton(read_pattern(r'[\\"&ε, ]a').dfa, "dot"),
+]
+NESTED = [
+    "digraph { a; subgraph s { node [shape=box]; edge [label=x]; a -> b } c; b -> c }",
+    'digraph { {a b} -> {c; d [shape=box]} -> e:n [label="x" + "y"]; "f:g":s -> a }',
+]
+
+
+def diagram():
+    return Diagram(Budget(Limits(), "it"))
+
+
+@pytest.mark.parametrize("text", FLAT)
+def test_the_fast_way_and_pydot_find_the_same_nodes_and_edges(text):
+    def paths(statements):
+        found = [s for s in statements if isinstance(s, Path)]
+        return [(s.ends[i : i + 2], s.attributes) for s in found for i in range(max(len(s.ends) - 1, 1))]
+
+    assert paths(flat_statements(text, diagram())) == paths(pydot_statements(text, diagram())[0])
+
+
+@pytest.mark.parametrize("text", FLAT + NESTED)
+def test_the_graph_is_the_one_that_graphviz_reads(text):
+    output = subprocess.run(
+        [program("dot"), "-Tdot_json"], input=text.encode(), capture_output=True, check=True
+    )
+    drawn = json.loads(output.stdout)
+    nodes = drawn["objects"][drawn["_subgraph_cnt"] :]
+    names = {node["_gvid"]: node["name"] for node in nodes}
+    graph = read_graph(text, diagram())
+    assert {name: x.get("shape", "") for name, x in graph.nodes.items()} == {
+        node["name"]: node.get("shape", "") for node in nodes
+    }
+    assert sorted((s, t, x.get("label", "")) for s, t, x in graph.edges) == sorted(
+        (names[edge["tail"]], names[edge["head"]], edge.get("label", "")) for edge in drawn["edges"]
+    )
