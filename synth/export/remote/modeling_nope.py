@@ -57,14 +57,18 @@ class NopeForSequenceClassification(PreTrainedModel, Hooked):
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         """Load the weights unrounded, whatever `dtype` is given."""
         kwargs.pop("torch_dtype", None)
-        return super().from_pretrained(*args, **kwargs | {"dtype": torch.float32})
+        kwargs["dtype"] = torch.float32
+        loaded: Any = super().from_pretrained(*args, **kwargs)
+        # Version 4 of transformers leaves 8-bit weights as they are stored.
+        nn.Module.float(loaded[0] if isinstance(loaded, tuple) else loaded)
+        return loaded
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
         """Let `to`, `half` and their like move the weights, and not round them."""
 
         def move(weight: Tensor) -> Tensor:
             result = fn(weight)
-            return result if result.dtype == weight.dtype else weight.to(result.device)
+            return result if result.dtype == torch.float32 else weight.to(result.device, torch.float32)
 
         return super()._apply(move, recurse)
 

@@ -6,7 +6,7 @@ import json
 from bisect import bisect_right
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from transformers import PreTrainedTokenizer
 
@@ -33,8 +33,8 @@ class NopeTokenizer(PreTrainedTokenizer):
     A letter's token is written as one of its symbols, so decoding gives a word with the same verdict.
     """
 
-    vocab_files_names: ClassVar[dict[str, str]] = {"vocab_file": "vocabulary.json"}
-    model_input_names: ClassVar[list[str]] = ["input_ids", "attention_mask"]
+    vocab_files_names = {"vocab_file": "vocabulary.json"}  # noqa: RUF012
+    model_input_names = ["input_ids", "attention_mask"]  # noqa: RUF012
 
     def __init__(self, vocab_file: str, **kwargs: Any) -> None:
         self._stored = Path(vocab_file).read_bytes()
