@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import SYNTH, Row, run_process
+from benchmarks.measure import SYNTH, Row, mlregtest, run_process
 
 
 def rows(source: Path | None = None) -> Iterator[Row]:
     """Yield the speed-up on the whole of MLRegTest, or on another batch."""
-    if source is None and not os.environ.get("SYNTH_CORPUS"):
-        raise RuntimeError("needs the corpus of public languages; set SYNTH_CORPUS to its folder")
-    source = source or Path(os.environ["SYNTH_CORPUS"], "mlregtest.jsonl")
+    source = source or mlregtest()
     # Two jobs go first, so that whatever is cached by a first run counts against the ratio.
     (inputs, two), (_, one) = batch_seconds(source, 2), batch_seconds(source, 1)
     work = f"batch of {inputs:,} languages, --jobs 2"

@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 SYNTH = (sys.executable, "-m", "synth")
 Command = Sequence[str | os.PathLike[str]]
@@ -63,6 +64,13 @@ class Usage:
     cpu_seconds: float
     megabytes: float  # peak resident memory of the largest process
     output: str
+
+
+def mlregtest() -> Path:
+    """Return the batch of MLRegTest's languages."""
+    if not os.environ.get("SYNTH_CORPUS"):
+        raise RuntimeError("needs the corpus of public languages; set SYNTH_CORPUS to its folder")
+    return Path(os.environ["SYNTH_CORPUS"], "mlregtest.jsonl")
 
 
 def time_calls(

@@ -24,9 +24,7 @@ _STALL_SECONDS = 900.0  # longer than any one job may run
 
 def rows(source: Path | None = None, queued: int = 5000) -> Iterator[Row]:
     """Yield the ratios on the whole of MLRegTest, or on another batch, with reuse off."""
-    if source is None and not os.environ.get("SYNTH_CORPUS"):
-        raise RuntimeError("needs the corpus of public languages; set SYNTH_CORPUS to its folder")
-    source = source or Path(os.environ["SYNTH_CORPUS"], "mlregtest.jsonl")
+    source = source or mlregtest()
     # Celery goes first, so that whatever is cached by a first run counts against it.
     ours, (inputs, theirs) = _service_seconds(source), batch_seconds(source, 2)
     yield Row(f"{inputs:,} jobs on two Celery processes", "batch --jobs 2", ours, theirs, at_most=1.3)

@@ -6,6 +6,7 @@ The public API is `__all__` here and the further names that docs/api.md lists. A
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from synth.allowance import Allowance
 from synth.errors import CheckError, InexpressibleError, InputError, LimitError, ServiceError, SynthError
 from synth.limits import Limits
 from synth.options import Options
@@ -14,25 +15,26 @@ from synth.version import __version__
 
 if TYPE_CHECKING:
     from synth.algebra import Analysis
-    from synth.api import classify, compile, extract, run, to_dfa, verify
+    from synth.api import classify, compile, extract, prefixes, run, to_dfa, trace, verify
     from synth.cascade.form import Cascade
     from synth.check.proof import Proof
     from synth.language.dfa import Dfa
     from synth.result import Compiled
-    from synth.transformer.model import Model
+    from synth.transformer.model import Model, Slot
 
-# These load on first use, so that `synth --help` and the service's client need no NumPy.
+# The classes and functions load on first use, so that `synth --help` needs no NumPy.
 _HOMES = {
-    **dict.fromkeys(("classify", "compile", "extract", "run", "to_dfa", "verify"), "synth.api"),
     "Analysis": "synth.algebra",
     "Cascade": "synth.cascade.form",
     "Compiled": "synth.result",
     "Dfa": "synth.language.dfa",
     "Model": "synth.transformer.model",
     "Proof": "synth.check.proof",
+    "Slot": "synth.transformer.model",
 }
 
 __all__ = [
+    "Allowance",
     "Analysis",
     "Cascade",
     "CheckError",
@@ -47,21 +49,24 @@ __all__ = [
     "Options",
     "Proof",
     "ServiceError",
+    "Slot",
     "SynthError",
     "__version__",
     "classify",
     "compile",
     "extract",
+    "prefixes",
     "run",
     "to_dfa",
+    "trace",
     "verify",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'synth' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_HOMES.get(name, "synth.api")), name)
 
 
 def __dir__() -> list[str]:

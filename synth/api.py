@@ -18,7 +18,7 @@ from synth.result import Compiled, load_own_language
 from synth.spec import LanguageSpec
 from synth.store import compile_or_reuse
 from synth.transformer.folder import load_model
-from synth.transformer.model import Model
+from synth.transformer.model import Model, Tensor
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
@@ -116,6 +116,28 @@ def run(
     if isinstance(words, str):
         raise InputError(f"run takes a list of words, such as [{words!r}]")
     return simulator.run(_weights(model), words, order)
+
+
+def prefixes(model: ModelSource, word: str | Sequence[str], *, order: str = "left-to-right") -> list[bool]:
+    """Return the verdict on the empty word and after each letter.
+
+    >>> prefixes(compile("(ab)*", reuse=False), "ab")
+    [True, False, True]
+    """
+    from synth.transformer import simulator
+
+    return simulator.prefixes(_weights(model), word, order)
+
+
+def trace(model: ModelSource, word: str | Sequence[str], *, order: str = "left-to-right") -> Tensor:
+    """Return the residual stream: stages × positions × d_model. `Slot` says how stages are numbered.
+
+    >>> trace(compile("[ab]*a", reuse=False), "ba").shape[:2]  # one layer; bos, b, a, eos
+    (3, 4)
+    """
+    from synth.transformer import simulator
+
+    return simulator.trace(_weights(model), word, order)
 
 
 def verify(model: ModelSource, language: Language | None = None, *, limits: Limits = DEFAULT_LIMITS) -> Proof:

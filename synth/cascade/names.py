@@ -7,6 +7,7 @@ from functools import cached_property
 
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.dfa import Dfa
+from synth.language.labels import short_name
 
 VERDICT = "at eos: the word is accepted"
 LISTED = 4  # longer lists are cut short
@@ -21,7 +22,11 @@ def either(names: Sequence[object], word: str = " or ") -> str:
 
 def token_name(alphabet: Alphabet, token: int) -> str:
     """Return `bos`, `eos` or the letter."""
-    return {BOS: "bos", EOS: "eos"}.get(token) or str(alphabet.letters[token - FIRST_LETTER])
+    if token < FIRST_LETTER:
+        return "bos" if token == BOS else "eos"
+    letter = alphabet.letters[token - FIRST_LETTER]
+    name = short_name(letter, _LONGEST_EXAMPLE) or str(letter)
+    return f"({name})" if " " in name and not letter.names else name
 
 
 def token_set(alphabet: Alphabet, tokens: Iterable[int]) -> str:

@@ -68,7 +68,7 @@ class Skeleton:
         return ((1 << len(self._masks)) - 1) ^ outside
 
     def _add_class(self, blocks: list[int]) -> int:
-        """Fill in the tiles and height of a class whose lower classes are done; return its number of tiles."""
+        """Fill in a class whose lower classes are done. Return how many tiles each of its blocks has."""
         first, unnumbered = blocks[0], set(blocks[1:])
         rest = self._inside(first) ^ (1 << first)
         while rest:

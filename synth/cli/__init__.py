@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import sys
 from importlib import import_module
 from typing import Annotated, Any
@@ -11,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from synth.cli.console import note, print_json
-from synth.errors import InexpressibleError, LimitError, SynthError
+from synth.errors import InexpressibleError, InputError, LimitError, SynthError
 from synth.version import __version__
 
 _COMMANDS = ("compile", "run", "verify", "batch", "catalog", "store", "report", "export", "sample")
@@ -37,8 +36,7 @@ def build_app(command: str | None = None) -> typer.Typer:
         callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
     for name in _COMMANDS:
-        if os.path.exists(os.path.join(os.path.dirname(__file__), name + ".py")):  # TEMPORARY
-            import_module(f"synth.cli.{name}").register(app)
+        import_module(f"synth.cli.{name}").register(app)
     own = {entry.name for entry in app.registered_commands} | {entry.name for entry in app.registered_groups}
     if command is None or command not in own:
         from importlib.metadata import entry_points
@@ -64,11 +62,17 @@ def main(arguments: list[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        build_app(arguments[0] if arguments else None)(arguments, prog_name="synth")
+        # Typer words its own usage errors, except where a JSON document is owed.
+        app = build_app(arguments[0] if arguments else None)
+        return app(arguments, prog_name="synth", standalone_mode=not as_json) or 0
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except SynthError as error:
         return _fail(error, as_json)
     except MemoryError:
         return _fail(LimitError("this machine ran out of memory; the --max-… options bound a job"), as_json)
-    return 0
+    except Exception as error:
+        # Typer's usage errors have no public class that is the same in all its releases.
+        if not hasattr(error, "format_message"):
+            raise
+        return _fail(InputError(error.format_message()), as_json)

@@ -10,7 +10,7 @@ import numpy as np
 
 from synth.language.alphabet import Alphabet, Letter, show_symbol
 from synth.language.dfa import Dfa
-from synth.language.patterns.characters import category
+from synth.language.labels import short_name
 
 _LONGEST_CLASS, _LONGEST_LABEL = 8, 18
 _LISTED = 4
@@ -24,23 +24,10 @@ def superscript(number: int) -> str:
     return str(number).translate(_SUPERSCRIPT)
 
 
-def _name(symbols: Letter, longest: int = _LONGEST_CLASS) -> str | None:
-    """Return a set of symbols as a pattern would write it, if that is short."""
-    if len(symbols) == 1 or len(str(symbols)) <= longest:
-        return str(symbols)
-    # Only sets as scattered as Unicode's categories are worth the time that it takes to find those.
-    for escape in (r"\d", r"\s", r"\w") if len(symbols.ranges) > _LONGEST_CLASS else ():
-        whole = category(escape, 0)
-        missing, extra = whole - symbols, symbols - whole
-        if len(missing) + len(extra) <= _LONGEST_CLASS:
-            return escape + (f" − {missing}" if missing else "") + (f" ∪ {extra}" if extra else "")
-    return None
-
-
 def letter_label(alphabet: Alphabet, letter: int) -> str:
     """Return a letter's symbols, or `[a…]` for a class with `a` that takes too long to write out."""
     symbols = alphabet.letters[letter]
-    return _name(symbols) or f"[{show_symbol(symbols.example)}…]"
+    return short_name(symbols, _LONGEST_CLASS) or f"[{show_symbol(symbols.example)}…]"
 
 
 def letters_label(alphabet: Alphabet, letters: Collection[int]) -> str:
@@ -62,7 +49,7 @@ def letters_label(alphabet: Alphabet, letters: Collection[int]) -> str:
         return plain
     if not rest:
         return "Σ"
-    joined = _name(Letter.union([alphabet.letters[letter] for letter in letters]), _LONGEST_LABEL)
+    joined = short_name(Letter.union([alphabet.letters[letter] for letter in letters]), _LONGEST_LABEL)
     lacking = f"Σ − {listed(rest)}" if len(rest) == 1 else f"Σ − {{{listed(rest)}}}"
     choices = [(joined or plain, not joined), (plain, len(letters) > _LISTED), (lacking, len(rest) > _LISTED)]
     # The shortest wins, but one that is complete before one that is cut short.

@@ -17,13 +17,13 @@ from synth.language.alphabet import FIRST_LETTER
 from synth.language.dfa import Dfa
 
 _PAIRS_A_ROUND = 12
-_STEPS = 600_000
+_STEPS = 300_000
 _LONGEST_CHAIN = 64
 _SPARE_WINDOW = 4
 
 
 def pattern_cascades(dfa: Dfa, profile: str) -> Iterator[Cascade]:
-    """Yield ever shallower cascades for a locally R-trivial DFA, until the budget is spent. There may be none.
+    """Yield ever shallower cascades, perhaps none, for a locally R-trivial DFA until the budget is spent.
 
     The window starts at the least that any cascade needs. A longer one lets a factor wait for some more
     letters before it counts, which is how a chain keeps its factors from overlapping.
