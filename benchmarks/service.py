@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.batches import batch_seconds
-from benchmarks.measure import SYNTH, Command, Row, run_process
+from benchmarks.measure import SYNTH, Command, Row, mlregtest, run_process
 from synth.errors import ServiceError
 from workers import Client
 
