@@ -1,7 +1,9 @@
 """Statements of "A Compositional Theory of Causally Masked Transformers", run in our arithmetic."""
 
+import doctest
 from functools import partial, reduce
 from itertools import product
+from pathlib import Path
 
 import networkx
 import numpy as np
@@ -207,3 +209,9 @@ def test_lemma_27_a_soft_head_is_aperiodic_yet_need_not_be_r_trivial(head):
 def test_the_three_definitions_reject_parity():
     parity = HeadSemigroup(0, [lambda bit: 1 - bit])
     assert (parity.is_definite(), parity.is_r_trivial(), parity.is_aperiodic()) == (False, False, False)
+
+
+def test_the_example_in_the_docs_runs():
+    page = Path(__file__).parents[1] / "docs/paper.md"
+    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert attempted and not failed

@@ -18,6 +18,7 @@ Memory = NDArray[np.uint8]  # a state of some heads in each row
 STATE_BYTES = 512  # against the limit, a larger state or vector counts as several
 _LEAST_BATCH = 12  # a batch takes the time of so many states, and is charged for them
 _BATCH_BYTES = 2**21
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 
 
 class Numbering:
@@ -127,14 +128,30 @@ def minimal(delta: Indices, emits: NDArray) -> tuple[Indices, NDArray]:
     >>> [part.tolist() for part in minimal(np.array([[1], [2], [1]]), np.array([[5], [6], [6]]))]
     [[[1], [1]], [[5], [6]]]
     """
-    blocks, powers = Numbering()(emits), delta
-    letters = np.arange(delta.shape[1])
-    while blocks.max() + 1 < len(delta):
+    shown = Numbering()(emits)
+    members, blocks = distinct(_fingerprints(delta, shown)[:, None])
+    # Fingerprints may collide, so merge only once the blocks are seen to be stable.
+    behaviour = np.column_stack([shown, blocks[delta]])
+    if (behaviour != behaviour[members][blocks]).any():
+        return delta, emits
+    return blocks[delta[members]], emits[members]
+
+
+def _fingerprints(delta: Indices, shown: Indices) -> NDArray[np.uint64]:
+    """Hash what each state shows on ever longer words, until that parts no more states."""
+    prints, parts = shown.astype(np.uint64), int(shown.max()) + 1
+    powers, letters = delta, np.arange(delta.shape[1])
+    factors = np.arange(1, 2 * len(letters) + 1, dtype=np.uint64) * _MIXER
+    factors ^= factors >> 29
+    factors *= _MIXER
+    factors |= 1
+    while parts < len(delta):
         # Equivalent states stay equivalent under a², a⁴, …, and these split a counter in log time.
         powers = powers[powers, letters]
-        finer = Numbering()(np.column_stack([blocks, blocks[delta], blocks[powers]]).astype(np.int32))
-        if finer.max() == blocks.max():
+        mixed = (prints + 1) * _MIXER
+        mixed ^= mixed >> 32
+        prints = mixed + mixed[delta] @ factors[::2] + mixed[powers] @ factors[1::2]
+        before, parts = parts, 1 + int(np.count_nonzero(np.diff(np.sort(prints))))
+        if parts <= before:
             break
-        blocks = finer
-    members = np.unique(blocks, return_index=True)[1]
-    return blocks[delta[members]], emits[members]
+    return prints

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from synth.algebra import analyse
+from synth.check import machine
 from synth.check.extraction import extract
 from synth.check.machine import minimal
 from synth.check.proof import prove
@@ -128,3 +129,9 @@ def test_minimising_keeps_exactly_the_states_that_some_word_tells_apart():
         merged = minimal(delta, emits)
         assert len(merged[0]) == len({outputs(delta, emits, state) for state in range(6)})
         assert outputs(*merged, 0) == outputs(delta, emits, 0)
+
+
+def test_colliding_fingerprints_merge_nothing(monkeypatch):
+    monkeypatch.setattr(machine, "_fingerprints", lambda delta, shown: shown)
+    assert extract(model_of("(a(ab)*b)*")) == language("(a(ab)*b)*")
+    assert len(minimal(np.array([[1], [2], [2]]), np.array([[0], [0], [1]]))[0]) == 3
