@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from synth.algebra.decisions import is_r_trivial
 from synth.algebra.elements import Elements, as_bytes, letter_maps, multiplication
 from synth.algebra.graphs import strong_components
 from synth.algebra.images import Holonomy, orbit
@@ -20,7 +21,7 @@ def count_d_classes(dfa: Dfa, elements: Elements) -> int:
         return count
     from synth.algebra.kernels import count_d_classes_compiled
 
-    return count_d_classes_compiled(dfa, elements.maps)
+    return count_d_classes_compiled(dfa, elements.maps, is_r_trivial(dfa))
 
 
 def count_by_images(dfa: Dfa, elements: Elements) -> int | None:

@@ -100,7 +100,7 @@ def list_elements(dfa: Dfa, most: int) -> Elements:
         return elements
     from synth.algebra.kernels import list_compiled
 
-    return list_compiled(dfa, most)
+    return Elements(*list_compiled(letter_maps(dfa), most))
 
 
 def list_in_python(dfa: Dfa, most: int, products: int) -> Elements:

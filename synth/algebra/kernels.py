@@ -7,15 +7,13 @@ table holds element numbers plus one, is probed linearly, and is at most half fu
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.algebra.decisions import is_r_trivial
-from synth.algebra.elements import Elements, letter_maps
-from synth.algebra.pairs import search_pairs
 from synth.language.dfa import Dfa
 
 _FIRST_CAPACITY_BYTES = 2**23
@@ -23,24 +21,22 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 
 
-def _compile(function: Callable[..., Any]) -> Any:
+@cache
+def jit(function: Callable[..., Any]) -> Any:
+    """Return the function compiled by numba."""
     try:
         return numba.njit(cache=True, nogil=True)(function)
     except RuntimeError:  # no folder for the cache can be written
         return numba.njit(nogil=True)(function)
 
 
-search_pairs_compiled = _compile(search_pairs)
-
-
-def list_compiled(dfa: Dfa, most: int) -> Elements:
-    """Do as `elements.list_elements`."""
-    letters = letter_maps(dfa)
-    size, done = len(letters), 0
+def list_compiled(letters: NDArray, most: int) -> tuple[NDArray, NDArray, NDArray, bool]:
+    """Do as `elements.list_elements`, from the letters' maps to the fields of `Elements`."""
+    (size, states), done = letters.shape, 0
     maps = _padded(letters)
     last_letter, suffix = np.arange(size, dtype=np.int32), np.full(size, -1, dtype=np.int32)
     first_child = np.zeros(1, dtype=np.int32)
-    capacity = _FIRST_CAPACITY_BYTES // max(64, dfa.states * letters.itemsize) // 4
+    capacity = _FIRST_CAPACITY_BYTES // max(64, states * letters.itemsize) // 4
     while done < size <= most:
         # A round ends once the capacity is reached; its last element may add a child for each letter.
         capacity = min(4 * max(capacity, size), most + 1)
@@ -54,10 +50,10 @@ def list_compiled(dfa: Dfa, most: int) -> Elements:
         )
     size = min(size, max(most + 1, len(letters)))
     maps.flags.writeable = False
-    return Elements(maps[:size, : dfa.states], last_letter[:size], first_child[: done + 1], size <= most)
+    return maps[:size, :states], last_letter[:size], first_child[: done + 1], size <= most
 
 
-def count_d_classes_compiled(dfa: Dfa, maps: NDArray) -> int:
+def count_d_classes_compiled(dfa: Dfa, maps: NDArray, r_trivial: bool) -> int:
     """Return the number of D-classes, without storing a graph.
 
     R-classes are the components of the right Cayley graph. Letters act on them from the left, and the
@@ -67,9 +63,7 @@ def count_d_classes_compiled(dfa: Dfa, maps: NDArray) -> int:
     words = rows.view(np.uint64)
     table = _hash_table(words, len(rows))
     graph = (rows, words, table, dfa.states, len(dfa.alphabet))
-    r_class, leaders = (
-        (elements, elements) if is_r_trivial(dfa) else _components(*graph, elements, elements, False)
-    )
+    r_class, leaders = (elements, elements) if r_trivial else _components(*graph, elements, elements, False)
     return len(_components(*graph, leaders, r_class, True)[1])
 
 
@@ -122,13 +116,13 @@ def _rank(maps: NDArray, row: int, seen: NDArray) -> int:
     return rank
 
 
-@_compile
+@jit
 def _insert_all(words: NDArray, table: NDArray) -> None:
     for element in range(len(words)):
         table[_slot(words, table, words, element)] = element + 1
 
 
-@_compile
+@jit
 def _extend(
     letters: NDArray,
     maps: NDArray,
@@ -157,7 +151,7 @@ def _extend(
     return done, size
 
 
-@_compile
+@jit
 def _components(
     maps: NDArray,
     words: NDArray,

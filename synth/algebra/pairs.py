@@ -54,9 +54,9 @@ def pair_cycle(table: NDArray[np.int32], compiled: bool) -> tuple[int, int, tupl
     states, letters = table.shape
     colours = np.zeros(states * (states - 1) // 2, dtype=np.uint8)
     if compiled:
-        from synth.algebra.kernels import search_pairs_compiled
+        from synth.algebra.kernels import jit
 
-        path = search_pairs_compiled(table.ravel(), states, letters, colours)
+        path = jit(search_pairs)(table.ravel(), states, letters, colours)
     else:
         path = search_pairs(table.ravel().tolist(), states, letters, colours.data)
     if not path:

@@ -33,10 +33,11 @@ def _verify(
 ) -> None:
     """Prove or refute, for all lengths, that the weights accept a language: by default the folder's own."""
     from synth.check.proof import prove
+    from synth.result import load_own_language
     from synth.transformer.folder import load_model
 
     model = load_model(folder)
-    dfa = _own_language(folder) if language is None else read_language(language, limits)
+    dfa = load_own_language(folder) if language is None else read_language(language, limits)
     with progress("prove"):
         proof = prove(model, dfa, limits)
     if as_json:
@@ -45,20 +46,6 @@ def _verify(
         print("\n".join(_describe(proof, model, dfa)))
     if proof.status != "proved":
         raise typer.Exit(1)
-
-
-def _own_language(folder: Path) -> "Dfa":
-    from synth.result import read_own_language
-
-    path = folder / "language.json"
-    if not path.is_file():
-        raise InputError(f"{folder} has no language.json; name a language: a pattern, --file or --name")
-    try:
-        return read_own_language(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except InputError as error:
-        raise InputError(f"{path} is damaged: {error}") from error
 
 
 def _describe(proof: "Proof", model: "Model", dfa: "Dfa") -> list[str]:

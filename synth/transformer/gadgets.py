@@ -67,16 +67,21 @@ def _clearing(stream: Residual, part: Component) -> Sum:
     return writing - stream[part.set]
 
 
+def _stepping_head(stream: Residual) -> tuple[list[tuple[Sum, int]], float]:
+    """Begin a layer whose d stays 1. Return its values, to be filled in, and the value that steps by u."""
+    score, step = absorbed_step(stream.format)
+    block = stream.begin_attention("soft")
+    block.scores.append((1 - stream[AT_BOS]) * score)
+    block.values.append([])
+    return block.values[0], step
+
+
 def _counters(stream: Residual, level: Level) -> None:
     """A counter c goes up on set and down on clear. Its parity tells a clear which register to lower."""
-    (score, step), u = absorbed_step(stream.format), stream.format.u
-    bos = stream[AT_BOS]
-    block = stream.begin_attention("soft")
-    block.scores.append((1 - bos) * score)
-    block.values.append([])
+    (values, step), bos, u = _stepping_head(stream), stream[AT_BOS], stream.format.u
     for part in level.components:
         index = stream.claim(f"{part.id} counter", f"counter of: {part.name}", is_wire=False)
-        block.values[0].append(((stream[part.set] - _clearing(stream, part)) * step - bos, index))
+        values.append(((stream[part.set] - _clearing(stream, part)) * step - bos, index))
     relu = stream.begin_mlp().relu
     for part in level.components:
         counter = stream[f"{part.id} counter"]
@@ -97,16 +102,12 @@ def _counters(stream: Residual, level: Level) -> None:
 
 def _registers(stream: Residual, level: Level) -> dict[str, Sum]:
     """Two registers stick at 1. A set raises both; a clear raises one and lowers the other to 1 − u."""
-    (score, step), u = absorbed_step(stream.format), stream.format.u
-    bos = stream[AT_BOS]
-    block = stream.begin_attention("soft")
-    block.scores.append((1 - bos) * score)
-    block.values.append([])
+    (values, step), bos, u = _stepping_head(stream), stream[AT_BOS], stream.format.u
     for part in level.components:
         for number, (sign, initial) in enumerate(((1, 1 - u), (-1, 1))):
             index = stream.claim(f"{part.id} r{number}", f"register {number} of: {part.name}", is_wire=False)
             value = (stream[part.set] + stream[f"{part.id} turn"] * sign) * step + bos * initial
-            block.values[0].append((value, index))
+            values.append((value, index))
     relu = stream.begin_mlp().relu
     bits = {}
     for part in level.components:

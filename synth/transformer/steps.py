@@ -99,11 +99,6 @@ def paired_weight(q: ArrayLike, k: ArrayLike, number_format: Format) -> Values:
         return number_format.fl(np.exp(scores))[..., 0]
 
 
-def attention_weight(q: ArrayLike, k: ArrayLike, number_format: Format) -> Values:
-    """Return one head's weights as keys × queries, from queries × d_key and keys × d_key."""
-    return paired_weight(q, np.asarray(k)[:, np.newaxis], number_format)
-
-
 def accumulate(
     n: ArrayLike, d: ArrayLike, w: ArrayLike, v: ArrayLike, number_format: Format, *, sharp: bool = False
 ) -> tuple[Values, Values]:

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from synth.algebra import analyse, d_classes, kernels
-from synth.algebra.elements import list_elements, list_in_python
+from synth.algebra.decisions import is_r_trivial
+from synth.algebra.elements import Elements, letter_maps, list_elements, list_in_python
 from synth.algebra.semigroup import element_room, syntactic_semigroup
 from synth.errors import InputError, LimitError
 from synth.limits import Limits
@@ -106,7 +107,7 @@ def test_the_three_counts_of_d_classes_agree(medium):
     for dfa in medium:
         elements, expected = list_elements(dfa, 3000), len(syntactic_semigroup(dfa).green.boxes)
         assert d_classes.count_by_images(dfa, elements) == expected
-        assert kernels.count_d_classes_compiled(dfa, elements.maps) == expected
+        assert kernels.count_d_classes_compiled(dfa, elements.maps, is_r_trivial(dfa)) == expected
 
 
 @pytest.mark.parametrize("edges", [10, 400], ids=["too many images", "too many elements"])
@@ -120,7 +121,10 @@ def test_d_classes_are_counted_past_the_reach_of_python(edges, monkeypatch):
 def test_the_kernel_lists_what_python_lists(medium, most, monkeypatch):
     monkeypatch.setattr(kernels, "_FIRST_CAPACITY_BYTES", 1)  # so that the arrays have to grow
     for dfa in medium:
-        ours, theirs = kernels.list_compiled(dfa, most), list_in_python(dfa, most, 10**9)
+        ours, theirs = (
+            Elements(*kernels.list_compiled(letter_maps(dfa), most)),
+            list_in_python(dfa, most, 10**9),
+        )
         assert ours.complete == theirs.complete
         assert np.array_equal(ours.maps, theirs.maps)
         assert all(ours.word(x) == theirs.word(x) for x in range(len(ours) - 1, -1, -11))
@@ -196,4 +200,4 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator", raising=False)
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(cache=True)(double)
-    assert kernels._compile(double)(21) == 42
+    assert kernels.jit(double)(21) == 42

@@ -144,7 +144,7 @@ def test_readout_is_zero_where_nothing_was_read():
 
 
 def test_weights_round_the_score_and_then_its_exponential():
-    weights = steps.attention_weight([[1, 1], [0, 0]], [[4, 2**-6], [-128, 0], [100, 0]], BF16)
+    weights = steps.paired_weight([[1, 1], [0, 0]], [[[4, 2**-6]], [[-128, 0]], [[100, 0]]], BF16)
     assert weights.tolist() == [[rounded(Fraction(math.exp(4)), BF16), 1], [0, 1], [INF, 1]]
 
 
