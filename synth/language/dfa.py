@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from synth.errors import InputError
 from synth.language.alphabet import Alphabet, Letter
 
+_MOORE_ROUNDS = 8
+
 
 class Dfa:
     """A minimal complete DFA over classes of symbols, with start state 0.
@@ -126,16 +128,31 @@ def _breadth_first(table: NDArray, final: NDArray, start: int) -> tuple[NDArray,
 
 
 def _equivalent_states(table: NDArray, final: NDArray) -> NDArray:
-    """Return each state's block in the coarsest stable partition, by Hopcroft's algorithm."""
+    """Return each state's block in the coarsest stable partition.
+
+    A few of Moore's rounds, each one sort, settle most automata. Hopcroft's algorithm finishes the deep ones.
+    """
+    block = np.unique(final, return_inverse=True)[1]
+    for _ in range(_MOORE_ROUNDS):
+        rows = np.ascontiguousarray(np.column_stack([block, block[table]]), dtype=np.int32)
+        finer = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_inverse=True)[1]
+        if finer.max() in (block.max(), len(final) - 1):
+            return finer
+        block = finer
+    return _hopcroft(table, block)
+
+
+def _hopcroft(table: NDArray, block_numbers: NDArray) -> NDArray:
     sources: list[dict[int, list[int]]] = []
     for column in {tuple(column): None for column in table.T.tolist()}:
         sources.append({})
         for state, target in enumerate(column):
             sources[-1].setdefault(target, []).append(state)
-    sides = [set(np.flatnonzero(side).tolist()) for side in (final, ~final) if side.any()]
-    blocks = sorted(sides, key=len, reverse=True)
-    block_of = [0 if state in blocks[0] else 1 for state in range(len(final))]
-    waiting = list(range(1, len(blocks)))
+    block_of = block_numbers.tolist()
+    blocks: list[set[int]] = [set() for _ in range(max(block_of) + 1)]
+    for state, index in enumerate(block_of):
+        blocks[index].add(state)
+    waiting = sorted(range(len(blocks)), key=lambda index: -len(blocks[index]))[1:]
     while waiting:
         splitter = list(blocks[waiting.pop()])
         for into in sources:

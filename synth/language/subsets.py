@@ -85,7 +85,6 @@ def _explore(nfa: Nfa, prune: Pruning | None) -> Iterator[_Row]:
             kernel = [target for label in group for target in targets[label]]
             nfa.budget.spend(len(kernel) // 2 + 10)
             reached.append(number(kernel))
-        nfa.budget.spend(len(subset) // 2)
         yield [reached[group] for group in group_of], not nfa.finals.isdisjoint(subset)
 
 

@@ -21,6 +21,15 @@ def test_there_is_one_state_for_each_set_of_accepted_continuations():
         assert dfa == Dfa(Alphabet.of("ba"), [[5 - b, 5 - a] for a, b in delta[::-1]], accepting[::-1], 5)
 
 
+def test_states_that_only_long_words_tell_apart_stay_apart():
+    rng = random.Random(0)
+    for _ in range(60):
+        marks = [False] * 30 + [rng.random() < 0.3 for _ in range(rng.randrange(9))] + [True]
+        size = 3 * len(marks)
+        delta = [[(q + 1) % size, (q + len(marks)) % size] for q in range(size)]
+        assert Dfa(Alphabet.of("ab"), delta, marks * 3).states == len(marks)
+
+
 def test_letters_subtract_as_sets_do():
     rng, symbols = random.Random(0), [*"abcdefghij", "one", "two"]
     for _ in range(200):

@@ -107,3 +107,19 @@ def test_pruning_a_set_of_states_keeps_its_language():
             ]
             assert verdicts[0] == verdicts[1]
     assert smaller > 30
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "digraph {" + "/*a" * 200_000,
+        'digraph {"' + '\\"' * 200_000,
+        "digraph { {a}" + "a;" * 4800 + "}",
+        '{"transitions": {}, "start": 0, "final": [' + "0," * 3_000_000 + "0]}",
+        "0\n" * 3_000_000,
+    ],
+    ids=["open comments", "open string", "one node many times", "long list", "many lines"],
+)
+def test_files_that_are_costly_to_parse_stop_before_parsing(text):
+    with pytest.raises(LimitError, match="takes more work to read"):
+        read_automaton(text)

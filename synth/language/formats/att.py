@@ -26,7 +26,7 @@ _SPELLED: dict[str, Label] = {
 
 def read_att(text: str, diagram: Diagram) -> None:
     """Read lines `source target label [label] [weight]` and `state [weight]`. The first names the start."""
-    diagram.budget.spend(6 * max(text.count("\n"), text.count("\r")))
+    diagram.budget.spend(12 * max(text.count("\n"), text.count("\r")))
     rows = list(_rows(text, diagram))
     weight_column = 3 if _fourth_is_weight(rows) else 4
     labels: dict[str, Label] = {}

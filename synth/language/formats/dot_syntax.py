@@ -33,7 +33,8 @@ _FLAT_STATEMENT = re.compile(
 )
 _FLAT_TAIL = re.compile(rf"\}}{_GAP};?{_GAP}", _FLAGS)
 _IDS = re.compile(_ID, _FLAGS)
-_BRACES = re.compile(rf"{_STRING}|{_COMMENT}|([{{}}])", _FLAGS)
+_BRACES = re.compile(rf'{_STRING}|{_COMMENT}|(?:"|/\*).*|([{{}}])', _FLAGS)
+_WORD = re.compile(r'\w+|"[^"]*+"|<')
 _PORT = re.compile(rf"({_STRING}|<.*>|[^:]*)(?::.*)?", _FLAGS)
 _DEEPEST = 8
 _PYDOT = threading.Lock()  # its grammar is one shared object
@@ -127,15 +128,15 @@ def pydot_statements(text: str, diagram: Diagram) -> tuple[list[Statement], bool
 
 
 def _pay_for_pydot(text: str, diagram: Diagram) -> None:
-    """pydot's time doubles with each level of subgraphs, so that is charged before it starts."""
-    diagram.budget.spend(20 * len(text))
+    """Charge before pydot starts: its time can be quadratic, and doubles with each level of subgraphs."""
+    diagram.budget.spend(30 * len(text))
     braces = [found for found in _BRACES.finditer(text) if found[1]]
     depths = accumulate(1 if brace[1] == "{" else -1 for brace in braces)
     for brace, depth, end in zip(braces, depths, [*(b.start() for b in braces[1:]), len(text)], strict=False):
         if depth > _DEEPEST:
             diagram.refuse(place(text, brace.start()), f"subgraphs are nested more than {_DEEPEST} deep")
-        words = len(_IDS.findall(text, brace.start(), end))
-        diagram.budget.spend((words + 2) * 2500 * 2 ** max(depth - 1, 0))
+        words = len(_WORD.findall(text, brace.start(), end))
+        diagram.budget.spend((words + 2) * (3000 + words) * 2 ** max(depth - 1, 0))
 
 
 def _from_pydot(graph: Mapping[str, Any], diagram: Diagram) -> list[Statement]:

@@ -55,7 +55,7 @@ def write_json(dfa: Dfa) -> str:
 
 def read_json(text: str, diagram: Diagram) -> None:
     """Read an automaton in any of the layouts of docs/languages.md."""
-    diagram.budget.spend(4 * (text.count("[") + text.count("{")))
+    diagram.budget.spend(4 * (text.count("[") + text.count("{")) + 10 * text.count(","))
     document = Field(strict_json(text, diagram.budget.where), "")
     if not isinstance(document.value, dict):
         diagram.refuse("", "expected a JSON object with transitions, initial_state and final_states")
@@ -266,7 +266,6 @@ class _Layout:
         if text not in self._labels:
             self._labels[text] = self._read_label(text, symbol.place)
         self._joined.add(source)
-        self._diagram.budget.spend(8)
         for target in map(self._state, _one_or_many(targets)):
             self._joined.add(target)
             for label in self._labels[text]:
