@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -55,7 +55,7 @@ def to_dfa(
             language = replace(language, alphabet=alphabet if isinstance(alphabet, str) else tuple(alphabet))
         dfa = language.read(limits).dfa
     else:
-        dfa = language if isinstance(language, Dfa) else from_automata_lib(language, limits=limits)
+        dfa = _automaton(language, limits)
         dfa = dfa if alphabet is None else over_alphabet(dfa, alphabet).dfa
     return dfa.complement() if complement else dfa
 
@@ -97,7 +97,8 @@ def compile(
     >>> dyck.model.profile, dyck.report["proof"]["status"], dyck.accepts("aabb"), dyck.accepts("abba")
     ('soft', 'proved', True, False)
     """
-    options = Options(attention=attention, dtype=dtype, layer_norm=layer_norm)
+    # A NumPy dtype equals its name, so it would pass for one until it had to be stored.
+    options = Options(attention=attention, dtype=str(dtype), layer_norm=layer_norm)
     dfa = to_dfa(language, alphabet=alphabet, complement=complement, limits=limits)
     compiled = compile_or_reuse(dfa, options, limits, reuse=reuse, progress=progress)
     return replace(compiled, report=compiled.report | {"catalog": catalog.matches(dfa)})
@@ -115,7 +116,7 @@ def run(
 
     if isinstance(words, str):
         raise InputError(f"run takes a list of words, such as [{words!r}]")
-    return simulator.run(_weights(model), words, order)
+    return simulator.run(_weights(model), map(_word, words), order)
 
 
 def prefixes(model: ModelSource, word: str | Sequence[str], *, order: str = "left-to-right") -> list[bool]:
@@ -126,7 +127,7 @@ def prefixes(model: ModelSource, word: str | Sequence[str], *, order: str = "lef
     """
     from synth.transformer import simulator
 
-    return simulator.prefixes(_weights(model), word, order)
+    return simulator.prefixes(_weights(model), _word(word), order)
 
 
 def trace(model: ModelSource, word: str | Sequence[str], *, order: str = "left-to-right") -> Tensor:
@@ -137,7 +138,7 @@ def trace(model: ModelSource, word: str | Sequence[str], *, order: str = "left-t
     """
     from synth.transformer import simulator
 
-    return simulator.trace(_weights(model), word, order)
+    return simulator.trace(_weights(model), _word(word), order)
 
 
 def verify(model: ModelSource, language: Language | None = None, *, limits: Limits = DEFAULT_LIMITS) -> Proof:
@@ -168,7 +169,30 @@ def extract(model: ModelSource, *, limits: Limits = DEFAULT_LIMITS) -> Dfa:
     return extraction.extract(_weights(model), limits)
 
 
+def _automaton(language: Dfa | DFA | NFA, limits: Limits) -> Dfa:
+    if isinstance(language, Dfa):
+        return language
+    from automata.base.automaton import Automaton
+
+    if not isinstance(language, Automaton):
+        raise InputError(
+            "a language is a pattern (str), a Path, a LanguageSpec, a Dfa, or automata-lib's DFA or NFA, "
+            f"not {type(language).__name__}"
+        )
+    return from_automata_lib(language, limits=limits)
+
+
+def _word(word: str | Sequence[str]) -> str | Sequence[str]:
+    if not isinstance(word, Sized):
+        raise InputError(f"a word is a string or a list of symbols, not {type(word).__name__}")
+    return word
+
+
 def _weights(model: ModelSource) -> Model:
     if isinstance(model, Compiled):
         return model.model
-    return model if isinstance(model, Model) else load_model(model)
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"a model is a folder, a Compiled or a Model, not {type(model).__name__}")
+    return load_model(model)

@@ -78,7 +78,8 @@ class Compiled:
         """Read a whole model folder."""
         path = Path(folder)
         if not path.is_dir():
-            raise InputError(f"{path} is not a model folder: there is no such folder")
+            cause = "it is a file" if path.exists() else "there is no such folder"
+            raise InputError(f"{path} is not a model folder: {cause}")
         try:
             files = {name: (path / name).read_bytes() for name in FILES if (path / name).exists()}
         except OSError as error:
@@ -113,8 +114,9 @@ def _read_cascade(content: bytes) -> tuple[Cascade, tuple[Slot, ...]]:
 def require_free(folder: str | os.PathLike[str]) -> None:
     """Raise `InputError` if writing a model to `folder` would overwrite files of another kind."""
     path = Path(folder)
-    if os.path.isfile(path):
-        raise InputError(f"cannot write the folder {path}: a file has that name")
+    for place in (path, *path.parents):
+        if os.path.isfile(place):
+            raise InputError(f"cannot write the folder {path}: {place} is a file")
     taken = [name for name in FILES if os.path.exists(path / name)]
     if not taken:
         return

@@ -4,6 +4,7 @@ from importlib import import_module
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 from automata.fa.dfa import DFA
 from automata.fa.nfa import NFA
@@ -97,7 +98,14 @@ def test_a_damaged_or_missing_file_is_named(name, tmp_path):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: synth.classify(7), "int"),
+        (lambda: synth.classify(7), "a language is a pattern.* not int"),
+        (lambda: synth.classify(re.compile("ab")), "a language is a pattern.* not Pattern"),
+        (lambda: synth.run(synth.to_dfa("ab"), ["ab"]), "a model is a folder.* not Dfa"),
+        (lambda: synth.run(synth.compile("ab"), [2, 3]), "a word is a string.* not int"),
+        (lambda: synth.prefixes(synth.compile("ab"), None), "a word is a string"),
+        (lambda: synth.trace(synth.compile("ab"), iter("ab")), "a word is a string"),
+        (lambda: synth.Compiled.load(__file__), "it is a file"),
+        (lambda: synth.compile("ab").save(Path(__file__, "x", "y")), "test_api.py is a file"),
         (lambda: synth.run(synth.compile("ab"), "ab"), "a list of words"),
         (lambda: synth.verify(synth.compile("ab").model), "name one"),
     ],
@@ -105,6 +113,10 @@ def test_a_damaged_or_missing_file_is_named(name, tmp_path):
 def test_misuse_is_an_input_error(call, message):
     with pytest.raises(synth.InputError, match=message):
         call()
+
+
+def test_a_numpy_dtype_stands_for_its_name():
+    assert synth.compile("ab", dtype=np.dtype("float16")).report["model"]["dtype"] == "float16"
 
 
 def test_an_inexpressible_language_carries_its_report():

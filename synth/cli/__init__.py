@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ from synth.errors import InexpressibleError, InputError, LimitError, SynthError
 from synth.version import __version__
 
 _COMMANDS = ("compile", "run", "verify", "batch", "catalog", "store", "report", "export", "sample")
+_CLOSED_PIPE = 141  # what a shell reports for SIGPIPE; 1 would say that the answer is no
 
 
 def _version(wanted: bool) -> None:
@@ -57,15 +59,38 @@ def _fail(error: SynthError, as_json: bool) -> int:
 def main(arguments: list[str] | None = None) -> int:
     """Run the command line and return its exit code. Errors become messages here and nowhere else."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    try:
+        code = _dispatch(arguments)
+        _flush()
+    except OSError as error:
+        try:
+            _flush()
+        except OSError:  # Python would try again as it exits, and print a traceback
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _CLOSED_PIPE
+        note(f"error: input or output failed: {error}")
+        return SynthError.exit_code
+    return code
+
+
+def _flush() -> None:
+    if sys.stdout is not None:
+        sys.stdout.flush()
+
+
+def _dispatch(arguments: list[str]) -> int:
+    as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
     try:
         # Typer words its own usage errors, except where a JSON document is owed.
         app = build_app(arguments[0] if arguments else None)
         return app(arguments, prog_name="synth", standalone_mode=not as_json) or 0
     except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # Typer turns it into exit code 1
+            return _CLOSED_PIPE
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except SynthError as error:
         return _fail(error, as_json)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import sys
+import textwrap
 from collections.abc import Iterator
 from itertools import tee
 from pathlib import Path
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from synth.transformer.word_list import WordList
 
 _MOST_NOTES = 20  # on words with a symbol outside the alphabet
+_WIDEST_LABEL = 60  # in a trace; longer names are wrapped
 _VERDICTS = ("reject", "accept")
 Result = dict[str, Any]
 
@@ -66,6 +69,8 @@ def run(
     if json_lines and file is None:
         raise InputError("--json-lines describes the file of --words, and none was given")
     model = load_model(folder)
+    if file is None and typed and len(typed) == 1 and os.path.isfile(typed[0]):
+        note(f"note: {typed[0]} was read as a word; to run the words in that file, use --words")
     listed = None if file is None else _read_list(file, model.alphabet, json_lines)
     if order != LEFT_TO_RIGHT and any(layer.attention == "soft" for layer in model.layers):
         note(
@@ -185,7 +190,11 @@ def _detailed(result: Result, model: Model) -> str:
             rows.append((stage["stage"], []))
         for slot in stage["slots"]:
             shown = {value: _number(value, model.format) for value in set(slot["values"])}
-            rows.append((f"  {slot['name']}", [shown[value] for value in slot["values"]]))
+            label, *rest = textwrap.wrap(f"  {slot['name']}", _WIDEST_LABEL, subsequent_indent="      ") or [
+                ""
+            ]
+            rows.append((label, [shown[value] for value in slot["values"]]))
+            rows += [(line, []) for line in rest]
     if "prefixes" in result:
         rows.append(("verdict so far", [_VERDICTS[accepted] for accepted in result["prefixes"]]))
     if len(rows) == 1:

@@ -168,6 +168,20 @@ def test_a_trace_shows_the_cascade_s_wires_under_their_names(cli, ab):
         assert expected in stages[slot.first]["slots"] and slot.name in text
 
 
+def test_long_names_are_wrapped_so_that_a_trace_fits_the_screen(cli, ab, tmp_path):
+    folder, name = shutil.copytree(ab, tmp_path / "copy"), "a long name " * 20
+    cascade = json.loads((folder / "cascade.json").read_text())
+    cascade["slots"][0]["name"] = name
+    (folder / "cascade.json").write_text(json.dumps(cascade))
+    text = cli("run", folder, "ab", "--trace").out
+    assert max(map(len, text.splitlines())) <= 80 and text.split().count("long") == 20
+
+
+def test_a_file_s_name_given_as_a_word_gets_a_hint(cli, ab):
+    outcome = cli("run", ab, ab / "config.json")
+    assert outcome.out == "reject\n" and "use --words" in outcome.err
+
+
 @pytest.mark.parametrize(
     "cascade", [None, "{", '{"slots": [{"index": 999, "name": "x", "first": 0, "last": 0}]}']
 )
