@@ -61,6 +61,8 @@ def _report(
     """Write one page with the DFA, the semigroup, the classes, the cascade and a traced word."""
     if output is None and svg is None:
         raise InputError("say where to write: -o FILE.html for the page, or --svg DIR for its pictures")
+    if output is not None and output.suffix.lower() in (".svg", ".png", ".pdf"):
+        raise InputError(f"-o writes an HTML page, and {output} names none; --svg DIR writes the pictures")
     with progress("read") as stage:
         if folder is not None and language is None:
             _require_own_options(folder, options, output)
@@ -118,4 +120,4 @@ def _of_language(
         note(f"note: the report has no model and no trace: {refusal}")
         return views.language_report(dfa, refusal=refusal, title=title, limits=limits)
     stage("draw")
-    return views.report(compiled, word=word, title=title, limits=limits)
+    return views.report(compiled, word=word, title=title, limits=limits, prove_again=False)

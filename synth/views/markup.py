@@ -11,6 +11,8 @@ from synth.language.alphabet import show_symbol
 if TYPE_CHECKING:
     from synth.views.picture import Picture
 
+_LEAST_SCALE, _COLUMN_WIDTH = 0.68, 992  # the column is that of report.css, in pixels
+
 
 class Markup(str):
     """Finished markup, which is not escaped again."""
@@ -89,5 +91,9 @@ def notice(heading: str, text: str, kind: str = "warning") -> Markup:
 
 def figure(picture: Picture) -> Markup:
     """Return a picture with its caption. It shrinks a little to fit the page, and then scrolls."""
-    sized = tag("div", Markup(picture.svg), style=f"min-width:{number(picture.width * 0.68)}px")
-    return tag("figure", tag("div", sized, class_="scroll", tabindex=0), tag("figcaption", picture.caption))
+    least = picture.width * _LEAST_SCALE
+    sized = tag("div", Markup(picture.svg), style=f"min-width:{number(least)}px")
+    # Many browsers hide their scroll bars, and the visible part would pass for the whole.
+    hint = tag("b", " Scroll sideways for the rest.") if least > _COLUMN_WIDTH else None
+    caption = tag("figcaption", picture.caption, hint)
+    return tag("figure", tag("div", sized, class_="scroll", tabindex=0), caption)

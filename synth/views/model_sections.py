@@ -19,8 +19,7 @@ from synth.views.words import word_label
 _MOST_LISTED, _MOST_UNFOLDED_CELLS = 200, 8000
 WRONG_WEIGHTS = notice(
     "The weights are wrong.",
-    "They differ from the DFA on the traced word or a prefix of it, so the recorded check and proof do not "
-    "hold for them.",
+    "They differ from the DFA on some word, so the check and the proof in report.json do not hold for them.",
     "error",
 )
 
@@ -91,6 +90,9 @@ def model_section(compiled: Compiled) -> Iterator[Content]:
     reach = "" if check.get("saturated", True) else ", which is short of saturating the counters"
     if proof["status"] == "proved":
         proved: Content = tag("span", "proved", class_="yes"), " for words of every length"
+    elif proof["status"] == "refuted":
+        word = tag("code", word_label(compiled.dfa.alphabet, proof["word"], 80))
+        proved = tag("span", "refuted", class_="no"), " by the word ", word
     else:
         proved = tag("span", "not proved", class_="no"), f" ({proof['status']}): {proof.get('reason', '')}"
     yield facts(
@@ -106,7 +108,7 @@ def model_section(compiled: Compiled) -> Iterator[Content]:
     )
     yield tag(
         "p",
-        "The check and the proof were recorded when the model was compiled. ",
+        "The check was recorded when the model was compiled. ",
         tag("code", "synth verify"),
         " repeats the proof on the stored weights.",
         class_="aside",

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 
 from synth import catalog
 from synth.algebra import Analysis, analyse
 from synth.algebra.semigroup import syntactic_semigroup
 from synth.atomic import write_file, write_folder
+from synth.check.proof import prove
 from synth.errors import InexpressibleError, InputError, LimitError
 from synth.language.dfa import Dfa
 from synth.limits import DEFAULT_LIMITS, Limits
@@ -104,8 +105,12 @@ def report(
     word: str | Sequence[str] | None = None,
     title: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
+    prove_again: bool = True,
 ) -> Report:
     """Return the report of a model, or of a model folder. Without a `word`, a short one is traced.
+
+    Weights may have been edited since their proof, so it is repeated; if it fails, the refuting word is
+    the one traced. `prove_again=False` saves that time for a model that comes straight from the compiler.
 
     >>> from synth import compile
     >>> list(report(compile("(ab)*", reuse=False)).pictures)
@@ -113,11 +118,19 @@ def report(
     """
     compiled = _whole(model)
     dfa, analysis = compiled.dfa, Analysis.from_json(compiled.report)
-    traced = trace(compiled, telling_word(dfa) if word is None else word)
+    refuting = None
+    if prove_again and _claims_proof(compiled):
+        proof = prove(compiled.model, dfa, limits)
+        compiled = replace(compiled, report=compiled.report | {"proof": proof.to_json()})
+        refuting = proof.word
+    if word is None:
+        word = telling_word(dfa) if refuting is None else refuting
+    traced = trace(compiled, word)
     cascade = cascade_picture(compiled.cascade, compiled.model.profile)
     try:
         pictures, sections = _about_language(dfa, analysis, limits)
-        lead = _lead(compiled, analysis) if traced.agrees else model_sections.WRONG_WEIGHTS
+        right = traced.agrees and refuting is None
+        lead = _lead(compiled, analysis) if right else model_sections.WRONG_WEIGHTS
         sections |= {
             "The cascade": join(model_sections.cascade_section(compiled.cascade, cascade)),
             "A word through the layers": Markup(traced.html),
@@ -173,9 +186,13 @@ def _whole(model: Compiled | str | os.PathLike[str]) -> Compiled:
     return compiled
 
 
+def _claims_proof(compiled: Compiled) -> bool:
+    proof = compiled.report.get("proof")
+    return isinstance(proof, dict) and proof.get("status") == "proved"
+
+
 def _lead(compiled: Compiled, analysis: Analysis) -> Markup:
-    model = compiled.model
-    proved = compiled.report["proof"]["status"] == "proved"
+    model, proved = compiled.model, _claims_proof(compiled)
     text = (
         f"The language is {place_of(analysis)}. Its transformer has {count(len(model.layers), 'layer')} of "
         f"{model.profile} attention and {count(model.parameters, 'parameter')}, and was "

@@ -161,3 +161,27 @@ def test_the_documented_command_makes_the_readme_picture(cli, tmp_path):
     for path in (tmp_path / "overview.svg", docs / "images" / "overview.svg"):
         shown = "".join(ElementTree.parse(path).getroot().itertext())
         assert pattern in shown and f"bos{word}eos" in shown
+
+
+def test_weights_that_are_wrong_only_off_the_traced_word_are_not_called_proved(cli, folder):
+    model = compiled("(ab)*")
+    # Without its latch the model is still right on every prefix of abab…
+    forgetful = replace(model.model.layers[1], W_O=model.model.layers[1].W_O * 0)
+    replace(model, model=replace(model.model, layers=(model.model.layers[0], forgetful))).save(folder)
+    assert synth.run(folder, ["b"]) == [True]
+    for options, traced in [((), "b"), (("--word", "abab"), "abab")]:
+        assert cli("report", folder, "-o", "page.html", *options).code == 0
+        text = written().text
+        assert "The weights are wrong" in text and "refuted by the word b" in text
+        assert f"The word {traced} is accepted" in text and "every length" not in text
+
+
+@pytest.mark.parametrize("name", ["page.svg", "page.PDF"])
+def test_a_page_is_not_written_under_the_name_of_a_picture(cli, folder, name):
+    outcome = cli("report", folder, "-o", name)
+    assert outcome.code == 2 and "--svg DIR" in outcome.err and not Path(name).exists()
+
+
+@pytest.mark.parametrize(("pairs", "scrolls"), [(2, False), (32, True)])
+def test_a_picture_wider_than_the_page_says_so(pairs, scrolls):
+    assert ("Scroll sideways" in views.trace(compiled("(ab)*"), "ab" * pairs).html) == scrolls

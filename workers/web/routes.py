@@ -112,7 +112,7 @@ def report(id: str, client: Service, request: Request, title: str | None = None)
 
     limits = request.app.state.limits
     try:
-        drawn = views.report(client.result(id), title=title, limits=limits)
+        drawn = views.report(client.result(id), title=title, limits=limits, prove_again=False)
     except InexpressibleError as refusal:
         drawn = views.language_report(client.language(id), refusal=refusal, title=title, limits=limits)
     return HTMLResponse(drawn.html, headers=_HEADERS)
