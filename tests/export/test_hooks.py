@@ -43,6 +43,7 @@ def test_the_cache_has_the_names_and_shapes_of_transformer_lens(dense):
     torch.testing.assert_close(z, torch.einsum("hqk,khv->qhv", pattern, v))
 
 
+@pytest.mark.filterwarnings("ignore:a patched pattern")
 @pytest.mark.parametrize("name", NAMES)
 def test_a_patch_at_any_point_reaches_the_logit(dense, name):
     batch, noise = dense.batch(["abba"]), torch.Generator().manual_seed(0)
@@ -143,3 +144,22 @@ def test_labels_give_a_loss_and_outputs_can_be_tuples(contains_a):
         contains_a.model(**batch, labels=torch.tensor(x), return_dict=False) for x in ([1, 0], [0, 1])
     )
     assert right[0] < wrong[0] and right[1].shape == (2, 2)
+
+
+def test_a_test_of_names_that_chooses_nothing_warns(contains_a):
+    with pytest.warns(UserWarning, match="no hook point passes"):
+        contains_a.verdicts(["ab"], [(lambda name: name.endswith("hook_result"), print)])
+
+
+@pytest.mark.filterwarnings("error")
+def test_patching_the_pattern_of_a_soft_head_warns_and_looking_does_not(tmp_path):
+    def nudge(pattern, hook):
+        pattern[..., -1] = 1e-30
+
+    def patterns(name):
+        return name.endswith("hook_pattern")
+
+    loaded = Loaded(compiled(PATTERNS["soft"]), tmp_path)
+    assert loaded.verdicts(["aabb"], [(patterns, lambda pattern, hook: pattern)]) == [True]
+    with pytest.warns(UserWarning, match="Patch hook_attn_scores"):
+        loaded.verdicts(["aabb"], [(patterns, nudge)])

@@ -54,6 +54,8 @@ def test_symbols_of_several_characters(tmp_path):
     text = f" open\t<eos>  <unk> x openx <bos> <pad> {tokenizer.eos_token}\n"
     assert tokenizer(text).input_ids == [BOS, 2, 3, 4, 7, *[unknown] * 4, EOS]
     assert tokenizer(SYMBOLS, is_split_into_words=True).input_ids == [BOS, 2, 3, 4, 5, 6, 7, EOS]
+    assert tokenizer.encode(SYMBOLS, is_split_into_words=True) == [BOS, 2, 3, 4, 5, 6, 7, EOS]
+    assert tokenizer.encode([], is_split_into_words=True) == [BOS, EOS]
     lists = tokenizer([[], ["two words"], ["x", ""]], is_split_into_words=True).input_ids
     assert lists == [[BOS, EOS], [BOS, 5, EOS], [BOS, 7, unknown, EOS]]
 

@@ -7,6 +7,7 @@ batch × head × query × key. `mask` is batch × position, and false on padding
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass
 
 import torch
@@ -14,6 +15,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from .arithmetic import SLAB, Arithmetic
+
+_PATTERN_WARNING = (
+    "a patched pattern is summed without the left-to-right rounding that soft heads remember through, so even"
+    " a tiny change can flip the verdict. Patch hook_attn_scores to keep the head's own arithmetic."
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,11 @@ class Heads:
 
     def from_pattern(self, pattern: Tensor, v: Tensor) -> Tensor:
         """Return the outputs for any pattern: its weighted sums of the values, rounded once."""
+        if self.kind == "soft":
+            warnings.warn(_PATTERN_WARNING, stacklevel=2)
+        return self._weighted(pattern, v)
+
+    def _weighted(self, pattern: Tensor, v: Tensor) -> Tensor:
         return self.arithmetic.fl(torch.einsum("bhqk,bkhv->bqhv", pattern.double(), v.double()))
 
     def _products(self, q: Tensor, k: Tensor) -> Tensor:
@@ -114,7 +125,7 @@ class StockHeads(Heads):
 
     def from_scores(self, scores: Tensor, v: Tensor) -> Tensor:
         """Return the outputs for any scores, such as a hook's."""
-        return self.from_pattern(self.pattern(scores), v)
+        return self._weighted(self.pattern(scores), v)
 
     def _kernel(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         # The fused kernels, which never hold all the scores, want keys and values of one width.

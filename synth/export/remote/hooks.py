@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from difflib import get_close_matches
@@ -80,7 +81,11 @@ class Hooked(nn.Module):
     def _points(self, names: Names) -> list[HookPoint]:
         points = self.hook_dict
         if callable(names):
-            return [point for name, point in points.items() if names(name)]
+            chosen = [point for name, point in points.items() if names(name)]
+            if not chosen:
+                # An ablation that is never applied would pass for one without effect.
+                warnings.warn("no hook point passes this test of names; `hook_dict` lists them", stacklevel=2)
+            return chosen
         wanted = [names] if isinstance(names, str) else list(names)
         for name in wanted:
             if name not in points:

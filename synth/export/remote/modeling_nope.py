@@ -143,7 +143,9 @@ class NopeForSequenceClassification(PreTrainedModel, Hooked):
     def _words(self, input_ids: Tensor, attention_mask: Tensor | None) -> tuple[Tensor, Tensor]:
         """Return which positions are not padding, and the position of each word's `eos`."""
         if not isinstance(input_ids, Tensor) or input_ids.ndim != 2 or not input_ids.numel():
-            raise ValueError('input_ids must be batch × positions; tokenize with return_tensors="pt"')
+            raise ValueError(
+                'input_ids must be batch × positions; pass **tokenizer(words, return_tensors="pt")'
+            )
         if ((input_ids < 0) | (input_ids > self._padding)).any():
             raise ValueError(f"input_ids must lie between 0 and {self._padding}")
         mask = input_ids != self._padding

@@ -56,6 +56,12 @@ class NopeTokenizer(PreTrainedTokenizer):
             text = [_Symbols.of(word) for word in text] if is_batch else _Symbols.of(text)
         return super().__call__(text, *args, **kwargs)
 
+    def encode(self, text: Any, *args: Any, is_split_into_words: bool = False, **kwargs: Any) -> Any:
+        """Return one word's token ids. transformers does not take this way through `__call__`."""
+        if is_split_into_words and isinstance(text, list | tuple):
+            text = _Symbols.of(text)
+        return super().encode(text, *args, **kwargs)
+
     @property
     def vocab_size(self) -> int:
         return len(self._tokens)
