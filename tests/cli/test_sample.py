@@ -45,3 +45,10 @@ def test_the_compiled_model_agrees_with_the_labels(cli, tmp_path):
 def test_bad_requests_are_named(cli, arguments, code, message):
     outcome = cli("sample", *arguments)
     assert (outcome.code, outcome.out) == (code, "") and message in outcome.err
+
+
+def test_a_model_folder_taken_for_a_pattern_gets_a_note(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "--file" not in cli("sample", "model").err
+    cli("compile", "(ab)*", "-o", "model")
+    assert "--file model/language.json" in cli("sample", "model").err
