@@ -22,7 +22,7 @@ FILES = ("config.json", "model.safetensors", "language.json", "cascade.json", "r
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Compiled:
     """A checked model with what explains it. `report` is the document that `compile --json` prints."""
 
@@ -31,6 +31,11 @@ class Compiled:
     model: Model
     slots: tuple[Slot, ...]
     report: dict[str, Any]
+
+    def __repr__(self) -> str:
+        model = self.model
+        size = f"{len(model.layers)} layers, {model.parameters:,} parameters"
+        return f"<Compiled {model.profile} model in {model.dtype} for {self.dfa.states} states: {size}>"
 
     def accepts(self, word: str | Sequence[str]) -> bool:
         """Return the verdict of the weights on a word."""

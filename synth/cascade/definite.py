@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.cascade.names import StateNames, state_set, token_name
+from synth.cascade.names import StateNames, reading, state_set
 from synth.cascade.tower import ANY, Label, Tower, TowerBuilder
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.dfa import Dfa
@@ -63,4 +63,4 @@ def _add_floor(builder: TowerBuilder, dfa: Dfa, partition: NDArray[np.int64], di
 
     name = f"what decides the verdict {distance} letters on" if distance else "the verdict so far"
     codes = [Label(describe, code) for code in range(len(members))]
-    builder.add("U1", name, codes, drive, read, partial(token_name, dfa.alphabet))
+    builder.add("U1", name, codes, drive, read, partial(reading, dfa.alphabet))

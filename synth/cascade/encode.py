@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import cover, row_set, shortest_cover
 from synth.cascade.form import Cascade, Term
-from synth.cascade.names import LISTED, VERDICT, either
+from synth.cascade.names import VERDICT, either
 from synth.cascade.tower import ANY, HOLD, Floor, Label, Tower
 from synth.language.alphabet import EOS
+
+_MOST_MEANINGS = 3  # that a name lists
 
 
 class _Output(NamedTuple):
@@ -39,8 +41,8 @@ def encode(tower: Tower) -> Cascade:
         written = np.where(floor.writes == ANY, ANY, floor.writes != HOLD)
         write = [_Output(f"this letter rewrites {above.name}", written)] if above.prime == "U3" else []
         passed = [
-            _Output(f"signal: {name}", _bit(floor.passes, bit))
-            for bit, name in enumerate(_bit_names(above.signals, f"what is known below {above.name}"))
+            _Output(f"signal to {above.name}: {name}", _bit(floor.passes, bit))
+            for bit, name in enumerate(_bit_names(above.signals, "its number"))
         ]
         wires = produce(floor, sets + write + passed)
         writer = wires[len(sets)] if write else None
@@ -61,7 +63,8 @@ def _bit_names(meanings: list[list[Label]], whole: str) -> list[str]:
     names = []
     for bit in range((len(meanings) - 1).bit_length()):
         labels = [label for number, group in enumerate(meanings) if number >> bit & 1 for label in group]
-        names.append(either(labels) if len(labels) <= LISTED else f"bit {bit} of {whole}: {either(labels)}")
+        few = len(labels) <= _MOST_MEANINGS
+        names.append(either(labels) if few else f"bit {bit} of {whole}, as when {labels[0]}")
     return names
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synth.algebra.graphs import strong_components
-from synth.cascade.names import state_set, token_name
+from synth.cascade.names import reading, state_set
 from synth.cascade.ranks import ACCEPT, REJECT, STAY, outcome_name
 from synth.cascade.skeleton import Skeleton
 from synth.cascade.tower import HOLD, Label, Tower, TowerBuilder
@@ -144,8 +144,8 @@ class _Part:
             block, tile = next(
                 (block, tile) for block in blocks if (tile := narrowed(block)[code]) is not None
             )
-            others = f", or the like tile of another block of height {height}" if len(blocks) > 1 else ""
-            return f"the state is in the tile {self._show(tile)} of {self._show(block)}{others}"
+            others = " (likewise for other blocks of its height)" if len(blocks) > 1 else ""
+            return f"the tile chosen in {self._show(block)} is {self._show(tile)}{others}"
 
         codes = [Label(describe_code, code) for code in range(width)]
         builder.add("U3", f"the tile at height {height}", codes, drive, read, self._describe)
@@ -153,10 +153,10 @@ class _Part:
     def _show(self, block: int) -> str:
         places = self.skeleton.states(block)
         states = [self._states[place] for place in places if place < len(self._states)]
-        return state_set(states, "later" if len(states) < len(places) else "")
+        return state_set(states, "any later state" if len(states) < len(places) else "")
 
     def _describe(self, signal: tuple[_Step, int]) -> str:
         before, event, _ = signal[0]
         if isinstance(event, _Known):
             return outcome_name(event.outcome, "state {}".format)
-        return f"{token_name(self._dfa.alphabet, event)} in {self._show(before)}"
+        return f"{reading(self._dfa.alphabet, event)} in {self._show(before)}"

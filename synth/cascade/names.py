@@ -29,6 +29,11 @@ def token_name(alphabet: Alphabet, token: int) -> str:
     return f"({name})" if " " in name and not letter.names else name
 
 
+def reading(alphabet: Alphabet, token: int) -> str:
+    """Return the name of a signal that carries just a token."""
+    return f"reading {token_name(alphabet, token)}"
+
+
 def token_set(alphabet: Alphabet, tokens: Iterable[int]) -> str:
     """Return "is a or b" or "is not c", whichever is shorter."""
     inside = sorted(tokens)

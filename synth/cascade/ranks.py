@@ -74,13 +74,13 @@ def add_ranks(builder: TowerBuilder, ordered: Ordered, construction: str) -> Tow
     alike: dict[Hashable, Any] = {}
     builder.restate(lambda event: _Fact(None, alike.setdefault(ordered.effect(event), event)))
     for number, nodes in enumerate(ranks):
-        _add_choice(builder, ordered, nodes)
+        _add_choice(builder, ordered, nodes, number)
         if number + 1 < len(ranks):
-            _add_exit(builder, ordered, nodes, rank)
+            _add_exit(builder, ordered, nodes, number)
     return builder.finish(lambda fact: {ACCEPT: True, REJECT: False}.get(fact.outcome), construction)
 
 
-def _add_choice(builder: TowerBuilder, ordered: Ordered, nodes: list[int]) -> None:
+def _add_choice(builder: TowerBuilder, ordered: Ordered, nodes: list[int], rank: int) -> None:
     codes = {node: code for code, node in enumerate(nodes)}
 
     def read(fact: _Fact) -> Iterator[tuple[int, _Fact]]:
@@ -95,7 +95,7 @@ def _add_choice(builder: TowerBuilder, ordered: Ordered, nodes: list[int]) -> No
         return
     builder.add(
         "U2",
-        f"the choice among {len(nodes)} states from {ordered.node_name(nodes[0])} on",
+        f"the choice in rank {rank}",
         [Label(lambda node: f"has entered {ordered.node_name(node)}", node) for node in nodes],
         lambda fact: (ANY if fact.outcome in (ACCEPT, REJECT) else codes.get(fact.outcome, 0), fact),
         read,
@@ -103,7 +103,7 @@ def _add_choice(builder: TowerBuilder, ordered: Ordered, nodes: list[int]) -> No
     )
 
 
-def _add_exit(builder: TowerBuilder, ordered: Ordered, nodes: list[int], rank: list[int]) -> None:
+def _add_exit(builder: TowerBuilder, ordered: Ordered, nodes: list[int], rank: int) -> None:
     def drive(fact: _Fact) -> tuple[int, _Fact]:
         # An outcome that is a node now always has a higher rank. Where the latch is set already, a
         # supposed outcome sets it again, which does no harm.
@@ -116,10 +116,8 @@ def _add_exit(builder: TowerBuilder, ordered: Ordered, nodes: list[int], rank: l
             yield 1, _Fact(None, fact.event)
 
     name = f"has left or skipped {either([Label(ordered.node_name, node) for node in nodes])}"
-    codes = [Label(str, f"has not passed rank {rank[nodes[0]]}"), Label(str, name)]
-    builder.add(
-        "U2", f"the latch of rank {rank[nodes[0]]}", codes, drive, read, lambda x: _describe(ordered, x)
-    )
+    codes = [Label(str, f"has not passed rank {rank}"), Label(str, name)]
+    builder.add("U2", f"the latch of rank {rank}", codes, drive, read, lambda x: _describe(ordered, x))
 
 
 def _describe(ordered: Ordered, fact: _Fact) -> str:

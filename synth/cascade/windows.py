@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from synth.algebra.graphs import strong_components
-from synth.cascade.names import StateNames, either, state_set, token_name
+from synth.cascade.names import StateNames, either, reading, state_set, token_name
 from synth.cascade.ranks import ACCEPT, IMPOSSIBLE, REJECT, STAY, Ordered, add_ranks
 from synth.cascade.tower import ANY, Label, Tower, TowerBuilder
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
@@ -91,7 +91,7 @@ def _add_window(builder: TowerBuilder, dfa: Dfa, components: Components, remaini
         [Label(describe, survivors) for survivors in codes],
         lambda event: (writes.get(event, 0 if event[0] == BOS else ANY), event[0]),
         read,
-        partial(token_name, dfa.alphabet),
+        partial(reading, dfa.alphabet),
     )
 
 

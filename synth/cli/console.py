@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -32,6 +33,8 @@ def read_language(spec: LanguageSpec, limits: Limits) -> Dfa:
     reading = spec.read(limits)
     for text in reading.notes:
         note(f"note: {text}")
+    if spec.regex and os.path.isfile(own := os.path.join(spec.regex, "language.json")):
+        note(f"note: {spec.regex} was read as a pattern; for that model's language, use --file {own}")
     return reading.dfa
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import sys
 from collections.abc import Iterator
@@ -64,8 +63,6 @@ def sample(
 
     ranges = list(_parse_lengths(lengths))
     dfa = read_language(language, limits)
-    if language.regex and os.path.isfile(own := os.path.join(language.regex, "language.json")):
-        note(f"note: {language.regex} was read as a pattern; for that model's language, use --file {own}")
     with progress("sample"):
         data = sampling.sample(
             dfa,

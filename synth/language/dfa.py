@@ -114,6 +114,12 @@ class Dfa:
         return f"<Dfa of {self.states} states over {str(self._alphabet)!r}>"
 
 
+def require_dfa(value: object) -> None:
+    """Raise `InputError` if a public function that takes a `Dfa` got something else, such as a pattern."""
+    if not isinstance(value, Dfa):
+        raise InputError(f"expected a Dfa, not {type(value).__name__}; synth.to_dfa makes one")
+
+
 def _breadth_first(table: NDArray, final: NDArray, start: int) -> tuple[NDArray, NDArray]:
     rows = table.tolist()
     order, seen = [start], {start}

@@ -20,5 +20,6 @@ def short_name(symbols: Letter, longest: int) -> str | None:
         whole = category(escape, 0)
         missing, extra = whole - symbols, symbols - whole
         if len(missing) + len(extra) <= _FEW:
-            return escape + (f" − {missing}" if missing else "") + (f" ∪ {extra}" if extra else "")
+            less = f"{escape} − {missing}" if missing else escape
+            return less if not extra else f"({less}) ∪ {extra}" if missing else f"{less} ∪ {extra}"
     return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from synth.errors import InputError, LimitError
-from synth.language.dfa import Dfa
+from synth.language.dfa import Dfa, require_dfa
 from synth.sampling.counting import Counts
 from synth.sampling.edits import Edit, flipping_edit
 from synth.sampling.symbols import Pool
@@ -67,6 +67,7 @@ def sample(
     >>> [(len(x.symbols), x.accepted) for x in data.examples].count((4, True)), data.notes[0]
     (2, 'no word is accepted at length 3; left out to keep the balance (--one-sided keeps them)')
     """
+    require_dfa(dfa)
     chosen = _check_request(dfa, lengths, count, near_misses, max_size)
     source = _Source(dfa, chosen[-1])
     examples: list[Example] = []

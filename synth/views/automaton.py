@@ -6,7 +6,7 @@ import cmath
 from itertools import chain, pairwise
 
 from synth.algebra.graphs import strong_components
-from synth.language.dfa import Dfa
+from synth.language.dfa import Dfa, require_dfa
 from synth.views.census import census_picture
 from synth.views.layout import Layout, Room, arrange
 from synth.views.picture import GREEN, GREY, GROUND, INK, MUTED, RULE, SMALL, Canvas, Font, Picture
@@ -30,6 +30,7 @@ def dfa_picture(dfa: Dfa) -> Picture:
     >>> dfa_picture(read_pattern("[ab]*a[ab]{9}").dfa).title
     'The start of a minimal DFA of 1,024 states'
     """
+    require_dfa(dfa)
     whole = _diagram(dfa, dfa.states, _MOST_CROSSINGS, _WIDEST) if dfa.states <= _MOST_STATES else None
     return whole or _summary(dfa)
 

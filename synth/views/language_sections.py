@@ -12,8 +12,8 @@ from synth.language.dfa import Dfa
 from synth.options import PROFILE_CLASS
 from synth.views.automaton import sink_of
 from synth.views.classes import CLASS_NAMES, witness_words
-from synth.views.markup import Content, Markup, count, figure, folded, join, table, tag
-from synth.views.picture import Picture
+from synth.views.markup import Content, Markup, count, folded, join, table, tag
+from synth.views.picture import Picture, figure
 from synth.views.words import letter_label, shortest_words, spelled, word_label
 
 _MOST_ROWS, _MOST_LETTERS, _EXAMPLES = 40, 24, 6

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from synth.language.alphabet import show_symbol
-
-if TYPE_CHECKING:
-    from synth.views.picture import Picture
 
 _LEAST_SCALE, _COLUMN_WIDTH = 0.68, 992  # the column is that of report.css, in pixels
 
@@ -87,13 +84,3 @@ def facts(rows: Mapping[str, Content]) -> Markup:
 def notice(heading: str, text: str, kind: str = "warning") -> Markup:
     """Return a paragraph that must not be missed."""
     return tag("p", tag("b", heading), " ", text, class_=kind)
-
-
-def figure(picture: Picture) -> Markup:
-    """Return a picture with its caption. It shrinks a little to fit the page, and then scrolls."""
-    least = picture.width * _LEAST_SCALE
-    sized = tag("div", Markup(picture.svg), style=f"min-width:{number(least)}px")
-    # Many browsers hide their scroll bars, and the visible part would pass for the whole.
-    hint = tag("b", " Scroll sideways for the rest.") if least > _COLUMN_WIDTH else None
-    caption = tag("figcaption", picture.caption, hint)
-    return tag("figure", tag("div", sized, class_="scroll", tabindex=0), caption)

@@ -10,8 +10,8 @@ from synth.result import Compiled
 from synth.views.cascade import PRIME_NAMES
 from synth.views.conditions import Conditions, gate_formula
 from synth.views.language_sections import verdict_badge
-from synth.views.markup import Content, Markup, count, facts, figure, folded, notice, table, tag
-from synth.views.picture import Picture
+from synth.views.markup import Content, Markup, count, facts, folded, notice, table, tag
+from synth.views.picture import Picture, figure
 from synth.views.stream import Stream
 from synth.views.trace import MOST_ROWS, trace_picture
 from synth.views.words import word_label

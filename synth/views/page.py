@@ -13,7 +13,7 @@ from synth.algebra.semigroup import syntactic_semigroup
 from synth.atomic import write_file, write_folder
 from synth.check.proof import prove
 from synth.errors import InexpressibleError, InputError, LimitError
-from synth.language.dfa import Dfa
+from synth.language.dfa import Dfa, require_dfa
 from synth.limits import DEFAULT_LIMITS, Limits
 from synth.result import Compiled
 from synth.version import __version__
@@ -158,6 +158,7 @@ def language_report(
     >>> list(language_report(to_dfa("(aa)*")).pictures)
     ['dfa', 'egg-box', 'classes']
     """
+    require_dfa(dfa)
     analysis = analyse(dfa, limits) if refusal is None else Analysis.from_json(refusal.report)
     if analysis.weakest_profile is None:
         lead = notice("No profile can accept this language.", analysis.explain("star_free"))

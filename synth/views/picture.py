@@ -215,3 +215,13 @@ def _spelled(points: Sequence[complex]) -> str:
 
 def _moved(shapes: Markup, by: complex) -> Markup:
     return tag("g", shapes, transform=f"translate({_spelled([by])})")
+
+
+def figure(picture: Picture) -> Markup:
+    """Return a picture with its caption. It shrinks a little to fit the page, and then scrolls."""
+    least = picture.width * _LEAST_SCALE
+    sized = tag("div", Markup(picture.svg), style=f"min-width:{number(least)}px")
+    # Many browsers hide their scroll bars, and the visible part would pass for the whole.
+    hint = tag("b", " Scroll sideways for the rest.") if least > _COLUMN_WIDTH else None
+    caption = tag("figcaption", picture.caption, hint)
+    return tag("figure", tag("div", sized, class_="scroll", tabindex=0), caption)

@@ -1,4 +1,5 @@
 import random
+import string
 
 import pytest
 
@@ -39,6 +40,8 @@ def test_tests_on_factors_or_subsequences_of_k_letters_take_k_layers(k, signs, g
         ("[abc]*abc[abc]*", "sliding+sharp", 3, "the last letters are ab"),
         ("[abc]*ab[abc]*ca[abc]*", "sliding+sharp", 3, "seen ab, then ca"),
         ("[abc]*abab[abc]*abab[abc]*", "sliding+sharp", 7, "seen abab··, then abab"),
+        ("[ab]*(aa[ab]*aa|aaa)[ab]*", "sliding+sharp", 3, "seen aa, then aa (they may overlap)"),
+        ("b*|a", "sharp", 2, "seen a, then a"),
         ("[abc]*ac*a[abc]*", "soft", 3, "previous letter is a (skipping c)"),
     ],
 )
@@ -48,6 +51,13 @@ def test_components_are_named_after_their_patterns(pattern, profile, layers, nam
     assert cascade.layers(profile) == layers
     assert name in [part.name for level in cascade.levels for part in level.components]
     assert_equivalent(cascade, dfa)
+
+
+def test_forty_keywords_take_three_layers():
+    rng = random.Random(2)
+    keywords = "|".join("".join(rng.choices(string.ascii_lowercase, k=3)) for _ in range(40))
+    cascade = shallowest_cascade(to_dfa(f"[a-z]*({keywords})[a-z]*"), "sliding+sharp", Limits())
+    assert (cascade.layers("sliding+sharp"), cascade.count("U2")) == (3, 1)
 
 
 def test_the_tower_takes_over_when_the_budget_runs_out(monkeypatch):

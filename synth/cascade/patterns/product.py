@@ -65,6 +65,10 @@ class _Extensions(dict[int, int], Generic[Step]):
         return extended
 
 
+def _ending_in(words: Sequence[Word], token: int) -> int:
+    return sum(1 << place for place, word in enumerate(words) if word[-1] in (token, WILD))
+
+
 def find_sink(dfa: Dfa) -> int | None:
     """Return a state that no letter leaves: the rejecting one, if there are two."""
     sinks = [state for state, row in enumerate(dfa.rows) if all(target == state for target in row)]
@@ -83,6 +87,11 @@ class Product:
         self.fatal = (1 << len(self.chains)) - 1
         self._next_chains, self._next_windows = _Extensions(self.chains), _Extensions(self.windows)
         self._bits = {window: 1 << place for place, window in enumerate(self.windows)} | {(): 0}
+        last_factors = [chain[-1] for chain in self.chains]
+        self._ending_in = [
+            (_ending_in(last_factors, token), _ending_in(self.windows, token))
+            for token in range(FIRST_LETTER, FIRST_LETTER + len(dfa.alphabet))
+        ]
         self._moves: dict[int, list[tuple[int, int]]] = {}
         self.states: dict[View, int] = {(0, self._bits.get((BOS,), 0)): 0}
         self._origin: dict[View, tuple[View, int]] = {}
@@ -108,22 +117,19 @@ class Product:
                 parked = [view for view in parked if view[0] & self.fatal]
         return [((*self._word(view), token), self._word(other)) for view, token, other in found]
 
-    def _read(self, matched: int, token: int) -> tuple[int, int]:
-        """Return the chains whose last factor ends at this token, and the windows matched after it."""
-        completed = sum(
-            1 << place
-            for place, chain in enumerate(self.chains)
-            if chain[-1][-1] in (token, WILD) and not self._bits[chain[-1][:-1]] & ~matched
+    def _read(self, matched: int) -> list[tuple[int, int]]:
+        """Return, for each letter, the chains whose last factor it ends and the windows matched after it."""
+        due = sum(
+            1 << place for place, chain in enumerate(self.chains) if not self._bits[chain[-1][:-1]] & ~matched
         )
-        fitting = sum(self._bits[window] for window in self.windows if window[-1] in (token, WILD))
-        return completed, self._next_windows[matched] & fitting
+        return [(due & chains, self._next_windows[matched] & windows) for chains, windows in self._ending_in]
 
     def _expand(self, view: View, waiting: list[View], budget: Budget) -> Iterator[tuple[View, int, View]]:
         (held, matched), states, letters = view, self.states, len(self.dfa.alphabet)
         budget.spend(letters)
         if matched not in self._moves:
-            budget.spend(letters * (len(self.chains) + len(self.windows)) // 4)
-            self._moves[matched] = [self._read(matched, FIRST_LETTER + letter) for letter in range(letters)]
+            budget.spend(letters + len(self.chains) // 4)
+            self._moves[matched] = self._read(matched)
         armed, idle = self._next_chains[held], []
         moves = zip(self._moves[matched], self.dfa.rows[states[view]], strict=True)
         for token, ((completed, windows), state) in enumerate(moves, FIRST_LETTER):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -13,8 +13,10 @@ from synth.cascade.patterns.product import WILD, Budget, Chain, OutOfStepsError,
 from synth.cascade.patterns.separators import Sample, shortest_separators
 from synth.cascade.patterns.wiring import wire_patterns
 from synth.cascade.windows import Components
-from synth.language.alphabet import FIRST_LETTER
+from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.dfa import Dfa
+
+Separate = Callable[[tuple[Word, Word]], list[Chain]]
 
 _PAIRS_A_ROUND = 12
 _STEPS = 300_000
@@ -28,27 +30,54 @@ def pattern_cascades(dfa: Dfa, profile: str) -> Iterator[Cascade]:
     The window starts at the least that any cascade needs. A longer one lets a factor wait for some more
     letters before it counts, which is how a chain keeps its factors from overlapping.
     """
-    components, budget = Components.find(dfa), Budget(_STEPS)
+    components = Components.find(dfa)
     least, layers = max(components.windows), None
-    with suppress(OutOfStepsError):
-        for window in [0] if profile == "sharp" else range(least, 2 * least + _SPARE_WINDOW):
-            longest = _LONGEST_CHAIN if layers is None else layers - layers_for(["U1"] * window, profile) - 1
-            if longest < 1:
-                return
-            factors = telling_factors(dfa, components, window + 1, budget)
-            if window > least:
-                factors += [f + (WILD,) * wait for f in factors for wait in range(1, window + 2 - len(f))]
-            if product := _search(dfa, factors, window, longest, budget):
-                cascade = wire_patterns(product)
-                layers = cascade.layers(profile)
-                yield cascade
+    windows = [0] if profile == "sharp" else range(least, 2 * least + _SPARE_WINDOW)
+    # Any factor may serve in the second pass. Most then separate words by chance, so it gets few steps.
+    for budget, any_factor in ((Budget(_STEPS), False), (Budget(_STEPS // 20), True)):
+        with suppress(OutOfStepsError):
+            for window in windows:
+                sliding = layers_for(["U1"] * window, profile)
+                longest = _LONGEST_CHAIN if layers is None else layers - sliding - 1
+                if longest < 1:
+                    break
+                factors = telling_factors(dfa, components, window + 1, budget)
+                if window > least and not any_factor:
+                    factors += [f + (WILD,) * wait for f in factors for wait in range(1, window + 2 - len(f))]
+                if product := _search(
+                    dfa, _separator(factors, window, longest, any_factor, budget), window, budget
+                ):
+                    cascade = wire_patterns(product)
+                    layers = cascade.layers(profile)
+                    yield cascade
 
 
-def _search(dfa: Dfa, factors: Sequence[Word], window: int, longest: int, budget: Budget) -> Product | None:
+def _separator(
+    factors: Sequence[Word], window: int, longest: int, any_factor: bool, budget: Budget
+) -> Separate:
+    """Return what finds chains of up to `longest` of these factors; failing that, perhaps, of any."""
+
+    def separate(pair: tuple[Word, Word]) -> list[Chain]:
+        chains = shortest_separators(pair, factors, longest, budget)
+        if chains or not any_factor:
+            return chains
+        spans = (
+            (word, start, size)
+            for word in pair
+            for start in range(len(word))
+            for size in range(1, window + 2)
+        )
+        present = {word[start : start + size] for word, start, size in spans} - {(BOS,)}
+        return shortest_separators(pair, sorted(present, key=lambda word: (len(word), word)), longest, budget)
+
+    return separate
+
+
+def _search(dfa: Dfa, separate: Separate, window: int, budget: Budget) -> Product | None:
     """Return the explored product of patterns that decide the language, or None if there are none.
 
-    Chains have up to `longest` of the given factors, and endings up to `window` tokens. Each chain is
-    a shortest one for some pair of words, so no chains of these factors give a shallower cascade.
+    Endings have up to `window` tokens. Each chain is a shortest one for some pair of words, so no chains
+    of the same factors give a shallower cascade.
     """
     patterns, pairs, merging = Patterns(), [], _merging(dfa, window)
     while True:
@@ -69,7 +98,7 @@ def _search(dfa: Dfa, factors: Sequence[Word], window: int, longest: int, budget
             covered |= sample.separated(chain)
         for pair, guard in zip(pairs, sample.guards, strict=True):
             if not covered & guard:
-                candidates = shortest_separators(pair, factors, longest, budget)
+                candidates = separate(pair)
                 if not candidates:
                     return None
                 budget.spend(len(candidates))

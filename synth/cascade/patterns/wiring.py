@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import row_set, shortest_cover
 from synth.cascade.form import Cascade, Term
@@ -73,5 +75,15 @@ def _window_name(alphabet: Alphabet, window: Word) -> str:
 
 
 def _chain_name(alphabet: Alphabet, chain: Chain) -> str:
-    start = "began with " if chain[0][0] == BOS else "seen "
-    return start + ", then ".join(_spell(alphabet, factor) for factor in chain)
+    factors = [_spell(alphabet, factor) + (" at the start" if factor[0] == BOS else "") for factor in chain]
+    overlap = " (they may overlap)" if any(_may_overlap(*pair) for pair in pairwise(chain)) else ""
+    return "seen " + ", then ".join(factors) + overlap
+
+
+def _may_overlap(first: Word, second: Word) -> bool:
+    """Return whether `second` can end after `first` and yet use one of its letters other than a wildcard."""
+    for shift in range(1, len(second)):
+        shared = list(zip(reversed(first), reversed(second[:-shift]), strict=False))
+        if all(x == y or WILD in (x, y) for x, y in shared) and any(x != WILD for x, _ in shared):
+            return True
+    return False
