@@ -51,6 +51,13 @@ def shortest_difference(left: Dfa, right: Dfa) -> tuple[str, ...] | None:
     return None
 
 
+def on_letters(dfa: Dfa, alphabet: Alphabet) -> Dfa:
+    """Return the language over `alphabet` in which each letter acts as its example does in `dfa`."""
+    return Dfa(
+        alphabet, *_completed(dfa, [dfa.alphabet.index(letter.example) for letter in alphabet.letters])
+    )
+
+
 def _completed(dfa: Dfa, letters: list[int | None]) -> tuple[list[list[int]], list[bool]]:
     """Return the transitions on these letters and the verdicts, with a new sink for None."""
     sink = dfa.states

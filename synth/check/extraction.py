@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from synth.check.circuit import UnrecognisedError
 from synth.check.coarsening import always_agrees, coarsened
+from synth.check.comparison import on_letters
 from synth.check.cores import FoldingCore, LayerMaps, SlidingCore
 from synth.check.flip_flops import FlipFlopCore
 from synth.check.machine import Indices, Machine, minimal, stack
@@ -31,15 +33,36 @@ class Behaviour:
 def extract(model: Model, limits: Limits = DEFAULT_LIMITS) -> Dfa:
     """Return the minimal DFA of the words that the weights accept, whoever made them.
 
-    Raises `LimitError` if some layer has more states than `limits.explored_states`.
+    Raises `LimitError` if some layer has more states than `limits.explored_states`, or the DFA more than
+    `limits.states`.
     """
-    return behaviour_of(model, limits).dfa
+    dfa = behaviour_of(model, limits).dfa
+    limits.require("states", dfa.states, "the model's language")
+    return dfa
 
 
-def behaviour_of(model: Model, limits: Limits = DEFAULT_LIMITS, guess: Dfa | None = None) -> Behaviour:
+def behaviour_of(model: Model, limits: Limits = DEFAULT_LIMITS, guesses: Sequence[Dfa] = ()) -> Behaviour:
+    """Return what the weights accept. `guesses` at it may shorten the work, and never change the answer."""
+    # Only holonomy cascades repay merging, and only the soft profile holds them.
+    guides = [on_letters(guess, model.alphabet) for guess in guesses if model.profile == "soft"]
+    unmerged_failure = None
+    for guide in dict.fromkeys(guide for guide in guides if guide.alphabet == model.alphabet):
+        try:
+            if (behaviour := _explore(model, limits, guide)) is not None:
+                return behaviour
+        except LimitError as error:
+            unmerged_failure = error
+    if unmerged_failure is not None:
+        raise unmerged_failure
+    behaviour = _explore(model, limits, None)
+    assert behaviour is not None  # without a guide nothing is merged
+    return behaviour
+
+
+def _explore(model: Model, limits: Limits, guide: Dfa | None) -> Behaviour | None:
     """Stack the layers one on another, keeping only the minimal machine of those so far.
 
-    A `guess` at the language may shorten the work, and never changes the answer.
+    Returns None if merging states by the `guide` left choices, and they led to no answer.
     """
     letters = len(model.alphabet)
     tokens = [*range(FIRST_LETTER, FIRST_LETTER + letters), EOS]
@@ -50,19 +73,19 @@ def behaviour_of(model: Model, limits: Limits = DEFAULT_LIMITS, guess: Dfa | Non
     try:
         with np.errstate(all="ignore"):  # overflow and NaN are part of the arithmetic
             while depth < len(model.layers):
-                if guess is not None and guess.alphabet == model.alphabet and model.profile == "soft":
-                    machine = coarsened(machine, guess)
+                if guide is not None:
+                    machine = coarsened(machine, guide)
                 machine, depth = _deepen(machine, model, depth, audit, limits)
             delta, accepting = _verdicts(machine, model, audit)
     except LimitError:
         if machine.delta.shape[1] == letters:
             raise
-    else:
-        if delta.shape[1] == letters:  # no choices
-            return Behaviour(Dfa(model.alphabet, delta, accepting), audit.doubt)
-        if guess is not None and always_agrees(delta, accepting, guess):
-            return Behaviour(guess, audit.doubt)
-    return behaviour_of(model, limits)
+        return None
+    if delta.shape[1] == letters:  # no choices
+        return Behaviour(Dfa(model.alphabet, delta, accepting), audit.doubt)
+    if guide is not None and always_agrees(delta, accepting, guide):
+        return Behaviour(guide, audit.doubt)
+    return None
 
 
 def _verdicts(machine: Machine, model: Model, audit: Audit) -> tuple[Indices, NDArray[np.bool_]]:

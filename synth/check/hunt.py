@@ -26,14 +26,20 @@ _MOST_SPELLINGS = 4
 _Word = tuple[str, ...]
 
 
-def hunt(model: Model, dfa: Dfa) -> _Word | None:
-    """Try the short words in order of length, every transition of the DFA, then words that saturate sums."""
+def wrong_short_word(model: Model, dfa: Dfa) -> _Word | None:
+    """Try the short words in order of length, so that a word found is a shortest one."""
     letters = common_letters(model.alphabet, dfa.alphabet)
     by_length = (product(letters.values(), repeat=length) for length in range(_LONGEST_SHORT_WORD))
     short = list(islice(chain.from_iterable(by_length), _SHORT_WORDS))
     for word, verdict in zip(short, run(model, short), strict=True):
         if verdict != dfa.accepts(word):
             return word
+    return None
+
+
+def wrong_long_word(model: Model, dfa: Dfa) -> _Word | None:
+    """Try every transition of the DFA, then words that saturate sums. A shorter word may be wrong too."""
+    letters = common_letters(model.alphabet, dfa.alphabet)
     # For each letter of the DFA, a symbol of each token that it overlaps.
     spellings: list[list[tuple[int | None, str]]] = [[] for _ in dfa.alphabet.letters]
     for (token, letter), symbol in letters.items():

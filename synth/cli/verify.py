@@ -1,5 +1,6 @@
 """`synth verify` and `synth extract`: what the stored weights accept, at every length."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from synth.cli.console import note, print_json, progress, read_language
 from synth.cli.groups import AsJson, ModelFolder, grouped
-from synth.errors import InputError
+from synth.errors import InputError, LimitError
 from synth.limits import Limits
 from synth.spec import LanguageSpec
 
@@ -37,9 +38,15 @@ def _verify(
     from synth.transformer.folder import load_model
 
     model = load_model(folder)
-    dfa = load_own_language(folder) if language is None else read_language(language, limits)
+    hint = None
+    if language is None:
+        dfa = load_own_language(folder)
+    else:
+        dfa = read_language(language, limits)
+        with suppress(InputError, LimitError):  # the folder need not have a readable language of its own
+            hint = load_own_language(folder)
     with progress("prove"):
-        proof = prove(model, dfa, limits)
+        proof = prove(model, dfa, limits, hint=hint)
     if as_json:
         print_json(proof.to_json())
     else:
@@ -53,6 +60,8 @@ def _describe(proof: "Proof", model: "Model", dfa: "Dfa") -> list[str]:
         shown = (model if model.alphabet.spaced else dfa).alphabet.show(proof.word)
         verdict = "rejects {}, which is" if dfa.accepts(proof.word) else "accepts {}, which is not"
         finding = f"the model {verdict.format(shown)} in the language"
+        if not proof.shortest:
+            finding += "; a shorter word may be wrong too, since the model is past --max-explored-states"
     else:
         finding = proof.reason or "the model accepts exactly the language, at every length"
     return [

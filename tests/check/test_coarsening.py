@@ -40,4 +40,4 @@ def test_a_guess_never_changes_the_answer(dfa):
     model = model_of(dfa, "soft")
     everything = type(dfa)(dfa.alphabet, dfa.delta, np.arange(dfa.states) == 1)
     for guess in (dfa, dfa.complement(), everything):
-        assert behaviour_of(model, guess=guess).dfa == dfa
+        assert behaviour_of(model, guesses=[guess]).dfa == dfa

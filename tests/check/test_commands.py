@@ -48,6 +48,13 @@ def test_verify_exits_1_with_the_word(cli, bare, arguments, word, text):
     assert text in cli("verify", bare, *arguments).out
 
 
+@pytest.mark.parametrize(("limit", "shortest"), [(1_000, True), (1, None)])
+def test_verify_says_when_a_shorter_word_may_be_wrong(cli, bare, limit, shortest):
+    arguments = ["verify", bare, "(ab){0,30}", "--max-explored-states", limit]
+    assert cli(*arguments, "--json").json["shortest"] is shortest
+    assert ("a shorter word may be wrong" in cli(*arguments).out) == (shortest is None)
+
+
 def test_verify_exits_1_with_the_reason(cli, bare):
     outcome = cli("verify", bare, "(ab)*", "--max-explored-states", 1, "--json")
     assert (outcome.code, outcome.json["status"]) == (1, "unknown")
@@ -62,6 +69,8 @@ def test_files_beside_the_weights_convince_nobody(cli, whole):
 def test_damaged_files_beside_the_weights_do_no_harm(cli, whole):
     write_folder(whole, {"cascade.json": b"{", "report.json": b"\xff"})
     assert cli("verify", whole).code == 0
+    write_folder(whole, {"language.json": b"{"})
+    assert cli("verify", whole, "(ab)*").code == 0
 
 
 @pytest.mark.parametrize(
@@ -93,6 +102,13 @@ def test_extract_exits_3_at_the_limit_and_writes_nothing(cli, tmp_path):
     assert outcome.code == 3
     assert "--max-explored-states" in outcome.err
     assert not (tmp_path / "found.json").exists()
+
+
+def test_extract_exits_3_if_the_dfa_has_too_many_states(cli, bare, tmp_path):
+    outcome = cli("extract", bare, "-o", tmp_path / "found.json", "--max-states", 2)
+    assert outcome.code == 3
+    assert "--max-states" in outcome.err
+    assert cli("extract", bare, "-o", tmp_path / "found.json", "--max-states", 3).code == 0
 
 
 def test_extract_does_not_overwrite_the_model(cli, bare):

@@ -11,9 +11,11 @@ import pytest
 import synth.check
 from synth import catalog
 from synth.check import proof as proof_module
+from synth.check.comparison import shortest_difference
 from synth.check.extraction import extract
 from synth.check.proof import prove
 from synth.errors import LimitError
+from synth.language import over_alphabet
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
 from synth.limits import DEFAULT_LIMITS, Limits
@@ -70,6 +72,24 @@ def test_a_holonomy_cascade_is_proved_without_listing_its_chains_of_blocks():
         assert dfa.accepts(word) != other.accepts(word)
 
 
+def test_a_holonomy_cascade_is_proved_over_a_wider_alphabet():
+    dfa = order_preserving(8)
+    wider = over_alphabet(dfa, [*(letter.example for letter in dfa.alphabet.letters), "#"]).dfa
+    assert prove(model_of(dfa), wider, Limits(explored_states=10_000)).to_json() == PROVED
+
+
+def test_a_hint_brings_the_shortest_word_within_reach_and_is_never_believed():
+    dfa, limits = order_preserving(8), Limits(explored_states=10_000)
+    model, delta = model_of(dfa), dfa.delta.copy()
+    delta[7, 0] = (delta[7, 0] + 1) % dfa.states
+    other = Dfa(dfa.alphabet, delta, dfa.accepting)
+    proof = prove(model, other, limits, hint=dfa)
+    assert (proof.word, proof.shortest) == (shortest_difference(dfa, other), True)
+    assert proof.order_independent  # so every state was explored
+    assert prove(model, other, limits, hint=other).status == "refuted"
+    assert prove(model, dfa, limits, hint=other).to_json() == PROVED
+
+
 WRONG_LANGUAGES = [
     ("(ab)*", "(ab)+"),
     ("(ab)*", "(ab){0,3}"),
@@ -95,7 +115,7 @@ def test_the_wrong_language_is_refuted_with_a_shortest_word(built, claimed, limi
     shortest = next(n for n in count() if any(differs("".join(w)) for w in product("abc", repeat=n)))
     assert proof.status == "refuted"
     assert differs("".join(proof.word))
-    assert len(proof.word) == shortest
+    assert (len(proof.word), proof.shortest) == (shortest, True)
     assert proof.to_json()["word"] == list(proof.word)
 
 
