@@ -8,8 +8,8 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,15 +47,13 @@ def read_batch(path: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS) ->
     source = Path(path)
     try:
         if source.is_dir():
-            return _read_folder(source)
+            return [_refuse_pipe(item) for item in _read_folder(source)]
         content = source.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {source}: {error.strerror}") from error
-    return [
-        _read_line(line, number, source, limits)
-        for number, line in enumerate(_split(content, source), 1)
-        if line
-    ]
+    lines = enumerate(_split(content, source), 1)
+    items = {number: _read_line(line, number, source, limits) for number, line in lines if line}
+    return [_refuse_pipe(item) for item in _yield_to_given_ids(items)]
 
 
 def spec_from_json(fields: Mapping[str, Any], base: Path | None) -> LanguageSpec:
@@ -148,7 +146,7 @@ def _split(content: bytes, source: Path) -> Sequence[str | bytes]:
 
 def _read_line(line: str | bytes, number: int, source: Path, limits: Limits) -> Item:
     place = f"line {number} of {source.name}"
-    name: str | int = f"line-{number}"
+    name: str | int = _stand_in(number)
     try:
         fields = _parse(line, place)
     except InputError as error:
@@ -161,6 +159,29 @@ def _read_line(line: str | bytes, number: int, source: Path, limits: Limits) -> 
         return Item(name, spec, place=place, notes=notes + _outer_spaces(name, spec))
     except SynthError as error:
         return Item(name, None, f"{place}: {error}", place, error.status)
+
+
+def _stand_in(number: int) -> str:
+    return f"line-{number}"
+
+
+def _yield_to_given_ids(items: Mapping[int, Item]) -> Iterator[Item]:
+    """Change a bad line's stand-in where it is another line's own id, which that line must not lose."""
+    nameless = {number for number, item in items.items() if item.error and item.id == _stand_in(number)}
+    given = {str(item.id).casefold() for number, item in items.items() if number not in nameless}
+    for number, item in items.items():
+        while number in nameless and item.id in given:
+            item = replace(item, id=f"{item.id}+")
+        yield item
+
+
+def _refuse_pipe(item: Item) -> Item:
+    """Opening a pipe waits for a writer, and would hold up every input behind it."""
+    path = item.spec and item.spec.file
+    if path and os.path.exists(path) and not (path.is_file() or path.is_dir()):
+        error = f"{item.place}: {path} is a pipe or a device; a batch reads ordinary files"
+        return replace(item, spec=None, error=error)
+    return item
 
 
 def _parse(line: str | bytes, place: str) -> dict[str, Any]:

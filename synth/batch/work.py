@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,6 @@ from synth.spec import LanguageSpec
 
 def work(spec: LanguageSpec, folder: Path, settings: Settings) -> dict[str, Any]:
     """Return the outcome's part of the input's line. An outcome without a report is raised."""
-    if spec.file and os.path.exists(spec.file) and not (spec.file.is_file() or spec.file.is_dir()):
-        raise InputError(f"{spec.file} is a pipe or a device; a batch reads ordinary files")
     reading = spec.read(settings.limits)
     outcome: dict[str, Any]
     try:

@@ -72,6 +72,19 @@ def test_every_input_gets_its_line_in_order_and_its_model(cli, tmp_path):
     assert "8/8" in outcome.err and "mood" in outcome.err
 
 
+def test_a_line_without_an_id_does_not_take_another_lines(tmp_path):
+    source = write_batch(tmp_path / "in.jsonl", ["not JSON", ("line-1", "a"), ("line-1+", "b"), "nor this"])
+    lines = run_batch(source, tmp_path / "out", classify_only=True, jobs=1).lines
+    expected = [("line-1++", "invalid"), ("line-1", "done"), ("line-1+", "done"), ("line-4", "invalid")]
+    assert statuses(lines) == expected
+
+
+def test_a_pipe_in_a_folder_is_not_opened(tmp_path):
+    os.mkfifo(tmp_path / "pipe.att")
+    [line] = run_batch(tmp_path, tmp_path / "out").lines
+    assert (line["id"], line["status"], "is a pipe" in line["error"]) == ("pipe", "invalid", True)
+
+
 def test_a_folder_is_classified_without_models(cli, tmp_path):
     (tmp_path / "even.att").write_text("0 1 a a\n1 0 a a\n0\n")
     (tmp_path / "more").mkdir()
