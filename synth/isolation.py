@@ -181,9 +181,9 @@ class Child:
 
     def _enforce(self) -> None:
         if self._resident() > self._allowance.memory:
-            self._abandon(_excess(f"{self._allowance.memory:,} MiB of memory", "--max-memory"))
+            self._abandon(self._allowance.out_of_memory())
         elif time.monotonic() > self._deadline:
-            self._abandon(_excess(f"{self._allowance.seconds:g} seconds", "--max-seconds"))
+            self._abandon(self._allowance.out_of_time())
 
     def _abandon(self, error: SynthError) -> None:
         self._outcome = "error", error
@@ -202,10 +202,6 @@ class Child:
         except subprocess.TimeoutExpired:
             return "stopped answering"
         return f"died of signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with {code}"
-
-
-def _excess(limit: str, option: str) -> LimitError:
-    return LimitError(f"this job needs more than the limit of {limit}; raise it with {option}")
 
 
 def _serve(channel: str, lifeline: str) -> None:

@@ -78,11 +78,11 @@ class Attempt:
                 raise AbandonedError
             if self._spent + self._elapsed() > self._allowance.seconds:
                 self._child.close()
-                raise self._out_of_time()
+                raise self._allowance.out_of_time()
         value = self._child.result()
         self._spent += self._elapsed()
         if self._spent > self._allowance.seconds:
-            raise self._out_of_time()
+            raise self._allowance.out_of_time()
         return value
 
     def _hear(self, text: str) -> None:
@@ -93,10 +93,6 @@ class Attempt:
 
     def _elapsed(self) -> float:
         return max(0.0, time.monotonic() - self._begun)
-
-    def _out_of_time(self) -> LimitError:
-        limit = f"{self._allowance.seconds:g} seconds"
-        return LimitError(f"this job needs more than the limit of {limit}; raise it with --max-seconds")
 
 
 def _announced(function: Callable[..., T], *arguments: Any) -> T:

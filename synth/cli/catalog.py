@@ -97,7 +97,8 @@ def add(
     if as_json:
         print_json(entry.to_json())
     else:
-        print(f"added {name}: {entry.states:,} states over {entry.alphabet}; use it with --name {name}")
+        states = f"{entry.states:,} state{'s' * (entry.states != 1)}"
+        print(f"added {name}: {states} over {entry.alphabet}; use it with --name {name}")
 
 
 def remove(name: Name, as_json: AsJson = False) -> None:
