@@ -27,6 +27,8 @@ DETAIL_FIELDS = (*SUMMARY_FIELDS, "notes", "report")
 class UnknownJobError(InputError):
     """No job has this id."""
 
+    status = "unknown"  # `--json` prints this, and `invalid` would describe a job
+
     def __init__(self, id: str) -> None:
         super().__init__(f"there is no job {id[:80]!r}: the id is wrong, or the job's lifetime is over")
 

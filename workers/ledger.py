@@ -33,6 +33,8 @@ _WORKER_LOST = out_of_tries("each time, the worker that ran the job died or fell
 class BrokerError(ServiceError):
     """Redis cannot be reached, or refuses to work."""
 
+    status = "unreachable"  # `--json` prints this, and `failed` would tell a poller that its job is over
+
 
 class Ledger:
     """The records on one Redis server. A call raises `BrokerError` after `timeout` seconds of silence."""

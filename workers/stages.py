@@ -5,12 +5,14 @@ They run in an isolated process, and know nothing of Redis or of the local queue
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from functools import lru_cache
 
 from synth import catalog, pipeline
 from synth.algebra import Analysis
 from synth.cascade.form import Cascade
+from synth.catalog.shipped import shipped_matches
 from synth.errors import InputError, ServiceError
 from synth.isolation import report_progress
 from synth.language import Reading, read_automaton
@@ -79,11 +81,10 @@ def check(request: Request, record: Record) -> Fields:
 
 def compile_here(request: Request, record: Record) -> Fields:
     """Run all four stages at once, reusing the results stored on this machine."""
-    return _done(
-        compile_or_reuse(
-            _dfa(record), request.options, request.limits, reuse=request.reuse, progress=report_progress
-        )
+    compiled = compile_or_reuse(
+        _dfa(record), request.options, request.limits, reuse=request.reuse, progress=report_progress
     )
+    return _done(compiled, names=catalog.matches)
 
 
 def reuse_keys(request: Request, record: Record) -> list[str]:
@@ -125,6 +126,9 @@ def _key(request: Request, dfa: Dfa, profile: str) -> str:
     return result_key(dfa, replace(request.options, attention=profile), request.limits)
 
 
-def _done(compiled: Compiled, archive: bytes | None = None) -> Fields:
-    report = compiled.report | {"catalog": catalog.matches(compiled.dfa)}
+def _done(
+    compiled: Compiled, archive: bytes | None = None, names: Callable[[Dfa], Iterable[str]] = shipped_matches
+) -> Fields:
+    """A worker names built-in entries alone: a name of its own may be another language to the submitter."""
+    report = compiled.report | {"catalog": list(names(compiled.dfa))}
     return {"status": b"done", "report": pack(report), "archive": archive or zip_files(compiled.files())}

@@ -85,7 +85,7 @@ class _Stages:
         try:
             fields = Attempt(record, self._child, lease.keep).run(work, self._allowance, self._settings)
         except AbandonedError:
-            again = _insist(ledger.commit, id, lease.token, {})
+            again = _insist(ledger.commit, id, lease.token, {"status": b"queued"})
         except CrashError as crash:
             _log.warning("job %s, %s: %s", id, stage, crash)
             again = _insist(ledger.lose, id, lease.token, f"in the last, {crash}")

@@ -1,6 +1,7 @@
 """submit, status, result, cancel and jobs."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -66,13 +67,23 @@ def test_a_job_carries_its_file_and_the_users_own_entry(broker, cli, tmp_path):
     assert (large.code, "SYNTH_RESULT_BYTES" in large.err) == (3, True)
 
 
+def test_a_report_names_no_entry_of_the_workers_own(broker, cli):
+    assert cli("catalog", "add", "mine", "(ab)*").code == 0
+    broker.worker(SYNTH_HOME=os.environ["SYNTH_HOME"])
+    for reused in (False, True):
+        report = cli("result", *submit(cli, "(ab)*"), "--wait", PATIENCE, "--json").json
+        assert (report["reused"], report["catalog"]) == (reused, ["smallest-locally-r-trivial", "dyck-1"])
+
+
 def test_every_input_of_a_batch_gets_an_id_in_order(cluster, cli, tmp_path):
     (tmp_path / "good.json").write_text(write_automaton(read_pattern("tu*").dfa, "json"))
     (tmp_path / "bad.json").write_text("{")
+    os.mkfifo(tmp_path / "pipe")
     lines = [
         ({"id": "file", "file": "good.json", "complement": True}, "done"),
         ({"id": "missing", "file": "missing.json"}, "invalid"),
         ({"id": "damaged", "file": "bad.json"}, "invalid"),
+        ({"id": "pipe", "file": "pipe"}, "invalid"),
         ({"id": "parity", "regex": "(aa)*"}, "inexpressible"),
         ({"id": "two", "regex": "a", "name": "dyck-1"}, "invalid"),
         ({"id": "name", "name": "dyck-2"}, "done"),
@@ -131,6 +142,15 @@ def test_with_redis_down_a_command_says_how_to_start_it(cli, monkeypatch, argume
     monkeypatch.setenv("SYNTH_BROKER_URL", f"redis://:{PASSWORD}@127.0.0.1:{free_port()}/0")
     outcome = cli(*arguments)
     assert (outcome.code, "`redis-server`" in outcome.err, PASSWORD in outcome.err) == (4, True, False)
+
+
+def test_a_poller_cannot_take_an_error_for_its_jobs_status(broker, cli):
+    [id] = submit(cli, "a")
+    assert cli("status", "0" * 24, "--json").json["status"] == "unknown"
+    broker.kill(broker.server)
+    for command in ("status", "result", "cancel"):
+        outcome = cli(command, id, "--json")
+        assert (outcome.code, outcome.json["status"]) == (4, "unreachable")
 
 
 def test_with_redis_frozen_submit_gives_up_within_five_seconds_and_queues_nothing(broker, cli):

@@ -142,6 +142,7 @@ def test_a_stopped_worker_hands_its_job_back(broker, stop):
     assert worker.wait(PATIENCE) == 0
     assert all(is_gone(process.pid) for process in family)
     assert "Traceback" not in worker.log.read_text()
+    assert client.status(id).status == "queued"
     assert (broker.redis.zcard("synth:leases"), client.status(id).tries, client.health().workers) == (
         0,
         0,

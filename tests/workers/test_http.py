@@ -49,7 +49,7 @@ def web(tmp_path_factory):
     ("body", "member", "other"),
     [
         ({"regex": "(ab)*", "attention": "soft", "dtype": "float16", "layer_norm": True}, "ab", "aba"),
-        ({"regex": "a+b", "syntax": "textbook", "dtype": None}, "b", "ab"),
+        ({"regex": "a+b", "syntax": "textbook", "dtype": None, "file": None}, "b", "ab"),
         ({"regex": "a*", "alphabet": "ab", "complement": True}, "ab", "aa"),
         ({"automaton": AUTOMATON}, "aab", "b"),
         ({"automaton": json.loads(AUTOMATON), "reuse": False}, "aab", "b"),

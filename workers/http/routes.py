@@ -59,10 +59,10 @@ _SUBMISSION = {"required": True, "content": {"application/json": {"schema": Subm
 )
 def submit(body: Body, client: Service, request: Request) -> Response:
     """Queue a job. What is wrong inside a pattern or an automaton shows later, as the status `invalid`."""
-    if "file" in body:
-        raise InputError('the service opens no "file"; send the file\'s text as "automaton"')
-    Submission.model_validate(body)
     given = {key: value for key, value in body.items() if value is not None}
+    if "file" in given:
+        raise InputError('the service opens no "file"; send the file\'s text as "automaton"')
+    Submission.model_validate(given)
     reuse = given.pop("reuse", True)
     options = Options(**{key.name: given.pop(key.name) for key in fields(Options) if key.name in given})
     id = client.submit(spec_from_json(given, None), options, request.app.state.limits, reuse=reuse)
