@@ -20,6 +20,8 @@ def textbook(pattern):
         ("(a + b)* a", "[ab]*a"),
         ("a|b∪ε", "a|b|"),
         ("∅*", ""),
+        ("(a ∣ 𝜀)•b⋆ ∨ ⌀", "a?b*"),
+        ("∼(Λ ∨ a) ∧ 𝛴", "b"),
         ("~∅ a·b ~∅", ".*ab.*"),
         ("~a*", ".*b.*"),
         ("~ab", "(?!ab$).*b"),
@@ -58,6 +60,15 @@ def test_random_expressions_agree_with_operations_on_sets():
         assert set(filter(textbook(pattern).accepts, WORDS)) == words, pattern
 
 
+@pytest.mark.parametrize(
+    ("pattern", "letters"), [("eps + a", "eps"), ("a U b", "U"), ("(ab)'", "'"), ("φ*", "φ")]
+)
+def test_letters_that_some_authors_use_as_signs_get_a_note(pattern, letters):
+    assert (
+        read_pattern(pattern, syntax="textbook").notes[0].startswith(f"{letters} was read as plain letters")
+    )
+
+
 def test_an_escaped_operator_is_a_letter():
     assert read_pattern(r"\(\+\ε", syntax="textbook").dfa.accepts("(+ε")
 
@@ -70,6 +81,8 @@ def test_an_escaped_operator_is_a_letter():
         ("a)", "position 1: this ) closes no bracket"),
         ("[ab]", "position 0: [ has no meaning"),
         ("a²", "position 1: ² has no meaning"),
+        ("a∖b", "position 1: ∖ has no meaning"),
+        ("a\u200bb", "position 1: U+200B has no meaning"),
         (r"\d", "Python's syntax"),
         ("a^12", "ambiguous"),
         ("a^2*", "needs brackets"),

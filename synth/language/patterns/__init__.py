@@ -11,7 +11,7 @@ from synth.language.patterns.construction import expression_dfa
 from synth.language.patterns.expression import atoms, room_to_recurse
 from synth.language.patterns.hints import python_hints
 from synth.language.patterns.python_syntax import parse_python
-from synth.language.patterns.textbook_syntax import parse_textbook
+from synth.language.patterns.textbook_syntax import depends_on_alphabet, parse_textbook
 from synth.language.reading import Reading, declared_symbols
 from synth.language.text import quoted
 from synth.limits import DEFAULT_LIMITS, Limits
@@ -42,7 +42,7 @@ def read_pattern(
     limits.require("pattern_length", len(pattern), "the pattern")
     budget = Budget(limits, "the pattern")
     hints = python_hints(pattern) if syntax == "python" else []
-    with room_to_recurse(min(pattern.count("(") + pattern.count("~") + pattern.count("¬"), limits.nesting)):
+    with room_to_recurse(min(sum(map(pattern.count, "(~¬∼")), limits.nesting)):
         try:
             expression, notes = _PARSERS[syntax](pattern, budget)
         except InputError as error:
@@ -52,7 +52,7 @@ def read_pattern(
         if alphabet is not None:
             symbols, more = _declared(alphabet, written)
             notes += more
-        elif syntax == "textbook" and any(sign in pattern for sign in "Σ∑~¬"):
+        elif syntax == "textbook" and depends_on_alphabet(pattern):
             notes.append("Σ and ~ range over the letters that the pattern names; --alphabet gives others")
         dfa = expression_dfa(expression, symbols, budget)
     if not dfa.accepting.any():

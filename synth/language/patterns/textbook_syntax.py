@@ -22,19 +22,29 @@ from synth.language.patterns.expression import (
 )
 
 _TOKEN = re.compile(r"\\.|\^(?:[*+0-9]|\{(?:[*+]|[0-9]{1,18})\})|\S", re.DOTALL)
-_SPELLINGS = {"|": "+", "∪": "+", "∩": "&", "¬": "~", "∗": "*", "⁺": "^+", "⋅": "·", "∘": "·"}
-_CONSTANTS: dict[str, Expression] = {
-    **dict.fromkeys("εϵɛλ", EMPTY_WORD),
-    **dict.fromkeys("∅Ø", NOTHING),
-    **dict.fromkeys("Σ∑", ANY_SYMBOL),
+# Text copied from a typeset paper has many forms of each sign.
+_FORMS = {
+    "+": "|∣∪∨",
+    "&": "∩∧",
+    "~": "¬∼",
+    "*": "∗⋆",
+    "^+": "⁺",
+    "·": "⋅∘∙•",
+    "ε": "ϵɛ𝜀𝜖λ𝜆Λ",
+    "∅": "Ø⌀",
+    "Σ": "∑𝛴𝚺",
 }
+_SPELLINGS = {form: sign for sign, forms in _FORMS.items() for form in forms}
+_CONSTANTS: dict[str, Expression] = {"ε": EMPTY_WORD, "∅": NOTHING, "Σ": ANY_SYMBOL}
 # These mean different things to different authors, so none is taken for a letter.
 _RESERVED = "[]{}.?$!^-\\,"
+_RESERVED_CATEGORIES = ("No", "Lm", "Mn", "Cf", "Sm")  # outside ASCII: powers, accents, invisibles, operators
+_LETTERS_OR_SIGN = re.compile(r"\b(?:eps(?:ilon)?|lambda|Sigma|empty)\b|(?<=\s)U(?=\s)|(?<!\\)[φϕΦø'′]")
 _ENDS_CHAIN = ("+", "&", ")", "")
 
 
 def parse_textbook(pattern: str, budget: Budget) -> tuple[Expression, list[str]]:
-    """Return the pattern's tree, and no notes.
+    """Return the pattern's tree, with notes.
 
     From tight to loose: `*` and powers, `~`, concatenation, `&`, `+`. White space is ignored.
     """
@@ -42,7 +52,21 @@ def parse_textbook(pattern: str, budget: Budget) -> tuple[Expression, list[str]]
     expression = parser.union(0) if parser.next else EMPTY_WORD
     if parser.next:
         parser.refuse("this ) closes no bracket")
-    return expression, []
+    notes = []
+    if doubtful := _LETTERS_OR_SIGN.search(pattern):
+        notes.append(f"{doubtful[0]} was read as plain letters; the signs are ε, ∅, Σ, + and ~")
+    return expression, notes
+
+
+def depends_on_alphabet(pattern: str) -> bool:
+    """Return whether the pattern has Σ or a complement."""
+    return any(_SPELLINGS.get(token, token) in ("Σ", "~") for token in _TOKEN.findall(pattern))
+
+
+def _is_reserved(character: str) -> bool:
+    if character.isascii():
+        return character in _RESERVED
+    return character not in _CONSTANTS and unicodedata.category(character) in _RESERVED_CATEGORIES
 
 
 class _Parser:
@@ -112,8 +136,9 @@ class _Parser:
             self.refuse(f"expected a letter, ε or a bracket, found {found} (+ is union; one or more is ^+)")
         if len(token) == 2 and token[1].isascii() and token[1].isalnum():
             self.refuse(f"{token} belongs to Python's syntax")
-        if len(token) == 1 and (token in _RESERVED or unicodedata.category(token) in ("No", "Lm", "Mn")):
-            self.refuse(f"{token} has no meaning in this syntax; write \\{token} for the character")
+        if len(token) == 1 and _is_reserved(token):
+            shown = token if token.isprintable() else f"U+{ord(token):04X}"
+            self.refuse(f"{shown} has no meaning in this syntax; write \\{token} for the character")
         self._tokens.pop()
         return _CONSTANTS.get(token) or Atom(Letter.of(token[-1]))
 
