@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from synth.language import read_pattern, write_automaton
+from synth.language import read_automaton, read_pattern, write_automaton
 from synth.language.budget import Budget
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.dot_graph import read_graph
@@ -19,6 +19,8 @@ FLAT = [
     write_automaton(read_pattern(r'[\\"&ε, ]a').dfa, "dot"),
 ]
 NESTED = [
+    "strict digraph { a; {rank=same; b c}; subgraph { node [shape=box] d { e -> a } } f -> b [label=x] }",
+    "digraph { a -> b; {c d} -> a; subgraph t {e} -> b }",
     "digraph { a; subgraph s { node [shape=box]; edge [label=x]; a -> b } c; b -> c }",
     'digraph { {a b} -> {c; d [shape=box]} -> e:n [label="x" + "y"]; "f:g":s -> a }',
 ]
@@ -34,7 +36,7 @@ def test_the_fast_way_and_pydot_find_the_same_nodes_and_edges(text):
         found = [s for s in statements if isinstance(s, Path)]
         return [(s.ends[i : i + 2], s.attributes) for s in found for i in range(max(len(s.ends) - 1, 1))]
 
-    assert paths(flat_statements(text, diagram())) == paths(pydot_statements(text, diagram())[0])
+    assert paths(flat_statements(text, diagram())[0]) == paths(pydot_statements(text, diagram())[0])
 
 
 @pytest.mark.parametrize("text", FLAT + NESTED)
@@ -52,3 +54,9 @@ def test_the_graph_is_the_one_that_graphviz_reads(text):
     assert sorted((s, t, x.get("label", "")) for s, t, x in graph.edges) == sorted(
         (names[edge["tail"]], names[edge["head"]], edge.get("label", "")) for edge in drawn["edges"]
     )
+
+
+def test_a_long_strict_drawing_with_ranks_is_within_the_limits():
+    edges = "".join(f"{q} -> {(q + 1) % 5000} [label=a];" for q in range(5000))
+    text = f"strict digraph {{ {{rank=same; 0 1}} subgraph s {{ 0 [root=true, peripheries=2] }} {edges} }}"
+    assert read_automaton(text).dfa == read_pattern("(a{5000})*").dfa

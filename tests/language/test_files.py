@@ -13,6 +13,11 @@ def layout(transitions, **more):
     return json.dumps({"initial_state": "p", "final_states": ["q"], "transitions": transitions} | more)
 
 
+def fstdraw(edges):
+    settings = 'center=1; orientation=Landscape; ranksep="0.4"; nodesep="0.25"'
+    return f'digraph FST {{ {settings}; 0 [style=bold]; 1 [label="1/2.5", shape=doublecircle]; {edges} }}'
+
+
 # The text, its language as a Python pattern, and a part of the note that it must get, if any.
 READ = [
     (layout({"p": {"a": "q"}, "q": {"b": "p"}}), "a(ba)*", None),
@@ -65,6 +70,19 @@ READ = [
     ),
     ("digraph { start [initial=true]; b [accepting=true]; start -> b [label=a] }", "a", None),
     ('digraph { 0 [style=bold]; 1 [shape=doublecircle]; 0 -> 1 [label="a:a"] }', "a", "bold"),
+    (fstdraw('0 -> 1 [label="a/0.5"]; 1 -> 1 [label="b:b/2"]'), "ab*", "weights are ignored"),
+    (fstdraw('0 -> 1 [label="a"]; 0 -> 1 [label="b/Infinity"]'), "a", "bold"),
+    (fstdraw('0 -> 1 [label="0:0"]; 1 -> 1 [label="1:1"]'), "01*", "label 0"),
+    (dot("p -> q [label=1]; q -> q [label=X]"), "1X*", "label X was read as a symbol"),
+    (dot('p -> q [label="@epsilon"]'), "", "empty word"),
+    (dot('p -> q [label="a,b,0"]; q -> q [label="0,1,a"]'), "[ab0][01a]*", "choice"),
+    (
+        layout({"p": {"a": "q"}, "q": {"b": "P"}}),
+        "a",
+        "'P' at transitions['q']['b'] is named only as a target",
+    ),
+    ('{"start": 0, "F": [1], "delta": [[0, 0, 1], [1, 1, 1]]}', "01*", "read as source, symbol, target"),
+    ('{"start": 0, "F": [1], "delta": {"0": {"0": 1}}}', "0", None),
 ]
 
 REFUSED = [
@@ -89,6 +107,19 @@ REFUSED = [
     (layout([{"from": "p", "to": "q", "input": "a", "output": "x"}]), "transducer"),
     (layout([["p", "a", "x", "q"]]), "transitions[0]: expected a transition"),
     (layout({"p": {"a": True}}), "expected a state"),
+    ('{"start": 0, "F": [0], "delta": [[0, 1, "a"], [1, 0, "b"]]}', "delta[0]: states seem to stand where"),
+    (layout({"a": {"p": "q"}, "b": {"q": "p"}}), "states seem to stand where symbols should"),
+    (layout({"p": {"q": "a"}, "q": {"p": "b"}}), "states seem to stand where symbols should"),
+    ('{"Q": 3, "start": 0, "F": [0, 0, 1], "delta": []}', "F[0]: expected the accepting states"),
+    (f'{{"complement": true, "dfa": {layout({"p": {"a": "q"}})}}}', "may change the language"),
+    ("<eps> 0\na 1\n", "symbol table"),
+    (fstdraw('0 -> 1 [label="a:b/0.5"]'), "transducer"),
+    (
+        dot('p -> p [label="0,1,R"]; p -> q [label="1,0,L"]'),
+        "edge p -> p: this is a pushdown automaton or Turing",
+    ),
+    (dot('p -> q [label="a, ε, A"]'), "pushdown"),
+    (dot('p -> q [label="Σ∖a"]'), "ambiguous"),
     ("0 1 a a\n1 1 a b\n1", "line 2: this is a transducer"),
     ("0 1 a 1\n1", "decimal point"),
     ("0 1 1 0\n1", "transducer"),
@@ -171,6 +202,11 @@ def test_a_declared_alphabet_adds_symbols_and_settles_doubtful_labels():
     assert read_automaton(jflap((0, "λ", 1)), alphabet="λμ").dfa.accepts("λ")
     with pytest.raises(InputError, match="line 2: the symbol 'c' is outside the alphabet ab"):
         read_automaton("0 0 a\n0 0 c\n0", alphabet="ab")
+
+
+def test_an_alphabet_beside_a_wrapped_automaton_counts():
+    text = f'{{"alphabet": ["a", "b"], "dfa": {layout({"p": {"a": "q"}})}}}'
+    assert read_automaton(text).dfa.complement().accepts("b")
 
 
 def test_a_symbol_with_a_space_gets_a_note():

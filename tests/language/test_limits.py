@@ -78,7 +78,7 @@ def test_files_past_a_limit_name_the_option(tmp_path):
     exploding = (
         "0 0 a\n0 0 b\n0 1 a\n" + "".join(f"{q} {q + 1} a\n{q} {q + 1} b\n" for q in range(1, 30)) + "30"
     )
-    for text in (exploding, dot("{" + "p -> q [label=a];" * 5000 + "}"), '{"states": 1000000000}'):
+    for text in (exploding, dot("p:n -> q [label=a];" * 5000), '{"states": 1000000000}'):
         with pytest.raises(LimitError, match="--max-states"):
             read_automaton(text, limits=Limits(states=100))
 
@@ -114,7 +114,7 @@ def test_pruning_a_set_of_states_keeps_its_language():
     [
         "digraph {" + "/*a" * 200_000,
         'digraph {"' + '\\"' * 200_000,
-        "digraph { {a}" + "a;" * 4800 + "}",
+        "digraph { a -> {a}" + "a;" * 4800 + "}",
         '{"transitions": {}, "start": 0, "final": [' + "0," * 3_000_000 + "0]}",
         "0\n" * 3_000_000,
     ],

@@ -94,6 +94,8 @@ def _reader(text: str, diagram: Diagram) -> Callable[[str, Diagram], None]:
         diagram.refuse("", "the file is empty")
     if re.match(r"HOA\s*:|never\s*\{", head):
         diagram.refuse_machine("", "an ω-automaton (omega-automaton, in HOA or as a never claim)")
+    if re.match(r"<eps(?:ilon)?>\s+0\s", head):
+        diagram.refuse("", "this is an OpenFst symbol table; give it to fstprint, and read what that prints")
     for opening, read in _READERS.items():
         if re.match(opening, head):
             return read

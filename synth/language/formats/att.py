@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from synth.language.formats.diagram import Diagram, Label
 from synth.language.formats.labels import single, symbol_or_empty
@@ -13,9 +13,7 @@ from synth.language.text import quoted
 _Row = tuple[int, list[str]]
 _LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|$)")
 _BLANK_SYMBOL = re.compile(r"([0-9]+)\t([0-9]+)\t([^\S\t])(?:\t(\3)(?:\t(\S+))?)?")
-_WEIGHT = re.compile(
-    r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)", re.IGNORECASE
-)
+WEIGHT = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
 _SPECIAL = re.compile(r"@_[A-Z_]+_@|@[PNRDCU]\..+@|<(?:sigma|rho|phi)>")
 _SPELLED: dict[str, Label] = {
     **dict.fromkeys(("<eps>", "<epsilon>", "@0@", "@_EPSILON_SYMBOL_@")),
@@ -36,7 +34,7 @@ def read_att(text: str, diagram: Diagram) -> None:
         if not diagram.starts:
             diagram.starts.append(source)
         if len(fields) <= 2:
-            if len(fields) == 1 or _passable(fields[1], place, diagram):
+            if len(fields) == 1 or passable(fields[1], place, diagram):
                 diagram.finals.append(source)
             continue
         target, symbol = _state(fields[1], place, diagram), fields[2]
@@ -44,10 +42,15 @@ def read_att(text: str, diagram: Diagram) -> None:
             _refuse_output(fields, place, diagram)
         if symbol not in labels:
             labels[symbol] = _label(symbol, place, diagram)
-        if len(fields) <= weight_column or _passable(fields[weight_column], place, diagram):
+        if len(fields) <= weight_column or passable(fields[weight_column], place, diagram):
             diagram.add_edge(source, labels[symbol], target, place)
         elif label := labels[symbol]:
             diagram.add_symbols(label, place)
+    note_label_zero(labels, diagram)
+
+
+def note_label_zero(labels: Collection[str], diagram: Diagram) -> None:
+    """Without a symbol table OpenFst shows labels as numbers, and its 0 is the empty word."""
     if "0" in labels and all(map(str.isdecimal, labels)) and not diagram.user_declared("0"):
         diagram.note("zero", "the label 0 was read as a symbol; if it is OpenFst's empty word, write <eps>")
 
@@ -71,7 +74,7 @@ def _fourth_is_weight(rows: list[_Row]) -> bool:
     """Tell a weighted acceptor from the form with an output label. Whole numbers alone could be either."""
     widths = {len(fields) for _, fields in rows}
     pairs = {(fields[2], fields[3]) for _, fields in rows if len(fields) == 4}
-    if 5 in widths or not all(_WEIGHT.fullmatch(fourth) for _, fourth in pairs):
+    if 5 in widths or not all(WEIGHT.fullmatch(fourth) for _, fourth in pairs):
         return False
     if 3 in widths:
         return True
@@ -101,9 +104,9 @@ def _state(field: str, place: str, diagram: Diagram) -> str:
     return field.lstrip("0")
 
 
-def _passable(weight: str, place: str, diagram: Diagram) -> bool:
+def passable(weight: str, place: str, diagram: Diagram) -> bool:
     """An infinite weight is how OpenFst writes that there is no edge, or that a state does not accept."""
-    if not _WEIGHT.fullmatch(weight):
+    if not WEIGHT.fullmatch(weight):
         diagram.refuse(place, f"expected a weight, found {quoted(weight)}")
     if float(weight) == math.inf:
         return False

@@ -8,6 +8,7 @@ from synth.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.dfa import Dfa
 from synth.language.formats.diagram import Diagram, Label
+from synth.language.formats.dot_dialects import settle_labels
 from synth.language.formats.dot_graph import Graph, edge_place, read_graph, shown_text
 from synth.language.formats.dot_syntax import Attributes, Html
 from synth.language.formats.labels import is_plain_symbol, read_label
@@ -55,6 +56,8 @@ def read_dot(text: str, diagram: Diagram) -> None:
         diagram.refuse("synth_format", f"only version {_FORMAT_VERSION} of the format is known")
     if _OMEGA.search(shown_text(graph.attributes.get("label", ""))):
         diagram.refuse_machine("the graph's label", "an ω-automaton")
+    if version is None:
+        settle_labels(graph, diagram)
     transitions = _read_marks(graph, diagram)
     labels: dict[tuple[str | None, str | None], list[Label]] = {}
     for source, target, attributes in transitions:

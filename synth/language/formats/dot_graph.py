@@ -65,6 +65,7 @@ def _apply(
                     graph.nodes[end].update(statement.attributes)
                 groups.append([end])
             else:
+                diagram.budget.spend(len(defaults["graph"]))
                 groups.append(_apply(end, {kind: dict(x) for kind, x in defaults.items()}, graph, diagram))
             named += groups[-1]
         attributes = (

@@ -1,7 +1,8 @@
 """DOT text to its statements.
 
 pydot parses the whole grammar, at two milliseconds an edge. Files that programs write are long and flat,
-so a file of nothing but plain node, edge and attribute statements takes a faster way to the same result.
+so a file of plain node, edge and attribute statements, in braces or not, takes a faster way to the same
+result.
 """
 
 from __future__ import annotations
@@ -24,14 +25,15 @@ _ID = rf"(?:{_STRING}|-?(?:[\w.]|[^\x00-\x7f\s])++|<[^<>]*+>)"
 _NODE = rf"(?!(?:subgraph|digraph|strict)\b){_ID}"
 _PAIR = rf"{_ID}\s*+=\s*+{_ID}"
 _FLAGS = re.DOTALL | re.IGNORECASE
-_FLAT_HEAD = re.compile(rf"{_GAP}digraph\b{_GAP}(?:{_ID}{_GAP})?\{{{_GAP}", _FLAGS)
+_FLAT_HEAD = re.compile(rf"{_GAP}(?P<strict>strict\b{_GAP})?digraph\b{_GAP}(?:{_ID}{_GAP})?\{{{_GAP}", _FLAGS)
 _FLAT_STATEMENT = re.compile(
     rf"(?:(?P<setting>{_PAIR})"
     rf"|(?P<ends>{_NODE}(?:(?P<chain>(?:\s*+->\s*+{_NODE})++)|(?:\s*+,\s*+{_NODE})*+))"
     rf"(?P<pairs>(?:\s*+\[\s*+(?:{_PAIR}\s*+[,;]?\s*+)*+\])*+))(?:{_GAP};)*+{_GAP}",
     _FLAGS,
 )
-_FLAT_TAIL = re.compile(rf"\}}{_GAP};?{_GAP}", _FLAGS)
+_FLAT_OPEN = re.compile(rf"(?:subgraph\b{_GAP}(?:{_ID}{_GAP})?)?\{{{_GAP}", _FLAGS)
+_FLAT_CLOSE = re.compile(rf"\}}{_GAP};?{_GAP}", _FLAGS)
 _IDS = re.compile(_ID, _FLAGS)
 _BRACES = re.compile(rf'{_STRING}|{_COMMENT}|(?:"|/\*).*|([{{}}])', _FLAGS)
 _WORD = re.compile(r'\w+|"[^"]*+"|<')
@@ -67,8 +69,7 @@ Statement = Defaults | Path
 
 def parse_dot(text: str, diagram: Diagram) -> tuple[list[Statement], bool]:
     """Return the statements of the one directed graph in the text, and whether it is `strict`."""
-    flat = flat_statements(text, diagram)
-    return (flat, False) if flat is not None else pydot_statements(text, diagram)
+    return flat_statements(text, diagram) or pydot_statements(text, diagram)
 
 
 def _unquote(name: str) -> str:
@@ -83,24 +84,39 @@ def _statement(names: list[str], attributes: Attributes) -> Statement:
     return Path(tuple(map(_unquote, names)), attributes)
 
 
-def flat_statements(text: str, diagram: Diagram) -> list[Statement] | None:
-    """Return the statements of a digraph without subgraphs, ports or joined strings; otherwise None."""
+def flat_statements(text: str, diagram: Diagram) -> tuple[list[Statement], bool] | None:
+    """Parse a digraph without ports, joined strings or edges that end in a subgraph; otherwise give None."""
     head = _FLAT_HEAD.match(text)
     if not head:
         return None
     statements: list[Statement] = []
+    scopes = [statements]
     known: dict[str, Attributes] = {}
     position = head.end()
-    while found := _FLAT_STATEMENT.match(text, position):
-        diagram.budget.spend(30 + (found.end() - position) // 2)
-        position, pairs = found.end(), found["setting"] or found["pairs"]
-        if pairs not in known:
-            words = list(map(_unquote, _IDS.findall(pairs)))
-            known[pairs] = dict(zip(words[::2], words[1::2], strict=True))
-        names = _IDS.findall(found["ends"] or "graph")
-        groups = [names] if found["chain"] else [[name] for name in names]
-        statements += [_statement(group, known[pairs]) for group in groups]
-    return statements if _FLAT_TAIL.fullmatch(text, position) else None
+    while 0 < len(scopes) <= _DEEPEST:
+        if found := _FLAT_STATEMENT.match(text, position):
+            diagram.budget.spend(30 + (found.end() - position) // 2)
+            scopes[-1] += _flat_statement(found, known)
+        elif found := _FLAT_OPEN.match(text, position):
+            diagram.budget.spend(60 + (found.end() - position) // 2)
+            scopes.append([])
+            scopes[-2].append(Path((scopes[-1],), {}))
+        elif found := _FLAT_CLOSE.match(text, position):
+            scopes.pop()
+        else:
+            return None
+        position = found.end()
+    return (statements, bool(head["strict"])) if not scopes and position == len(text) else None
+
+
+def _flat_statement(found: re.Match[str], known: dict[str, Attributes]) -> list[Statement]:
+    pairs = found["setting"] or found["pairs"]
+    if pairs not in known:
+        words = list(map(_unquote, _IDS.findall(pairs)))
+        known[pairs] = dict(zip(words[::2], words[1::2], strict=True))
+    names = _IDS.findall(found["ends"] or "graph")
+    groups = [names] if found["chain"] else [[name] for name in names]
+    return [_statement(group, known[pairs]) for group in groups]
 
 
 def pydot_statements(text: str, diagram: Diagram) -> tuple[list[Statement], bool]:

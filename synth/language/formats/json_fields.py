@@ -94,6 +94,28 @@ def fields_of(item: Field, roles: Mapping[str, str], diagram: Diagram) -> dict[s
     return fields
 
 
+def automaton_fields(document: Field, diagram: Diagram) -> dict[str, Field]:
+    """Return the automaton's members, stepping into `{"dfa": {...}}`. An alphabet beside that counts too."""
+
+    def has_edges(value: Any) -> bool:
+        return isinstance(value, dict) and any(AUTOMATON.get(plain_key(key)) == "edges" for key in value)
+
+    outer = dict(document.value)
+    wrappers = [key for key, value in outer.items() if has_edges(value) and plain_key(key) not in AUTOMATON]
+    if has_edges(outer) or len(wrappers) != 1:
+        return fields_of(document, AUTOMATON, diagram)
+    key = wrappers[0]
+    require_acceptor(Field(key, key), diagram)
+    fields = fields_of(Field(outer.pop(key), key), AUTOMATON, diagram)
+    beside = fields_of(Field(outer, ""), AUTOMATON, diagram)
+    if "kind" in beside:
+        require_acceptor(beside["kind"], diagram)
+    if "symbols" in beside and "symbols" not in fields:
+        fields["symbols"] = beside["symbols"]
+        diagram.note("outer alphabet", f"{quoted(fields['symbols'].place)} was read as the alphabet of {key}")
+    return fields
+
+
 def _pass_over(key: str, place: str, diagram: Diagram) -> None:
     for sign, machine in _MACHINE_KEYS:
         if sign.search(plain_key(key)):

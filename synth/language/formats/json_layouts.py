@@ -11,13 +11,13 @@ from synth.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.dfa import Dfa
 from synth.language.formats.diagram import Diagram, Label
+from synth.language.formats.json_doubts import Usage, refuse_flags
 from synth.language.formats.json_fields import (
-    AUTOMATON,
     EDGE,
     STATE,
     Field,
+    automaton_fields,
     fields_of,
-    plain_key,
     require_acceptor,
 )
 from synth.language.formats.labels import choices, names_empty_word, read_label, single, symbol_or_empty
@@ -59,23 +59,7 @@ def read_json(text: str, diagram: Diagram) -> None:
     document = Field(strict_json(text, diagram.budget.where), "")
     if not isinstance(document.value, dict):
         diagram.refuse("", "expected a JSON object with transitions, initial_state and final_states")
-    _Layout(fields_of(_unwrapped(document, diagram), AUTOMATON, diagram), diagram).read()
-
-
-def _unwrapped(document: Field, diagram: Diagram) -> Field:
-    """Step into `{"dfa": {...}}`."""
-
-    def has_edges(value: Any) -> bool:
-        return isinstance(value, dict) and any(AUTOMATON.get(plain_key(key)) == "edges" for key in value)
-
-    inner = [
-        key for key, value in document.value.items() if has_edges(value) and plain_key(key) not in AUTOMATON
-    ]
-    if has_edges(document.value) or len(inner) != 1:
-        return document
-    require_acceptor(Field(inner[0], inner[0]), diagram)
-    require_acceptor(Field(document.value.get("type"), "type"), diagram)
-    return Field(document.value[inner[0]], inner[0])
+    _Layout(automaton_fields(document, diagram), diagram).read()
 
 
 def _members(field: Field) -> Iterator[tuple[Any, Field]]:
@@ -96,7 +80,7 @@ class _Layout:
         self._states: set[str] | None = None
         self._symbols: dict[str, Letter] | None = None
         self._labels: dict[str, list[Label]] = {}
-        self._joined: set[str] = set()
+        self._usage = Usage()
         self._rows: list[tuple[str, Field]] = []  # edges that stand inside their state's object
         self._marked: set[str] = set()  # the roles that states' objects fill
 
@@ -114,16 +98,23 @@ class _Layout:
                 what = {"edges": "transitions", "starts": "start state", "finals": "list of accepting states"}
                 diagram.refuse("", f'the automaton has no {what[role]}: the key "{key}" is missing')
         ends = {role: _one_or_many(fields[role]) if role in fields else [] for role in ("starts", "finals")}
+        refuse_flags(ends["finals"], diagram)
         diagram.starts += map(self._state, ends["starts"])
         diagram.finals += map(self._state, ends["finals"])
         for source, row in self._rows:
             self._read_row(source, row)
         if "edges" in fields:
             self._read_edges(fields["edges"])
-        for end in (*ends["starts"], *ends["finals"]):
-            if self._states is None and self._joined and self._state(end) not in self._joined:
+        self._usage.note_order(diagram)
+        if self._states is None and self._usage.sources:
+            self._check_unlisted([*ends["starts"], *ends["finals"]])
+
+    def _check_unlisted(self, ends: list[Field]) -> None:
+        self._usage.question_targets(self._diagram)
+        for end in ends:
+            if not self._usage.has_state(self._state(end)):
                 cause = f"unknown state {quoted(end.value)}: no transition has it, and no states are listed"
-                diagram.refuse(end.place, cause)
+                self._diagram.refuse(end.place, cause)
 
     def _name(self, field: Field, what: str) -> str:
         if type(field.value) not in (str, int):
@@ -235,7 +226,7 @@ class _Layout:
     def _read_row(self, source: str, row: Field) -> None:
         if not isinstance(row.value, dict | list):
             self._diagram.refuse(row.place, 'expected {"symbol": "target"} or a list of transitions')
-        self._joined.add(source)
+        self._usage.sources.add(source)
         for key, member in _members(row):
             if isinstance(key, int):
                 self._read_edge(source, member)
@@ -248,6 +239,7 @@ class _Layout:
         if isinstance(edge.value, dict):
             parts = fields_of(edge, EDGE, self._diagram)
         elif isinstance(edge.value, list) and len(edge.value) == len(roles):
+            self._usage.positional = True
             parts = {role: Field(value, edge.place) for role, value in zip(roles, edge.value, strict=True)}
         if not parts.keys() >= set(roles):
             self._diagram.refuse(
@@ -265,9 +257,10 @@ class _Layout:
         text = self._name(symbol, "a symbol")
         if text not in self._labels:
             self._labels[text] = self._read_label(text, symbol.place)
-        self._joined.add(source)
+        self._usage.sources.add(source)
+        self._usage.symbols.add(text)
         for target in map(self._state, _one_or_many(targets)):
-            self._joined.add(target)
+            self._usage.targets.setdefault(target, targets.place)
             for label in self._labels[text]:
                 self._diagram.add_edge(source, label, target, symbol.place)
 

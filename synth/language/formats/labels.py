@@ -10,12 +10,13 @@ from synth.language.formats.diagram import Diagram, Label
 from synth.language.text import quoted
 
 _EMPTY_WORD_NAMES = frozenset(
-    {*"εϵɛλΛ𝜀𝜆", "eps", "epsilon", "lambda", "<eps>", "<epsilon>", "\\epsilon", "\\varepsilon", "\\lambda"}
+    {*"εϵɛλΛ𝜀𝜆", "eps", "epsilon", "lambda", "<eps>", "<epsilon>", "@epsilon"}
+    | {"\\epsilon", "\\varepsilon", "\\lambda"}
 )
 _WILDCARDS = ("Σ", "∑", "∅")
 _STACK_MOVE = re.compile(r"\S\s?(?:->|→)|^[^,;/]++,[^,;/]++[;/][^,;/]++$")
 _INPUT_OUTPUT = re.compile(r"([^/:]+)([/:])(.+)")
-_OPERATOR = re.compile(r"[+*|&;\[\]{}^¬∪$\\]|\.\.|…|^\w-\w$")
+_OPERATOR = re.compile(r"[+*|&;\[\]{}^¬∪∩∧∨∖$\\]|\.\.|…|^\w-\w$")
 _RANGE = re.compile(r"(?:(\[)|)(\w) ?(?:-|\.\.\.?|…|–) ?(\w)(?(1)\])")
 
 
