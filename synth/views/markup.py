@@ -8,8 +8,6 @@ from typing import TypeAlias
 
 from synth.language.alphabet import show_symbol
 
-_LEAST_SCALE, _COLUMN_WIDTH = 0.68, 992  # the column is that of report.css, in pixels
-
 
 class Markup(str):
     """Finished markup, which is not escaped again."""

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from synth.atomic import write_file
 from synth.views.markup import Markup, join, number, printable, tag
 
+_LEAST_SCALE, _COLUMN_WIDTH = 0.68, 992  # the column is that of report.css, in pixels
 _DARK: dict[str, str] = {}
 
 
