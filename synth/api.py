@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence, Sized
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from synth import catalog
-from synth.errors import InputError
+from synth.errors import InputError, LimitError
 from synth.language import from_automata_lib, over_alphabet
 from synth.language.dfa import Dfa
 from synth.limits import DEFAULT_LIMITS, Limits
@@ -151,11 +152,12 @@ def verify(model: ModelSource, language: Language | None = None, *, limits: Limi
     from synth.check.proof import prove
 
     weights = _weights(model)
-    if language is not None:
-        return prove(weights, to_dfa(language, limits=limits), limits)
-    if isinstance(model, Model):
-        raise InputError("bare weights have no language of their own; name one")
-    return prove(weights, model.dfa if isinstance(model, Compiled) else load_own_language(model), limits)
+    if language is None:
+        return prove(weights, _own_language(model), limits)
+    hint = None
+    with suppress(InputError, LimitError):  # the model need not have a readable language of its own
+        hint = _own_language(model)
+    return prove(weights, to_dfa(language, limits=limits), limits, hint=hint)
 
 
 def extract(model: ModelSource, *, limits: Limits = DEFAULT_LIMITS) -> Dfa:
@@ -186,6 +188,12 @@ def _word(word: str | Sequence[str]) -> str | Sequence[str]:
     if not isinstance(word, Sized):
         raise InputError(f"a word is a string or a list of symbols, not {type(word).__name__}")
     return word
+
+
+def _own_language(model: ModelSource) -> Dfa:
+    if isinstance(model, Model):
+        raise InputError("bare weights have no language of their own; name one")
+    return model.dfa if isinstance(model, Compiled) else load_own_language(model)
 
 
 def _weights(model: ModelSource) -> Model:

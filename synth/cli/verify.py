@@ -1,6 +1,5 @@
 """`synth verify` and `synth extract`: what the stored weights accept, at every length."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from synth.cli.console import note, print_json, progress, read_language
 from synth.cli.groups import AsJson, ModelFolder, grouped
-from synth.errors import InputError, LimitError
+from synth.errors import InputError
 from synth.limits import Limits
 from synth.spec import LanguageSpec
 
@@ -33,20 +32,14 @@ def _verify(
     folder: ModelFolder, language: LanguageSpec | None, limits: Limits, as_json: AsJson = False
 ) -> None:
     """Prove or refute, for all lengths, that the weights accept a language: by default the folder's own."""
-    from synth.check.proof import prove
+    from synth.api import verify
     from synth.result import load_own_language
     from synth.transformer.folder import load_model
 
     model = load_model(folder)
-    hint = None
-    if language is None:
-        dfa = load_own_language(folder)
-    else:
-        dfa = read_language(language, limits)
-        with suppress(InputError, LimitError):  # the folder need not have a readable language of its own
-            hint = load_own_language(folder)
+    dfa = load_own_language(folder) if language is None else read_language(language, limits)
     with progress("prove"):
-        proof = prove(model, dfa, limits, hint=hint)
+        proof = verify(folder, None if language is None else dfa, limits=limits)
     if as_json:
         print_json(proof.to_json())
     else:

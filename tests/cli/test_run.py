@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import textwrap
 from dataclasses import replace
 
 import pytest
@@ -165,7 +166,8 @@ def test_a_trace_shows_the_cascade_s_wires_under_their_names(cli, ab):
     assert len(named) > 3
     for slot in named:
         expected = {"coordinate": slot.index, "name": slot.name, "values": [x[slot.wire] for x in wires]}
-        assert expected in stages[slot.first]["slots"] and slot.name in text
+        assert expected in stages[slot.first]["slots"]
+        assert all(line.strip() in text for line in textwrap.wrap(f"  {slot.name}", 60))
 
 
 def test_long_names_are_wrapped_so_that_a_trace_fits_the_screen(cli, ab, tmp_path):

@@ -44,7 +44,7 @@ def write_jflap(dfa: Dfa) -> str:
     if len(symbols) > _MOST_SYMBOLS:
         raise InputError(
             f"JFLAP needs an edge for each symbol, and {len(symbols):,} are too many (at most "
-            f"{_MOST_SYMBOLS:,}); give a smaller --alphabet, or write JSON or DOT"
+            f"{_MOST_SYMBOLS:,}); write JSON or DOT, or use a smaller alphabet"
         )
     for symbol in symbols:
         if len(symbol) > 1 or not (is_plain_symbol(symbol) or symbol == " "):
