@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,19 +30,25 @@ def definite_tower(dfa: Dfa, limits: Limits) -> Tower:
     return builder.finish(lambda fact: bool(dfa.accepting[fact[1]]) if fact[0] == EOS else None, "definite")
 
 
-def _partitions(dfa: Dfa) -> list[NDArray[np.int64]]:
+def _partitions(dfa: Dfa) -> list[NDArray[np.int32]]:
     """Return the class of each state at distance 0, 1, …, until one class is left. State 0 is in class 0."""
-    partitions = [(dfa.accepting != dfa.accepting[0]).astype(np.int64)]
+    partitions = [(dfa.accepting != dfa.accepting[0]).astype(np.int32)]
     while partitions[-1].any():
         if len(partitions) > dfa.states:
             raise ValueError("the language is not definite")
-        numbers: dict[bytes, int] = {}
-        futures = partitions[-1][dfa.delta]
-        partitions.append(np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in futures]))
+        partitions.append(classes_before(dfa, partitions[-1]))
     return partitions
 
 
-def _add_floor(builder: TowerBuilder, dfa: Dfa, partition: NDArray[np.int64], distance: int) -> None:
+def classes_before(dfa: Dfa, classes: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Group the states that every letter takes to the same class. Number the groups by first state."""
+    futures = classes[dfa.delta]
+    rows = futures.view(f"V{futures.shape[1] * futures.itemsize}").ravel().tolist()
+    numbers = dict(zip(dict.fromkeys(rows), count()))
+    return np.fromiter(map(numbers.__getitem__, rows), np.int32, len(rows))
+
+
+def _add_floor(builder: TowerBuilder, dfa: Dfa, partition: NDArray[np.int32], distance: int) -> None:
     """Facts are (token, some state of the class that the floor below holds)."""
     members = np.unique(partition, return_index=True)[1].tolist()
 

@@ -18,6 +18,7 @@ Memory = NDArray[np.uint8]  # a state of some heads in each row
 STATE_BYTES = 512  # against the limit, a larger state or vector counts as several
 _LEAST_BATCH = 12  # a batch takes the time of so many states, and is charged for them
 _BATCH_BYTES = 2**21
+_TABLE_CELLS = 2**11
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 
 
@@ -83,7 +84,10 @@ class Core(Protocol):
 
 def stack(below: Machine, core: Core, limits: Limits, where: str) -> Machine:
     """Return the minimal machine of the cascade (Definition 7) of `below` and `core`."""
-    states, memory, delta = _reachable(below, core, limits, where)
+    if table := _tabulated(below, core):
+        states, memory, delta = _reachable_by_table(below, *table, limits, where)
+    else:
+        states, memory, delta = _reachable(below, core, limits, where)
     members, numbers = distinct(memory)
     inputs = len(below.vectors)
     cases, case_of = np.unique(numbers[:, None] * inputs + below.emits[states], return_inverse=True)
@@ -95,6 +99,50 @@ def stack(below: Machine, core: Core, limits: Limits, where: str) -> Machine:
         limits.require("explored_states", len(vectors.keys) * (1 + core.bos.nbytes // STATE_BYTES), where)
     emits = np.concatenate(outputs)[case_of].reshape(len(states), -1)
     return Machine(core.bos, vectors.table(np.float32), *minimal(delta, emits))
+
+
+def _tabulated(below: Machine, core: Core) -> tuple[Memory, list[list[int]]] | None:
+    """Return the heads' states and where each letter's vector takes them, if that table is small."""
+    inputs = np.flatnonzero(below.at_letter)
+    memories, done = Numbering(), 0
+    memories(core.start)
+    rows: list[list[int]] = []
+    while done < len(memories.keys):
+        if (
+            not inputs.size
+            or len(memories.keys) * len(below.vectors) * (1 + core.start.size // 8) > _TABLE_CELLS
+        ):
+            return None
+        memory = memories.table(np.uint8, done)
+        after = core.advance(np.repeat(memory, len(inputs), axis=0), np.tile(inputs, len(memory)))
+        moves = np.zeros((len(memory), len(below.vectors)), np.intp)
+        moves[:, inputs] = memories(after).reshape(len(memory), -1)
+        rows += moves.tolist()
+        done += len(memory)
+    return memories.table(np.uint8), rows
+
+
+def _reachable_by_table(
+    below: Machine, memories: Memory, moves: list[list[int]], limits: Limits, where: str
+) -> tuple[Indices, Memory, Indices]:
+    """Do as `_reachable`, one pair at a time. A long counter makes its batches too narrow to pay."""
+    letters, size = below.delta.shape[1], len(memories)
+    targets, emitted = (below.delta * size).ravel().tolist(), below.emits[:, :-1].ravel().tolist()
+    weight = 1 + (memories.shape[1] + 16 * letters) // STATE_BYTES
+    most = limits.explored_states // weight
+    pairs, numbers, delta = [0], {0: 0}, []
+    for pair in pairs:
+        first, row = pair // size * letters, moves[pair % size]
+        for edge in range(first, first + letters):
+            target = targets[edge] + row[emitted[edge]]
+            if target not in numbers:
+                numbers[target] = len(pairs)
+                pairs.append(target)
+            delta.append(numbers[target])
+        if len(pairs) > most:
+            limits.require("explored_states", len(pairs) * weight, where)
+    states, memory = np.divmod(pairs, size)
+    return states, memories[memory], np.array(delta, np.intp).reshape(len(pairs), letters)
 
 
 def _reachable(below: Machine, core: Core, limits: Limits, where: str) -> tuple[Indices, Memory, Indices]:

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+import synth
 from synth.algebra import analyse
 from synth.check import machine
 from synth.check.extraction import extract
@@ -135,3 +136,11 @@ def test_colliding_fingerprints_merge_nothing(monkeypatch):
     monkeypatch.setattr(machine, "_fingerprints", lambda delta, shown: shown)
     assert extract(model_of("(a(ab)*b)*")) == language("(a(ab)*b)*")
     assert len(minimal(np.array([[1], [2], [2]]), np.array([[0], [0], [1]]))[0]) == 3
+
+
+@pytest.mark.parametrize("pattern", ["a{40}", "[abc]*ab[abc]*ca[abc]*", "(a(ab)*b)*"])
+def test_both_ways_of_searching_a_layer_give_the_language(pattern, monkeypatch):
+    compiled = synth.compile(pattern, reuse=False)
+    for cells in (0, 2**20):
+        monkeypatch.setattr(machine, "_TABLE_CELLS", cells)
+        assert extract(compiled.model) == compiled.dfa

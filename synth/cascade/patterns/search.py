@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from synth.cascade.definite import classes_before
 from synth.cascade.form import Cascade, layers_for
 from synth.cascade.patterns.factors import telling_factors
 from synth.cascade.patterns.product import WILD, Budget, Chain, OutOfStepsError, Patterns, Product, Word
@@ -110,13 +111,10 @@ def _search(dfa: Dfa, separate: Separate, window: int, budget: Budget) -> Produc
 
 def _merging(dfa: Dfa, window: int) -> list[list[int]]:
     """Return, for j up to `window`, the classes of the states that every word of j letters merges."""
-    classes = [list(range(dfa.states))]
+    classes = [np.arange(dfa.states, dtype=np.int32)]
     for _ in range(window):
-        numbers: dict[bytes, int] = {}
-        classes.append(
-            [numbers.setdefault(row.tobytes(), len(numbers)) for row in np.take(classes[-1], dfa.delta)]
-        )
-    return classes
+        classes.append(classes_before(dfa, classes[-1]))
+    return [each.tolist() for each in classes]
 
 
 def _with_common_ending(dfa: Dfa, pair: tuple[Word, Word], merging: list[list[int]]) -> tuple[Word, Word]:
