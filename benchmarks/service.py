@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.batches import batch_seconds
+from benchmarks.batches import TURNS, batch_seconds
 from benchmarks.measure import SYNTH, Command, Row, mlregtest, run_process
 from synth.errors import ServiceError
 from workers import Client
@@ -25,8 +25,8 @@ _STALL_SECONDS = 900.0  # longer than any one job may run
 def rows(source: Path | None = None, queued: int = 5000) -> Iterator[Row]:
     """Yield the ratios on the whole of MLRegTest, or on another batch, with reuse off."""
     source = source or mlregtest()
-    # Celery goes first, so that whatever is cached by a first run counts against it.
-    ours, (inputs, theirs) = _service_seconds(source), batch_seconds(source, 2)
+    turns = [(_service_seconds(source), batch_seconds(source, 2)) for _ in range(TURNS)]
+    ours, (inputs, theirs) = map(min, zip(*turns, strict=True))
     yield Row(f"{inputs:,} jobs on two Celery processes", "batch --jobs 2", ours, theirs, at_most=1.3)
     yield from _long_queue(queued)
 

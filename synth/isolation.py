@@ -161,6 +161,7 @@ class Child:
                 )
             except OSError as error:
                 raise CrashError(f"cannot start a process for the job: {error}") from error
+        self._usage = psutil.Process(self._process.pid)
 
     def _receive(self, timeout: float) -> None:
         for _ in range(_BURST):
@@ -191,7 +192,7 @@ class Child:
 
     def _resident(self) -> float:
         try:
-            return psutil.Process(self.pid).memory_info().rss / 2**20 if self._process else 0.0
+            return self._usage.memory_info().rss / 2**20 if self._process else 0.0
         except psutil.Error:
             return 0.0
 
