@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,10 +43,10 @@ class Compiled:
 
         return run(self.model, [word])[0]
 
-    def files(self) -> dict[str, bytes]:
-        """Return the model folder's files by name."""
-        cascade = self.cascade.to_json() | {"slots": [asdict(slot) for slot in self.slots]}
-        return model_files(self.model) | {
+    def files(self, weights: Mapping[str, bytes] | None = None) -> dict[str, bytes]:
+        """Return the model folder's files by name. `weights` are the model's two, if they are at hand."""
+        cascade = self.cascade.to_json() | {"slots": [vars(slot) for slot in self.slots]}
+        return dict(weights or model_files(self.model)) | {
             "language.json": write_automaton(self.dfa, "json").encode(),
             "cascade.json": json.dumps(cascade).encode() + b"\n",
             "report.json": json.dumps(self.report, indent=2).encode() + b"\n",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ssl
 
-from celery import Celery, chain
+from celery import Celery
 from kombu.exceptions import KombuError
 from redis import RedisError
 
@@ -56,9 +56,12 @@ def task_name(stage: str) -> str:
 def prompt(app: Celery, id: str, stage: str) -> bool:
     """Send the chain of a job's stages from `stage` on. False means that Redis did not take it."""
     stages = list(QUEUES)
-    tasks = [app.signature(task_name(name), (id,), immutable=True) for name in stages[stages.index(stage) :]]
+    later = [
+        app.signature(task_name(name), (id,), immutable=True) for name in stages[stages.index(stage) + 1 :]
+    ]
     try:
-        chain(tasks, app=app).apply_async()
+        # This is the message that `celery.chain` sends, without the result objects that it builds first.
+        app.send_task(task_name(stage), (id,), chain=later[::-1], ignore_result=True)
     except (KombuError, RedisError, OSError):
         return False
     return True

@@ -6,7 +6,7 @@ They run in an isolated process, and know nothing of Redis or of the local queue
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import lru_cache
 
 from synth import catalog, pipeline
@@ -61,22 +61,22 @@ def synthesise(request: Request, record: Record) -> Fields:
     """Lower the cascade to weights."""
     cascade = Cascade.from_json(unpack(record["cascade"]))
     model, slots = pipeline.synthesise(cascade, record["profile"].decode(), request.options, request.limits)
-    return {"model": zip_files(model_files(model)), "slots": pack([asdict(slot) for slot in slots])}
+    return {"model": zip_files(model_files(model)), "slots": pack([vars(slot) for slot in slots])}
 
 
 def check(request: Request, record: Record) -> Fields:
     """Simulate and prove the weights as they arrived. Adds `key`, under which other jobs may reuse them."""
-    dfa = _dfa(record)
+    dfa, weights = _dfa(record), unzip_files(record["model"])
     compiled = pipeline.check(
         dfa,
         Analysis.from_json(unpack(record["analysis"])),
         Cascade.from_json(unpack(record["cascade"])),
-        model_from_files(unzip_files(record["model"]), "the job's model"),
+        model_from_files(weights, "the job's model"),
         tuple(Slot(**slot) for slot in unpack(record["slots"])),
         request.limits,
     )
     shared = {"key": _key(request, dfa, compiled.model.profile).encode()} if request.reuse else {}
-    return _done(compiled) | shared
+    return _done(compiled, zip_files(compiled.files(weights))) | shared
 
 
 def compile_here(request: Request, record: Record) -> Fields:
