@@ -15,7 +15,7 @@ from synth.errors import InputError
 from synth.language import read_automaton, write_automaton
 from synth.language.dfa import Dfa
 from synth.limits import Limits
-from synth.transformer.folder import model_files, model_from_files
+from synth.transformer.folder import model_files, model_from_files, read_folder
 from synth.transformer.model import Model, Slot
 
 FILES = ("config.json", "model.safetensors", "language.json", "cascade.json", "report.json")
@@ -81,15 +81,7 @@ class Compiled:
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Compiled:
         """Read a whole model folder."""
-        path = Path(folder)
-        if not path.is_dir():
-            cause = "it is a file" if path.exists() else "there is no such folder"
-            raise InputError(f"{path} is not a model folder: {cause}")
-        try:
-            files = {name: (path / name).read_bytes() for name in FILES if (path / name).exists()}
-        except OSError as error:
-            raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
-        return cls.from_files(files, str(path))
+        return cls.from_files(read_folder(folder, FILES), str(Path(folder)))
 
 
 def read_own_language(content: bytes) -> Dfa:

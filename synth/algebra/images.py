@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synth.algebra.graphs import members, shortest_path, strong_components, trace_back
-from synth.language.dfa import Dfa
 from synth.limits import DEFAULT_LIMITS, Limits
 
 _BATCH_CELLS = 2**20
@@ -31,17 +30,16 @@ class ImageSets:
         return len(self.moves) == len(self.sets)
 
 
-def image_sets(dfa: Dfa, limits: Limits = DEFAULT_LIMITS) -> ImageSets:
+def image_sets(table: NDArray[np.int32], limits: Limits = DEFAULT_LIMITS) -> ImageSets:
     """Return the images of the state set under all words, the empty word included.
 
     Raises `LimitError` past the limit on image sets. Takes O(sets · states · letters).
 
-    >>> from synth.language.alphabet import Alphabet
-    >>> image_sets(Dfa(Alphabet.of("ab"), [[1, 0], [1, 0]], [False, True]))
+    >>> image_sets(np.array([[1, 0], [1, 0]], dtype=np.int32))
     ImageSets(sets=[3, 2, 1], moves=[[1, 2], [1, 2], [1, 2]])
     """
-    images = orbit(dfa.delta, limits.image_sets)
-    limits.require("image_sets", len(images.sets), "this language")
+    images = orbit(table, limits.image_sets)
+    limits.require("image_sets", len(images.sets), "the cascade")
     return images
 
 

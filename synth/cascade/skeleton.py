@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synth.algebra.graphs import strong_components
-from synth.algebra.images import orbit
+from synth.algebra.images import image_sets
 from synth.limits import Limits
 
 
@@ -26,8 +26,7 @@ class Skeleton:
     """The blocks by number, largest first, so that block 0 holds every state."""
 
     def __init__(self, table: NDArray[np.int32], limits: Limits) -> None:
-        images = orbit(table, limits.image_sets)
-        limits.require("image_sets", len(images.sets), "the cascade")
+        images = image_sets(table, limits)
         moves = {1 << state: [1 << target for target in row] for state, row in enumerate(table.tolist())}
         for mask, row in zip(images.sets, images.moves, strict=True):
             moves[mask] = [images.sets[image] for image in row]

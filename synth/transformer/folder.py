@@ -74,15 +74,19 @@ def model_files(model: Model) -> dict[str, bytes]:
 
 def load_model(folder: str | os.PathLike[str]) -> Model:
     """Read a model from a folder's `config.json` and `model.safetensors`, and from nothing else."""
+    return model_from_files(read_folder(folder, (CONFIG, WEIGHTS)), str(Path(folder)))
+
+
+def read_folder(folder: str | os.PathLike[str], names: tuple[str, ...]) -> dict[str, bytes]:
+    """Return those of the named files that a model folder has."""
     path = Path(folder)
     try:
         if not path.is_dir():
             reason = "it is a file" if path.exists() else "there is no such folder"
             raise InputError(f"{path} is not a model folder: {reason}")
-        files = {name: (path / name).read_bytes() for name in (CONFIG, WEIGHTS) if (path / name).is_file()}
+        return {name: (path / name).read_bytes() for name in names if (path / name).is_file()}
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
-    return model_from_files(files, str(path))
 
 
 def model_from_files(files: Mapping[str, bytes], where: str = "the model folder") -> Model:

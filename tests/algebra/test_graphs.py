@@ -33,7 +33,7 @@ def test_a_long_path_needs_no_recursion():
 
 def test_image_sets_are_the_images_of_the_elements():
     for dfa in [*(dfa for kind in KINDS for dfa in sample(kind, 10)), nth_from_end(7), dfa_of([[]], {0})]:
-        images = image_sets(dfa)
+        images = image_sets(dfa.delta)
         sets = [frozenset(state for state in range(dfa.states) if mask >> state & 1) for mask in images.sets]
         assert sets[0] == set(range(dfa.states)) and len(set(sets)) == len(sets)
         assert set(sets) == {sets[0], *map(frozenset, least_words(dfa))}
@@ -43,9 +43,9 @@ def test_image_sets_are_the_images_of_the_elements():
 
 
 def test_the_limit_on_image_sets_is_exact():
-    assert len(image_sets(order_preserving(6), Limits(image_sets=63)).sets) == 63
+    assert len(image_sets(order_preserving(6).delta, Limits(image_sets=63)).sets) == 63
     with pytest.raises(LimitError, match="--max-image-sets"):
-        image_sets(order_preserving(6), Limits(image_sets=62))
+        image_sets(order_preserving(6).delta, Limits(image_sets=62))
 
 
 def test_separating_words_are_shortest():
