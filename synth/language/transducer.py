@@ -165,6 +165,11 @@ class Transducer:
         return self._delta.tolist()
 
     @cached_property
+    def sinks(self) -> tuple[int, ...]:
+        """The states that no letter leaves."""
+        return tuple(np.flatnonzero((self._delta == np.arange(self.states)[:, None]).all(axis=1)).tolist())
+
+    @cached_property
     def output_classes(self) -> NDArray[np.int32]:
         """A number for each state, equal for states that give the same answers to the next token."""
         return row_classes(self.emits)

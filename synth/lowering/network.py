@@ -16,7 +16,7 @@ class Unit(NamedTuple):
     place: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # never changed, but a frozen class is slower to make
 class Sum:
     """An affine function of units."""
 
@@ -35,14 +35,16 @@ class Sum:
             bias += part.bias
             for unit, weight in part.weights:
                 weights[unit] = weights.get(unit, 0.0) + weight
-        return cls(tuple(sorted(item for item in weights.items() if item[1])), bias)
+        return cls(tuple(sorted([item for item in weights.items() if item[1]])), bias)
 
     def __add__(self, other: Sum | float) -> Sum:
         return Sum.total((self, other)) if isinstance(other, Sum) else Sum(self.weights, self.bias + other)
 
     def __mul__(self, factor: float) -> Sum:
         # Adding 0.0 turns −0.0 into 0.0, so that no tensor stores a signed zero.
-        return Sum(tuple((unit, weight * factor) for unit, weight in self.weights), self.bias * factor + 0.0)
+        return Sum(
+            tuple([(unit, weight * factor) for unit, weight in self.weights]), self.bias * factor + 0.0
+        )
 
     def __sub__(self, other: Sum | float) -> Sum:
         return self + other * -1

@@ -107,10 +107,11 @@ class _Plan:
         )
 
     def _layer(self, layer: LayerDraft, mlp: Layout) -> Layer:
-        def stacked(heads: list[list[Sum]]) -> list[Tensor]:
-            return [np.stack(part) for part in zip(*map(self._affine, heads), strict=True)]
+        def stacked(heads: list[list[Sum]]) -> tuple[Tensor, Tensor]:
+            W, b = self._affine([column for head in heads for column in head])
+            return W.reshape(self._width, len(heads), -1).swapaxes(0, 1), b.reshape(len(heads), -1)
 
-        W_Q, b_Q = stacked([[Sum(bias=1.0)] for _ in layer.heads])
+        W_Q, b_Q = stacked([[Sum(bias=1.0)]] * len(layer.heads))
         W_K, b_K = stacked([[head.score] for head in layer.heads])
         W_V, b_V = stacked([[value for value, _ in head.values] for head in layer.heads])
         W_O = np.zeros((*b_V.shape, self._width), np.float32)

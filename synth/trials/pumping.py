@@ -67,7 +67,7 @@ class Walker:
     def __init__(self, dfa: Transducer) -> None:
         self._rows, self._walk, self._random = dfa.rows, dfa.walk, random.Random(0)
         self._component = strong_components(self._rows)
-        self.sinks = [state for state, row in enumerate(self._rows) if row.count(state) == len(row)]
+        self.sinks = dfa.sinks
         # A state lasts if words of every length keep it out of the sinks.
         self.lasting = [False] * dfa.states
         for state in sorted(range(dfa.states), key=self._component.__getitem__, reverse=True):

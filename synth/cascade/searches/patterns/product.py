@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
-
-import numpy as np
 
 from synth.cascade.searches.budget import Budget
 from synth.language.alphabet import BOS, FIRST_LETTER
@@ -15,7 +13,7 @@ from synth.language.transducer import Transducer
 WILD = -1  # in a factor, any letter
 Word = tuple[int, ...]  # tokens
 Chain = tuple[Word, ...]
-View = tuple[int, int]  # what the patterns keep of a word: the chains held and the windows matched, as bits
+View = int  # what the patterns keep of a word: a bit for each chain held, then for each window matched
 Step = TypeVar("Step")
 _PADDING = 2
 
@@ -56,18 +54,17 @@ class _Extensions(dict[int, int], Generic[Step]):
         return extended
 
 
-def _ending_in(words: Sequence[Word], token: int) -> int:
-    return sum(1 << place for place, word in enumerate(words) if word[-1] in (token, WILD))
-
-
-def sinks(dfa: Transducer) -> list[int]:
-    """Return the states that no letter leaves."""
-    return np.flatnonzero((dfa.delta == np.arange(dfa.states)[:, None]).all(axis=1)).tolist()
+def _ending_in(words: Iterable[Word], tokens: range) -> list[int]:
+    """Return, for each of the tokens, the words that can end in it, as bits."""
+    ending = dict.fromkeys((WILD, BOS, *tokens), 0)
+    for place, word in enumerate(words):
+        ending[word[-1]] |= 1 << place
+    return [ending[token] | ending[WILD] for token in tokens]
 
 
 def find_sink(dfa: Transducer) -> int | None:
     """Return a state that no letter leaves: the rejecting one, if there are two."""
-    return min(sinks(dfa), key=lambda state: int(dfa.emits[state].max()), default=None)
+    return min(dfa.sinks, key=lambda state: int(dfa.emits[state].max()), default=None)
 
 
 class Product:
@@ -83,16 +80,24 @@ class Product:
         self.sink = find_sink(dfa)
         self.fatal = (1 << len(self.chains)) - 1
         self._next_chains, self._next_windows = _Extensions(self.chains), _Extensions(self.windows)
-        self._bits = {window: 1 << place for place, window in enumerate(self.windows)} | {(): 0}
-        last_factors = [chain[-1] for chain in self.chains]
-        self._ending_in = [
-            (_ending_in(last_factors, token), _ending_in(self.windows, token))
-            for token in range(FIRST_LETTER, FIRST_LETTER + len(dfa.alphabet))
-        ]
-        self._moves: dict[int, list[tuple[int, int]]] = {}
-        self.states: dict[View, int] = {(0, self._bits.get((BOS,), 0)): 0}
+        bits = {window: 1 << place for place, window in enumerate(self.windows)} | {(): 0}
+        self._tokens = range(FIRST_LETTER, FIRST_LETTER + len(dfa.alphabet))
+        self._ending_in = _ending_in([*(chain[-1] for chain in self.chains), *self.windows], self._tokens)
+        self._waiting_for: dict[int, int] = {}  # by window, the chains whose last factor extends it
+        for place, chain in enumerate(self.chains):
+            window = bits[chain[-1][:-1]]
+            self._waiting_for[window] = self._waiting_for.get(window, 0) | 1 << place
+        self._moves: dict[int, list[View]] = {}
+        self._states: dict[View, int] = {bits.get((BOS,), 0) << len(self.chains): 0}
         self._origin: dict[View, tuple[View, int]] = {}
-        self._idle: dict[View, Word] = {}
+        self._idle: dict[View, list[int]] = {}
+
+    def views(self) -> Iterator[tuple[int, int, int]]:
+        """Yield the chains held, the windows matched and the DFA's state of each view with no fatal chain."""
+        for view, state in self._states.items():
+            if not view & self.fatal:
+                matched, held = divmod(view, 1 << len(self.chains))
+                yield held, matched, state
 
     def confusions(self, most: int, budget: Budget) -> list[tuple[Word, Word]]:
         """Return about `most` pairs of words with one view and two states; none only if there are none.
@@ -100,54 +105,60 @@ class Product:
         The search goes depth first: long words hold more patterns, so few separate them by chance.
         """
         found: list[tuple[View, int, View]] = []
-        waiting, parked = list(self.states), []
+        waiting, parked = list(self._states), []
         while waiting and len(found) < most:
             view = waiting.pop()
-            if self.states[view] != self.sink:
-                self.fatal &= ~view[0]
-            if view[0] & self.fatal:
+            if self._states[view] != self.sink:
+                self.fatal &= ~view
+            if view & self.fatal:
                 parked.append(view)
             else:
-                found += self._expand(view, waiting, budget)
+                self._expand(view, waiting, found, budget)
             if not waiting:
-                waiting = [view for view in parked if not view[0] & self.fatal]
-                parked = [view for view in parked if view[0] & self.fatal]
+                waiting = [view for view in parked if not view & self.fatal]
+                parked = [view for view in parked if view & self.fatal]
         return [((*self._word(view), token), self._word(other)) for view, token, other in found]
 
-    def _read(self, matched: int) -> list[tuple[int, int]]:
+    def _read(self, matched: int) -> list[View]:
         """Return, for each letter, the chains whose last factor it ends and the windows matched after it."""
-        due = sum(
-            1 << place for place, chain in enumerate(self.chains) if not self._bits[chain[-1][:-1]] & ~matched
-        )
-        return [(due & chains, self._next_windows[matched] & windows) for chains, windows in self._ending_in]
+        due = self._next_windows[matched] << len(self.chains)
+        for window, chains in self._waiting_for.items():
+            if not window & ~matched:
+                due |= chains
+        return [due & ending for ending in self._ending_in]
 
-    def _expand(self, view: View, waiting: list[View], budget: Budget) -> Iterator[tuple[View, int, View]]:
-        """Visit a view's successors. Yield (view, token, successor) where one already has another state."""
-        (held, matched), states, letters = view, self.states, len(self.dfa.alphabet)
+    def _expand(
+        self, view: View, waiting: list[View], found: list[tuple[View, int, View]], budget: Budget
+    ) -> None:
+        """Visit a view's successors. Note (view, token, successor) where one already has another state."""
+        states, count, letters = self._states, len(self.chains), len(self._tokens)
+        matched, held = view >> count, view & ~(-1 << count)
         budget.spend(letters)
-        if matched not in self._moves:
-            budget.spend(letters + len(self.chains) // 4)
-            self._moves[matched] = self._read(matched)
-        armed, idle = self._next_chains[held], []
-        moves = zip(self._moves[matched], self.dfa.rows[states[view]], strict=True)
-        for token, ((completed, windows), state) in enumerate(moves, FIRST_LETTER):
-            target = (held | completed & armed, windows)
-            if target not in states:
+        if (moves := self._moves.get(matched)) is None:
+            budget.spend(letters + count // 4)
+            moves = self._moves[matched] = self._read(matched)
+        armed, token = self._next_chains[held] | -1 << count, FIRST_LETTER
+        idle = []
+        for state in self.dfa.rows[states[view]]:
+            target = held | moves[token - FIRST_LETTER] & armed
+            if (known := states.get(target)) is None:
                 states[target], self._origin[target] = state, (view, token)
                 waiting.append(target)
-            elif states[target] != state:
-                yield view, token, target
+            elif known != state:
+                found.append((view, token, target))
             elif target == view:
                 idle.append(token)
-        self._idle[view] = tuple(idle)
+            token += 1
+        self._idle[view] = idle
 
     def _word(self, view: View) -> Word:
         """Return a word with this view, with letters that change no view inserted along the way.
 
         Those give it more subsequences, so that fewer chains separate it from another word by chance.
         """
-        parts = [self._idle.get(view, ()) * _PADDING]
-        while view in self._origin:
-            view, token = self._origin[view]
-            parts.append((*self._idle[view] * _PADDING, token))
-        return (BOS, *(token for part in reversed(parts) for token in part))
+        backwards = self._idle.get(view, [])[::-1] * _PADDING
+        while origin := self._origin.get(view):
+            view, token = origin
+            backwards.append(token)
+            backwards += self._idle[view][::-1] * _PADDING
+        return (BOS, *reversed(backwards))

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate
+from operator import or_
 
 import numpy as np
 
@@ -151,7 +153,7 @@ def _refine(
     dfa: Transducer, patterns: Patterns, separate: Separate, window: int, budget: Budget, prune: bool
 ) -> Product | None:
     """Add to `patterns` until they confuse no words. With `prune`, drop chains that others make needless."""
-    pairs, merging = [], _merging(dfa, window)
+    pairs, sample, merging = [], Sample(), _merging(dfa, window)
     while True:
         advance(f"trying {len(patterns.chains)} patterns, {max(budget.steps, 0):,} steps left")
         product = Product(dfa, patterns)
@@ -165,7 +167,8 @@ def _refine(
                 patterns.endings |= {left[-differing:], right[-differing:]}
             else:
                 pairs.append((left, right))
-        sample, covered = Sample(pairs), 0
+        sample.extend(pairs[len(sample.guards) :])
+        covered = 0
         budget.spend(sum(len(left) for left, _ in pairs) + len(patterns.chains) ** 2 // 4)
         for chain in patterns.chains:
             covered |= sample.separated(chain)
@@ -197,7 +200,9 @@ def _with_common_ending(
 
     No ending then separates the words, so a chain has to.
     """
-    p, q = (dfa.walk(token - FIRST_LETTER for token in word[1:]) for word in pair)
+    if len(merging) == 1:
+        return pair
+    p, q = (dfa.walk([token - FIRST_LETTER for token in word[1:]]) for word in pair)
     if merging[-1][p] == merging[-1][q]:
         return pair
     ending = []
@@ -225,11 +230,13 @@ def _best_addition(candidates: list[Chain], chains: list[Chain], sample: Sample,
 def _without_spare_chains(chains: list[Chain], sample: Sample) -> list[Chain]:
     """Drop each chain that no other extends and whose pairs the others separate too."""
     kept = {chain: sample.separated(chain) for chain in chains}
-    for chain in sorted(chains, key=lambda chain: (-len(chain), kept[chain].bit_count())):
-        others = 0
-        for other, separated in kept.items():
-            if other != chain:
-                others |= separated
-        if others == sample.all_pairs and all(other[:-1] != chain for other in kept):
+    order = sorted(chains, key=lambda chain: (-len(chain), kept[chain].bit_count()))
+    by_later = [*accumulate((kept[chain] for chain in reversed(order)), or_, initial=0)][-2::-1]
+    by_earlier, extended = 0, set()
+    for chain, later in zip(order, by_later, strict=True):
+        if by_earlier | later == sample.all_pairs and chain not in extended:
             del kept[chain]
+        else:
+            by_earlier |= kept[chain]
+            extended.add(chain[:-1])
     return list(kept)

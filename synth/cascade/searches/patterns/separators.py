@@ -13,7 +13,7 @@ Places = tuple[int, int]  # where the greedy match of a chain ends, in each of t
 _MOST_SEPARATORS = 32
 
 
-@lru_cache(maxsize=1024)  # every round of a search lays out the same words again
+@lru_cache(maxsize=64)  # the words that join a sample are separated next
 def _token_places(word: Word) -> dict[int, int]:
     """Return the places of each token in a word, as bits."""
     places = {WILD: (1 << len(word)) - 2}  # everywhere but at bos
@@ -72,21 +72,30 @@ class Sample:
     Each word has a field with a bit for each token and a guard bit. The right words mirror the left.
     """
 
-    def __init__(self, pairs: Sequence[tuple[Word, Word]]) -> None:
+    def __init__(self, pairs: Sequence[tuple[Word, Word]] = ()) -> None:
         self.guards: list[int] = []
-        self._tokens: dict[int, int] = {}
-        self._half = sum(max(map(len, pair)) + 1 for pair in pairs)
-        start = starts = 0
+        self.all_pairs = 0
+        self._sides: tuple[dict[int, int], dict[int, int]] = ({}, {})
+        self._half = 0
+        self.extend(pairs)
+
+    def extend(self, pairs: Sequence[tuple[Word, Word]]) -> None:
+        """Add pairs after those that are there."""
         for pair in pairs:
-            for word, offset in zip(pair, (start, start + self._half), strict=True):
+            for word, side in zip(pair, self._sides, strict=True):
                 for token, places in _token_places(word).items():
-                    self._tokens[token] = self._tokens.get(token, 0) | places << offset
-            starts |= 1 << start
-            start += max(map(len, pair)) + 1
-            self.guards.append(1 << start - 1)
-        self.all_pairs = sum(self.guards)
-        self._starts = starts | starts << self._half
+                    side[token] = side.get(token, 0) | places << self._half
+            self._half += max(map(len, pair)) + 1
+            self.guards.append(1 << self._half - 1)
+            self.all_pairs |= self.guards[-1]
+        left, right = self._sides
+        self._tokens = {
+            token: left.get(token, 0) | right.get(token, 0) << self._half for token in left | right
+        }
         self._stops = self.all_pairs | self.all_pairs << self._half
+        self._starts = (
+            self._stops << 1 | 1
+        ) ^ 1 << 2 * self._half  # a field starts after each guard but the last
         self._later: dict[Chain, int] = {(): -1}
 
     def separated(self, chain: Chain) -> int:

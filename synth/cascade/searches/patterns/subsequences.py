@@ -11,7 +11,7 @@ from functools import cache
 
 from synth.algebra.graphs import reachable, shortest_word
 from synth.cascade.searches.budget import Budget
-from synth.cascade.searches.patterns.product import Chain, Word, sinks
+from synth.cascade.searches.patterns.product import Chain, Word
 from synth.language.alphabet import EOS, FIRST_LETTER
 from synth.language.transducer import Transducer
 
@@ -24,7 +24,7 @@ class Reasons:
 
     def __init__(self, dfa: Transducer, budget: Budget) -> None:
         self._dfa, self._budget = dfa, budget
-        self._goals = [frozenset({sink}) for sink in sinks(dfa)]
+        self._goals = [frozenset({sink}) for sink in dfa.sinks]
         if dfa.output.at_eos:
             verdicts = dfa.emits[:, EOS].tolist()
             self._goals += (

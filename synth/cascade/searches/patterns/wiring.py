@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -47,13 +48,13 @@ def wire_patterns(product: Product) -> Cascade:
     fatal = [chain for place, chain in enumerate(product.chains) if product.fatal >> place & 1]
     for chain in sorted(set(product.chains).difference(fatal), key=lambda chain: (len(chain), chain)):
         held[chain] = latch([chain])
-    views = [view for view in product.states if not view[0] & product.fatal]
-    columns = _columns([held.get(chain, ()) for chain in product.chains], [view[0] for view in views])
-    columns |= _columns([matched[window] for window in product.windows], [view[1] for view in views])
+    chains_held, windows_matched, states = zip(*product.views(), strict=True)
+    columns = _columns([held.get(chain, ()) for chain in product.chains], chains_held)
+    columns |= _columns([matched[window] for window in product.windows], windows_matched)
     # All fatal chains say the same, so they share one latch.
     fatal = [chain for chain in fatal if chain[:-1] in held]
     doomed = latch(fatal)[0][0] if fatal else None
-    cells = dfa.emits[[*(product.states[view] for view in views), product.sink or 0]]
+    cells = dfa.emits[[*states, product.sink or 0]]
     readout = _Readout(circuit, columns, doomed)
     outputs = read_out(
         circuit, dfa.output, dfa.answers, cells, lambda tables: list(map(readout.wire, tables))
@@ -99,7 +100,7 @@ class _Readout:
         return [(*term, (self._doomed, False)) for term in formula], negated
 
 
-def _columns(tests: list[Term], rows: list[int]) -> dict[str, int]:
+def _columns(tests: list[Term], rows: Sequence[int]) -> dict[str, int]:
     """Return the rows on which each wire is 1, where bit i of a row says whether test i holds."""
     return {
         wire: row_set([bool(row >> place & 1) == wanted for row in rows])

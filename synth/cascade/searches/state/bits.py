@@ -13,6 +13,7 @@ Sets of nodes and of events are integers, with a bit for each member.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple, assert_never
 
 import numpy as np
@@ -20,7 +21,7 @@ import numpy as np
 from synth.algebra.graphs import members
 from synth.cascade.cover import row_set
 from synth.cascade.searches.budget import Budget
-from synth.cascade.searches.state.knowledge import JUNK, Feature, Knowledge, as_flags
+from synth.cascade.searches.state.knowledge import JUNK, Feature, Graph, Knowledge, Numbers, as_flags
 from synth.kinds import Prime
 
 _MOST_GUESSES = 60  # for one pair of nodes
@@ -31,6 +32,20 @@ class _Event(NamedTuple):
     linked: list[int]  # the sets of nodes that must share a value if the event is to keep the bit
 
 
+class _Events(NamedTuple):
+    each: list[_Event]
+    leads_to: Numbers  # for each event, the block below that its moves enter
+    touching: list[int]  # for each node, the events that have it in a move
+
+
+class _Domain(NamedTuple):
+    """The nodes on which a bit must be right, and the events that lead to them."""
+
+    nodes: np.ndarray
+    events: int
+    is_everything: bool
+
+
 def with_bits(knowledge: Knowledge, prime: Prime, budget: Budget) -> Knowledge:
     """Add to the top level bits of this prime, until no further one is found that splits a block."""
     if knowledge.is_complete:
@@ -38,20 +53,20 @@ def with_bits(knowledge: Knowledge, prime: Prime, budget: Budget) -> Knowledge:
     assert knowledge.below is not None
     solver, regions = _Solver(knowledge, prime, budget), knowledge.below.regions
     region_of = regions.of_block[knowledge.seen]
-    everywhere = np.ones(knowledge.below.blocks, bool)
+    everywhere = solver.domain(np.ones(knowledge.below.blocks, bool))
     # The last regions have the widest domains, so their bits often serve the earlier ones too.
     waiting = sorted(
         (x for x in members(knowledge.block.tolist()) if len(x) > 1), key=lambda x: region_of[x[0]]
     )
     while waiting:
         first, *others = waiting.pop()
-        domain = regions.domain(int(region_of[first]))
+        domain = solver.domain(regions.domain(int(region_of[first])))
         for other in others:
             if knowledge.block[other] != knowledge.block[first]:
                 continue
             if (bit := solver.parting(first, other, domain)) is not None:
                 # A bit that holds everywhere leaves no junk, and may split more.
-                wider = None if domain.all() else solver.parting(first, other, everywhere)
+                wider = None if domain.is_everything else solver.parting(first, other, everywhere)
                 knowledge = knowledge.with_feature(bit if wider is None else wider)
                 budget.spend(len(knowledge.graph) // 8)
         # Nodes that could not be parted from the first are done; the rest form smaller blocks.
@@ -68,23 +83,18 @@ class _Solver:
 
     def __init__(self, knowledge: Knowledge, prime: Prime, budget: Budget) -> None:
         self._prime, self._budget, self._seen = prime, budget, knowledge.seen
-        source, letter, target = self._edges = knowledge.graph.edges
-        budget.spend(len(source))
-        moves: dict[tuple[int, int], list[tuple[int, int]]] = {}
-        events = zip(self._seen[source].tolist(), letter.tolist(), strict=True)
-        for event, move in zip(events, zip(source.tolist(), target.tolist(), strict=True), strict=True):
-            moves.setdefault(event, []).append(move)
-        distinct = list(dict.fromkeys(map(tuple, moves.values())))
-        self._events = [_Event(sum({1 << to for _, to in group}), _linked(group)) for group in distinct]
-        self._leads_to = self._seen[[group[0][1] for group in distinct]]
-        self._touching = [0] * len(knowledge.graph)  # for each node, the events that have it in a move
-        for number, group in enumerate(distinct):
-            for node in {node for move in group for node in move}:
-                self._touching[node] |= 1 << number
+        self._edges = knowledge.graph.edges
+        budget.spend(len(self._edges.source))
+        self._events, self._leads_to, self._touching = _events(knowledge.graph, tuple(self._seen.tolist()))
+        self._may_fix, self._may_keep = _ways(prime)
 
-    def parting(self, first: int, second: int, domain: np.ndarray) -> Feature | None:
-        """Return a bit with different values at two nodes, on these blocks, or None if none is found."""
-        events = row_set(domain[self._leads_to])
+    def domain(self, blocks: np.ndarray) -> _Domain:
+        """Return the domain of the nodes in these blocks below."""
+        return _Domain(blocks[self._seen], row_set(blocks[self._leads_to]), bool(blocks.all()))
+
+    def parting(self, first: int, second: int, domain: _Domain) -> Feature | None:
+        """Return a bit with different values at two nodes, or None if none is found."""
+        nodes, events, _ = domain
         if self._prime is Prime.U2:
             # A latch starts at 0, and the set that is grown is that of its zeros.
             tries = [(1 | 1 << first, 1 << second), (1 | 1 << second, 1 << first)]
@@ -93,9 +103,9 @@ class _Solver:
         for seed, shunned in tries:
             if not seed & shunned and (grown := self._grow(seed, shunned, events)) is not None:
                 if self._prime is Prime.U3:
-                    grown = self._steadied(grown, domain[self._seen], (first, second), events)
+                    grown = self._steadied(grown, nodes, (first, second), events)
                 inside = as_flags(grown, len(self._seen))
-                return Feature(self._prime, np.where(domain[self._seen], inside != inside[0], JUNK))
+                return Feature(self._prime, np.where(nodes, inside != inside[0], JUNK))
         return None
 
     def _grow(self, seed: int, shunned: int, events: int) -> int | None:
@@ -114,9 +124,9 @@ class _Solver:
                 if not event.targets & inside:  # the commonest case, so it saves the call
                     continue
                 undecided.pop(number, None)
-                if not all(wants := self._wants(event, inside)):
+                ways = self._ways_to_content(event, inside, shunned)
+                if ways is None:
                     continue
-                ways = [extra for extra in wants if not extra & shunned]
                 if not ways:
                     break
                 if len(ways) == 1:
@@ -147,32 +157,34 @@ class _Solver:
             gain[list(pinned)] = 0
             for node in np.flatnonzero(gain > 0).tolist():
                 touched = _members(self._touching[node] & events)
-                if not any(all(self._wants(self._events[x], inside ^ 1 << node)) for x in touched):
+                if all(self._ways_to_content(self._events[x], inside ^ 1 << node) is None for x in touched):
                     inside ^= 1 << node
                     break
             else:
                 return inside
 
-    def _wants(self, event: _Event, inside: int) -> list[int]:
-        """Return the nodes to add to a set, for each way in which an event can be made content with it."""
-        if not event.targets & inside:
-            return [0]  # it fixes the bit at the value that the nodes outside have
-        to_fix = event.targets & ~inside
-        self._budget.spend(1 + len(event.linked) // 4)
-        to_keep = 0
-        for group in event.linked:
-            if group & inside:
-                to_keep |= group
-        to_keep &= ~inside
-        match self._prime:
-            case Prime.U1:
-                return [to_fix]
-            case Prime.U2:
-                return [to_keep]
-            case Prime.U3:
-                return [to_fix, to_keep]
-            case _:
-                assert_never(self._prime)
+    def _ways_to_content(self, event: _Event, inside: int, shunned: int = 0) -> list[int] | None:
+        """Return the nodes to add to a set, for each way to make an event content; None if it is already."""
+        targets, linked = event
+        if not targets & inside:
+            return None  # it fixes the bit at the value that the nodes outside have
+        self._budget.spend(1 + len(linked) // 4)
+        ways = []
+        if self._may_fix:
+            if not (to_fix := targets & ~inside):
+                return None
+            if not to_fix & shunned:
+                ways.append(to_fix)
+        if self._may_keep:
+            to_keep = 0
+            for group in linked:
+                if group & inside:
+                    to_keep |= group
+            if not (to_keep := to_keep & ~inside):
+                return None
+            if not to_keep & shunned:
+                ways.append(to_keep)
+        return ways
 
     def _events_at(self, nodes: int) -> int:
         self._budget.spend(nodes.bit_count() // 2)
@@ -181,6 +193,37 @@ class _Solver:
             events |= self._touching[node := nodes.bit_length() - 1]
             nodes ^= 1 << node
         return events
+
+
+def _ways(prime: Prime) -> tuple[bool, bool]:
+    """Return whether an event that enters the grown set may fix the bit, and whether it may keep it."""
+    match prime:
+        case Prime.U1:
+            return True, False
+        case Prime.U2:
+            return False, True
+        case Prime.U3:
+            return True, True
+        case _:
+            assert_never(prime)
+
+
+@lru_cache(maxsize=1)  # each prime is tried on the same level
+def _events(graph: Graph, seen: tuple[int, ...]) -> _Events:
+    """Group the moves by what a level can see of them: the letter, and the source's block in `seen`."""
+    moves: dict[tuple[int, int], list[tuple[int, int]]] = {}
+    for source, letter, target in zip(*(part.tolist() for part in graph.edges), strict=True):
+        moves.setdefault((seen[source], letter), []).append((source, target))
+    events, leads_to, touching = [], [], [0] * len(graph)
+    for number, group in enumerate(dict.fromkeys(map(tuple, moves.values()))):
+        targets, bit = 0, 1 << number
+        for source, target in group:
+            targets |= 1 << target
+            touching[source] |= bit
+            touching[target] |= bit
+        events.append(_Event(targets, _linked(group)))
+        leads_to.append(seen[group[0][1]])
+    return _Events(events, np.array(leads_to, np.intp), touching)
 
 
 def _members(bits: int) -> Iterator[int]:

@@ -40,7 +40,7 @@ class Graph:
     @classmethod
     def without(cls, machine: Transducer, sinks: list[int]) -> Graph:
         """Return the machine's states other than these sinks."""
-        live = np.setdiff1d(np.arange(machine.states), sinks)
+        live = np.array([state for state in range(machine.states) if state not in sinks], np.intp)
         node = np.full(machine.states, OUT)
         node[live] = np.arange(len(live))
         return cls(node[machine.delta[live]], live)

@@ -66,7 +66,7 @@ def is_within(problem: Problem, layers: int) -> bool:
 
 def _choices_of_sinks(machine: Transducer) -> list[list[int]]:
     """Return sets of sinks to leave out. Telling two apart may cost a layer, so each is also tried alone."""
-    sinks = [state for state, row in enumerate(machine.rows) if row.count(state) == len(row)]
+    sinks = list(machine.sinks)
     return [sinks, *([sink] for sink in sinks if len(sinks) == 2)]
 
 

@@ -184,7 +184,9 @@ def _sink_latches(
 
 def entering(machine: Transducer, knowledge: Knowledge, sinks: list[int]) -> NDArray | None:
     """Return the table of the events that lead into these sinks, or None if some event may or may not."""
-    enters = np.isin(machine.delta[knowledge.graph.state], sinks)
+    is_chosen = np.zeros(machine.states, bool)
+    is_chosen[sinks] = True
+    enters = is_chosen[machine.delta[knowledge.graph.state]]
     cells = np.full((knowledge.blocks, FIRST_LETTER + len(machine.alphabet)), UNREAD, np.int8)
     cells[knowledge.block, FIRST_LETTER:], cells[0, BOS] = enters, 0
     return cells if (cells[knowledge.block, FIRST_LETTER:] == enters).all() else None
