@@ -40,6 +40,12 @@ class AffineMap:
         return (self.W != 0).astype(np.float32)
 
     @cached_property
+    def nonzero(self) -> tuple[Indices, Indices, Tensor]:
+        """The input, the output and the value of each weight that is not 0, by rising output."""
+        outputs, inputs = self.W.T.nonzero()
+        return inputs, outputs, self.W[inputs, outputs]
+
+    @cached_property
     def sizes(self) -> NDArray[np.float64]:
         """The weights' sizes, with the bias as a last row."""
         return np.abs(np.concatenate([self.W, self.b[None]]), dtype=np.float64)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,14 @@ class Step:
     units: slice
 
 
+class _Edges(NamedTuple):
+    """The weights that are not 0, by rising target. A source comes before all that read it."""
+
+    source: Indices
+    target: Indices
+    weight: Tensor
+
+
 @lru_cache(maxsize=32)
 def _residual_connection(width: int) -> AffineMap:
     same = np.eye(width, dtype=np.float32)
@@ -35,7 +44,10 @@ def _residual_connection(width: int) -> AffineMap:
 
 
 class Circuit:
-    """Units numbered from 0: first the inputs, then the outputs of each affine map in turn."""
+    """Units numbered from 0: first the inputs, then the outputs of each affine map in turn.
+
+    All maps are added before any other method is called.
+    """
 
     def __init__(self, inputs: int) -> None:
         self.inputs = self.size = inputs
@@ -52,32 +64,35 @@ class Circuit:
         """Add the units fl(left + right), and return them."""
         return self.affine(np.concatenate([left, right]), _residual_connection(len(left)))
 
+    @cached_property
+    def edges(self) -> _Edges:
+        parts = [(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0, np.float32))]
+        for step in self.steps:
+            rows, columns, weights = step.affine.nonzero
+            parts.append((step.sources[rows], columns + step.units.start, weights))
+        return _Edges(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @cached_property
+    def _pairs(self) -> list[tuple[int, int]]:
+        return list(zip(self.edges.source.tolist(), self.edges.target.tolist(), strict=True))
+
     def forwards(self, marks: Mask, blocked: Indices | None = None) -> Mask:
         """Spread each column of `marks`, units × any, to all that read a marked unit, `blocked` apart."""
-        reached = marks.astype(np.float32)  # 0 or 1, so that a matrix product spreads it
-        passes = np.ones((self.size, 1), np.float32)
-        if blocked is not None:
-            passes[blocked] = 0
-        for step in self.steps:
-            arriving = np.minimum(
-                step.affine.reads.T @ reached.take(step.sources, axis=0), passes[step.units]
-            )
-            np.maximum(reached[step.units], arriving, out=reached[step.units])
-        return reached > 0
+        stops = set() if blocked is None else set(blocked.tolist())
+        return _spread(marks, [pair for pair in self._pairs if pair[1] not in stops] if stops else self._pairs)
 
     def backwards(self, marks: Mask) -> Mask:
         """Spread each column of `marks` to all that a marked unit depends on."""
-        marks = marks.copy()
-        for step in reversed(self.steps):
-            if np.count_nonzero(marks[step.units]):
-                marks[step.sources] |= step.affine.reads @ marks[step.units].astype(np.float32) > 0
-        return marks
+        return _spread(marks, self._reversed)
+
+    @cached_property
+    def _reversed(self) -> list[tuple[int, int]]:
+        return [(target, source) for source, target in reversed(self._pairs)]
 
     def read_by(self, marks: Mask) -> Mask:
         """Return, for each column of `marks`, the units that a marked unit reads directly."""
-        read = np.zeros_like(marks)
-        for step in self.steps:
-            read[step.sources] |= step.affine.reads @ marks[step.units].astype(np.float32) > 0
+        read, (edges, columns) = np.zeros_like(marks), marks[self.edges.target].nonzero()
+        read[self.edges.source[edges], columns] = True
         return read
 
     def part(self, kept: Mask) -> Circuit:
@@ -105,9 +120,48 @@ class Circuit:
         return values.T
 
     @cached_property
-    def key(self) -> tuple[object, ...]:
-        """A value that is equal only for circuits that compute alike."""
-        steps = (
-            (x.relu, x.sources.tobytes(), x.affine.W.tobytes(), x.affine.b.tobytes()) for x in self.steps
-        )
-        return (self.inputs, self.bounded.tobytes(), *steps)
+    def _labels(self) -> Tensor:
+        """For each unit, its bias and whether it is a ReLU, or −1 if it is an input."""
+        labels = np.full((self.size, 2), -1, np.float32)
+        for step in self.steps:
+            labels[step.units, 0], labels[step.units, 1] = step.affine.b, step.relu
+        return labels
+
+    def key(self, kept: Mask) -> tuple[bytes, ...]:
+        """Return a value that is equal only for kept units whose parts compute alike, in any circuits."""
+        number, (source, target, weight) = kept.cumsum(), self.edges
+        inside, bounded = kept[target], self.bounded[kept[self.bounded]]
+        tables = number[source[inside]], number[target[inside]], weight[inside], self._labels[kept]
+        return number[bounded].tobytes(), *(table.tobytes() for table in tables)
+
+
+class Part:
+    """Some units of a circuit, with all that they read. Equal parts compute alike, so they can key a cache."""
+
+    def __init__(self, whole: Circuit, kept: Mask) -> None:
+        self._whole, self._kept, self._key = whole, kept, whole.key(kept)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Part) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        """The part alone. Once it is cut out the whole is let go, so that a cache does not hold on to it."""
+        circuit = self._whole.part(self._kept)
+        del self._whole
+        return circuit
+
+
+def _spread(marks: Mask, pairs: list[tuple[int, int]]) -> Mask:
+    """For each pair of units in turn, give the second the marks of the first. A byte holds eight columns."""
+    packed = np.packbits(marks, axis=1)
+    for column in packed.T:
+        bits = bytearray(column.tobytes())
+        for giver, taker in pairs:
+            if bits[giver]:
+                bits[taker] |= bits[giver]
+        column[:] = bits
+    return np.unpackbits(packed, axis=1, count=marks.shape[1]).view(bool)

@@ -13,6 +13,7 @@ import numpy as np
 from synth.model.form import Tensor
 from synth.proof.cells import Cell
 from synth.proof.certificate import InconclusiveError, expect
+from synth.proof.circuit import Part
 from synth.proof.cores import attention_weights
 from synth.proof.one_bit import CellCircuit, as_one_bit
 from synth.proof.sweeps import Classes, classes_of, sweeps_of
@@ -72,12 +73,11 @@ def _cell(
     heads = np.append(first.heads[number], second.heads[registers])
     written = np.append(first.v[number], second.v[registers])
     after_bos = np.concatenate([wiring.at_bos[first.v], wiring.at_bos[second.v]])
-    part, place = circuit.part(kept), kept.cumsum() - 1
+    place = kept.cumsum() - 1
     cases = wiring.inputs.cases(np.flatnonzero(kept[:d_model]))
     bit = as_one_bit(
         CellCircuit(
-            circuit=part,
-            key=part.key,
+            part=Part(circuit, kept),
             cases=tuple(map(tuple, cases.values.tolist())),
             at_letter=tuple(cases.at_letter.tolist()),
             after_bos=tuple(after_bos[kept[d_model : circuit.inputs]].tolist()),

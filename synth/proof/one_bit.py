@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from synth.model.arithmetic import Format
 from synth.model.form import Tensor
 from synth.proof.audit import Audit
 from synth.proof.certificate import expect
-from synth.proof.circuit import Circuit
+from synth.proof.circuit import Part
 from synth.proof.sweeps import Classes
 from synth.proof.tables import Indices, distinct
 
@@ -26,12 +26,11 @@ _State = tuple[int, _Numbers]  # the class of the counter, and the registers
 class CellCircuit:
     """A cell's own units with all that they read. Equal values of this class give equal results.
 
-    The circuit's inputs are some coordinates of the vector below, then some heads. A head of another cell is
+    The part's inputs are some coordinates of the vector below, then some heads. A head of another cell is
     among them only behind a unit that is the same for all its values, so its value after `bos` serves.
     """
 
-    circuit: Circuit = field(compare=False)
-    key: tuple[object, ...]  # the circuit's
+    part: Part
     cases: tuple[_Numbers, ...]  # all values that those coordinates take together
     at_letter: tuple[bool, ...]  # for each case
     after_bos: _Numbers  # the value of each head
@@ -44,7 +43,7 @@ class CellCircuit:
 
     def run(self, memories: Tensor, wanted: tuple[int, ...], audit: Audit, *, whole: bool) -> Tensor:
         """Return the wanted units, as memories × cases × units. Unless `whole`, only they need be finite."""
-        cases, circuit = np.array(self.cases, np.float32), self.circuit
+        cases, circuit = np.array(self.cases, np.float32), self.part.circuit
         inputs = np.empty((len(memories), len(cases), circuit.inputs), np.float32)
         inputs[..., : cases.shape[1]], inputs[..., cases.shape[1] :] = cases, self.after_bos
         inputs[..., list(self.heads[: memories.shape[1]])] = memories[:, None]

@@ -8,7 +8,7 @@ which those agree are interchangeable.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 from typing import assert_never
@@ -20,7 +20,7 @@ from synth.model.form import Tensor
 from synth.progress import advance
 from synth.proof.audit import Audit
 from synth.proof.certificate import expect
-from synth.proof.circuit import Circuit
+from synth.proof.circuit import Part
 from synth.proof.tables import Indices, Mask
 from synth.proof.wiring import Wiring
 
@@ -69,8 +69,7 @@ class Scale(Enum):
 class Sweep:
     """The units that read one head and nothing else that varies. Equal sweeps give equal results."""
 
-    circuit: Circuit = field(compare=False)  # its inputs are `constants`, then the head
-    key: tuple[object, ...]  # the circuit's
+    part: Part  # its inputs are `constants`, then the head
     constants: tuple[float, ...]
     visible: tuple[int, ...]
     format: Format
@@ -80,12 +79,13 @@ class Sweep:
 
         Batches share their ends, so that every two neighbours meet in one of them.
         """
-        top, size = scale.top(self.format), max(1, min(_BATCH, _BATCH_VALUES // self.circuit.size))
+        circuit, top = self.part.circuit, scale.top(self.format)
+        size = max(1, min(_BATCH, _BATCH_VALUES // circuit.size))
         for first in range(0, top, size):
             counts = np.arange(first, min(first + size, top) + 1)
             inputs = np.empty((len(self.constants) + 1, len(counts)), np.float32)
             inputs[:-1], inputs[-1] = np.reshape(self.constants, (-1, 1)), scale.outputs(counts, self.format)
-            yield counts, self.circuit.run(inputs.T, audit).T[list(self.visible)]
+            yield counts, circuit.run(inputs.T, audit).T[list(self.visible)]
             advance(f"{counts[-1]:,} of a counter's {top:,} values")
 
 
@@ -104,12 +104,9 @@ def sweeps_of(wiring: Wiring, heads: Indices) -> Iterator[tuple[Sweep, Indices]]
         alone[above:] &= ~circuit.backwards(exits)[above:]
     visible = alone & (circuit.read_by(~alone) | exits)
     for shown, kept in zip(visible.T, circuit.backwards(alone).T, strict=True):
-        part, constants = circuit.part(kept), inputs.example[kept[: wiring.d_model]]
-        places = tuple(np.flatnonzero(shown[kept]).tolist())
-        yield (
-            Sweep(part, part.key, tuple(constants.tolist()), places, wiring.audit.format),
-            np.flatnonzero(shown),
-        )
+        constants = tuple(inputs.example[kept[: wiring.d_model]].tolist())
+        places = tuple(shown[kept].nonzero()[0].tolist())
+        yield Sweep(Part(circuit, kept), constants, places, wiring.audit.format), shown.nonzero()[0]
 
 
 @lru_cache(maxsize=256)
