@@ -20,7 +20,7 @@ from synth.model.form import Tensor
 from synth.proof.tables import Indices
 
 _FLOAT32_BITS = 24
-_FAR_FROM_OVERFLOW = 2.0**126
+_FAR_FROM_OVERFLOW, _FAR_FROM_UNDERFLOW = 2.0**126, 2.0**-100
 _TERMS_AT_ONCE = 2**20
 
 
@@ -55,11 +55,15 @@ class AffineMap:
         """How large each output's terms may be together, for integer inputs, before float32 rounds."""
         if not np.count_nonzero(np.rint(self.sizes) != self.sizes):
             return 2.0**_FLOAT32_BITS
-        return np.minimum(steps.grain(self.sizes).min(axis=0) * 2.0**_FLOAT32_BITS, _FAR_FROM_OVERFLOW)
+        grain = steps.grain(self.sizes).min(axis=0)
+        return np.minimum(grain * 2.0**_FLOAT32_BITS, _FAR_FROM_OVERFLOW) * (grain >= _FAR_FROM_UNDERFLOW)
 
     @cached_property
     def safe_integer(self) -> float:
-        """Integer inputs up to this size round in no output. It is NaN if a weight is not finite."""
+        """Integer inputs up to this size round in no output. It is NaN if a weight is not finite.
+
+        Nor do multiples of u up to u times this size, if that is at least 1, the input of the bias.
+        """
         mass = self.sizes.sum(axis=0)
         if not math.isfinite(mass.sum()):
             return math.nan
@@ -92,12 +96,14 @@ class Audit:
         """Return fl(xW + b) for each row of x."""
         # Outputs lie column by column, since all the tests on them run down columns.
         y = self.format.narrow((affine.W.T @ x.T + affine.b[:, None]).T)
-        peak, fractional = float(np.abs(x).max(initial=1)), x != np.rint(x)
-        if peak <= affine.safe_integer and not np.count_nonzero(fractional):
-            return y  # small integers: nothing rounded in float32
+        peak, u = float(np.abs(x).max(initial=1)), self.format.u
+        if peak <= affine.safe_integer:
+            multiples = x / u if peak <= affine.safe_integer * u else x
+            if not np.count_nonzero(multiples != np.rint(multiples)):
+                return y  # nothing rounded in float32
         rest = np.ones(len(affine.b), bool)
         if math.isfinite(peak) and not math.isnan(affine.safe_integer):
-            rest = ~_free_by_bounds(x, fractional.any(axis=0), affine)
+            rest = ~_free_by_bounds(x, (x != np.rint(x)).any(axis=0), affine)
         if rest.any():
             W, b = affine.W[:, rest], affine.b[rest]
             y[:, rest] = steps.affine(x, W, b, self.format)

@@ -79,7 +79,7 @@ class Circuit:
     def forwards(self, marks: Mask, blocked: Indices | None = None) -> Mask:
         """Spread each column of `marks`, units × any, to all that read a marked unit, `blocked` apart."""
         stops = set() if blocked is None else set(blocked.tolist())
-        return _spread(marks, [pair for pair in self._pairs if pair[1] not in stops] if stops else self._pairs)
+        return _spread(marks, [x for x in self._pairs if x[1] not in stops] if stops else self._pairs)
 
     def backwards(self, marks: Mask) -> Mask:
         """Spread each column of `marks` to all that a marked unit depends on."""
@@ -136,7 +136,7 @@ class Circuit:
 
 
 class Part:
-    """Some units of a circuit, with all that they read. Equal parts compute alike, so they can key a cache."""
+    """Some units of a circuit, with all that they read. Equal parts compute alike, and so key a cache."""
 
     def __init__(self, whole: Circuit, kept: Mask) -> None:
         self._whole, self._kept, self._key = whole, kept, whole.key(kept)

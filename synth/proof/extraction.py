@@ -142,7 +142,8 @@ class _Stacker:
     ) -> tuple[Machine, Indices, int]:
         """Take the heads as latches, else as cells, else as they are. Each way is right if it succeeds."""
         audit, limits, core = self._audit, self._limits, None
-        if maps.layer.b_V.shape[1] == 1:  # only then are latches likely
+        # Latches are unlikely if a head has several values, or if all start at −1 as running sums do.
+        if maps.layer.b_V.shape[1] == 1 and (below.bos @ maps.value.W + maps.value.b != -1).any():
             core = FoldingCore(below, maps, audit, limits, where)
         if core is None or not core.only_latches:
             try:

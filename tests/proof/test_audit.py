@@ -24,6 +24,9 @@ def audited(dtype, x, W, b):
         ("float32", [1, 1], [2**24, 1], 1, False),
         ("float32", [1 - 2**-24], [2**24], 1 - 2**24, True),
         ("float32", [1 + 2**-23], [1 + 2**-23], -1, False),  # the product is rounded
+        ("bfloat16", [2**-8, 1, 1], [1, 2**14, 2**14], 0, True),
+        ("bfloat16", [2**-8, 1, -1], [1, 2**16, 2**16], 0, False),  # integer inputs would not round here
+        ("float32", [2**-24], [2**-149], 0, False),  # a multiple of u, but the product underflows
         ("bfloat16", [0.5, 0, 2**-30], [1, 1, 1], 0, True),
         ("bfloat16", [0.5, -0.5, 2**-30], [1, 1, 1], 0, False),
         ("bfloat16", [1.5], [1 + 2**-7], -(2**-40), False),  # float32 makes a false tie of two terms
