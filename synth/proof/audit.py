@@ -32,7 +32,9 @@ class AffineMap:
 
     def part(self, inputs: Indices, outputs: Indices) -> AffineMap:
         """Return the map from some of the inputs to some of the outputs."""
-        return AffineMap(self.name, self.W.take(outputs, axis=1).take(inputs, axis=0), self.b.take(outputs))
+        part = AffineMap(self.name, self.W.take(outputs, axis=1).take(inputs, axis=0), self.b.take(outputs))
+        part.safe_integer = self.safe_integer  # what is safe for a sum is safe for some of its terms
+        return part
 
     @cached_property
     def reads(self) -> Tensor:

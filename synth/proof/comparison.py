@@ -82,9 +82,10 @@ def _completed(machine: Transducer, letters: list[int | None]) -> tuple[NDArray,
     """Return the transitions, answers and `emits` on these letters. None leads to a sink with nothing on."""
     sink, nothing, outside = machine.states, len(machine.answers), len(machine.alphabet)
     chosen = [outside if letter is None else letter for letter in letters]
-    delta = np.pad(machine.delta, (0, 1), constant_values=sink)[:, chosen]
-    emits = np.pad(machine.emits, (0, 1), constant_values=nothing)
-    emits = emits[:, [BOS, EOS, *(FIRST_LETTER + letter for letter in chosen)]]
+    delta = np.full((sink + 1, outside + 1), sink, machine.delta.dtype)
+    emits = np.full((sink + 1, FIRST_LETTER + outside + 1), nothing, machine.emits.dtype)
+    delta[:-1, :-1], emits[:-1, :-1] = machine.delta, machine.emits
+    delta, emits = delta[:, chosen], emits[:, [BOS, EOS, *(FIRST_LETTER + letter for letter in chosen)]]
     emits[:, BOS] = emits[0, BOS]
     emits[:, ~machine.output.is_read(emits.shape[1])] = UNREAD
     return delta, [*machine.answers, ()], emits

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import chain
 
 import numpy as np
@@ -141,7 +142,7 @@ class FoldingCore(_LayerCore):
         self._cut = self._sets.shape[1]  # a memory has the latches' bits up to here, then the accumulators
         self._weights, self._values = weights[:, :, ~self._latches], v[:, ~self._latches]
         self._shape = (*self._weights.shape[1:], v.shape[2] + 1)  # queries × heads × (n, then d)
-        empty = np.zeros((1, self._cut + 4 * int(np.prod(self._shape))), np.uint8)
+        empty = np.zeros((1, self._cut + 4 * math.prod(self._shape)), np.uint8)
         self.start = self.advance(empty, np.array([-1]))
         self.width = max(self.width, self.start.size)
 

@@ -93,7 +93,8 @@ def _fingerprints(delta: Indices, shown: Indices) -> NDArray[np.uint64]:
         mixed = (prints + 1) * _MIXER
         mixed ^= mixed >> 32
         prints = mixed + mixed[delta] @ factors[::2] + mixed[powers] @ factors[1::2]
-        before, parts = parts, 1 + int(np.count_nonzero(np.diff(np.sort(prints))))
+        ordered = np.sort(prints)
+        before, parts = parts, 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
         if parts <= before:
             break
     return prints

@@ -36,7 +36,8 @@ class Trial:
         rows, state = self.dfa.rows, self.states[position]
         self.states += [state := rows[state][letter] for letter in letters]
         self.states += [state := rows[state][letter] for letter in cycle] * turns
-        word = np.concatenate([np.array(letters, np.intp), np.tile(np.array(cycle, np.intp), turns)])
+        word = np.empty(len(letters) + turns * len(cycle), np.intp)
+        word[: len(letters)], word[len(letters) :].reshape(turns, len(cycle))[:] = letters, cycle
         self.forest.grow([position], word[:, np.newaxis] + FIRST_LETTER)
         return self.forest.size - 1 if len(word) else position
 

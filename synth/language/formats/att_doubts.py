@@ -15,8 +15,8 @@ _Edges = set[tuple[str, str, str]]  # source, label, target
 
 def dialect_of(att: AttText, diagram: Diagram) -> Format:
     """Return the tool that the user named or the file shows signs of; `ATT` if there is none."""
-    if diagram.format not in (None, Format.ATT):
-        return diagram.format or Format.ATT
+    if diagram.format and diagram.format is not Format.ATT:
+        return diagram.format
     if not att.doubled:
         return Format.ATT
     weights = {arc.weight or "" for arc in att.arcs} | {final.weight or "" for final in att.finals}

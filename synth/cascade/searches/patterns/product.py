@@ -77,7 +77,7 @@ class Product:
 
     def __init__(self, dfa: Transducer, patterns: Patterns) -> None:
         self.dfa, self.chains, self.windows = dfa, patterns.chains, patterns.windows()
-        self.sink = find_sink(dfa)
+        self.sink, self._rows = find_sink(dfa), dfa.rows
         self.fatal = (1 << len(self.chains)) - 1
         self._next_chains, self._next_windows = _Extensions(self.chains), _Extensions(self.windows)
         bits = {window: 1 << place for place, window in enumerate(self.windows)} | {(): 0}
@@ -137,10 +137,9 @@ class Product:
         if (moves := self._moves.get(matched)) is None:
             budget.spend(letters + count // 4)
             moves = self._moves[matched] = self._read(matched)
-        armed, token = self._next_chains[held] | -1 << count, FIRST_LETTER
-        idle = []
-        for state in self.dfa.rows[states[view]]:
-            target = held | moves[token - FIRST_LETTER] & armed
+        armed, idle = self._next_chains[held] | -1 << count, []
+        for token, move, state in zip(self._tokens, moves, self._rows[states[view]], strict=True):
+            target = held | move & armed
             if (known := states.get(target)) is None:
                 states[target], self._origin[target] = state, (view, token)
                 waiting.append(target)
@@ -148,7 +147,6 @@ class Product:
                 found.append((view, token, target))
             elif target == view:
                 idle.append(token)
-            token += 1
         self._idle[view] = idle
 
     def _word(self, view: View) -> Word:
