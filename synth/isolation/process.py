@@ -19,6 +19,7 @@ from synth.progress import listening
 
 PING = b""  # an idle process sends this back, to show that it is not frozen
 _DETAIL_SECONDS = 0.2  # between two details of progress
+_COLLECTION_SECONDS = 0.25  # between two searches for garbage
 _to_parent: Connection | None = None
 
 
@@ -35,10 +36,14 @@ def serve(channel: str, lifeline: str) -> None:
     os.set_inheritable(int(channel), False)
     _to_parent = Connection(int(channel))
     with contextlib.suppress(EOFError, OSError), collecting_rarely():
+        collected = time.monotonic()
         while True:
             request = _to_parent.recv_bytes()
             _to_parent.send_bytes(PING if request == PING else _answer(_to_parent, request))
-            gc.collect(1)  # what one call left behind must not count against the memory of the next
+            # What calls left behind must not count against the memory of the next. Quick ones leave little.
+            if time.monotonic() > collected + _COLLECTION_SECONDS:
+                gc.collect(1)
+                collected = time.monotonic()
 
 
 def _answer(parent: Connection, request: bytes) -> bytes:

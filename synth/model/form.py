@@ -140,7 +140,7 @@ class _Validator:
         tensor = given.astype(np.float32, order="C")
         if given.dtype != self.format.storage:
             changed = self.format.narrow(tensor) != given
-            if changed.any() and (changed := changed & ~np.isnan(tensor)).any():
+            if np.count_nonzero(changed) and (changed := changed & ~np.isnan(tensor)).any():
                 raise InputError(f"{name} holds {float(given[changed][0])}, which is no {self.format.name}")
         tensor.flags.writeable = False
         return tensor

@@ -69,7 +69,7 @@ class SlidingHeads:
         v[:-1], v[-1] = values, memory.n
         memory.n = v[x.ids[positions.inner - 1]].copy()
         table, ids = distinct_rows(v)
-        return Rows(table, ids[np.append(x.ids, -1)[positions.parents]])
+        return Rows(table, np.append(ids.take(x.ids), ids[-1]).take(positions.parents))
 
     def written(self, row: Tensor) -> Written:
         """Return the values of one position, from a table with its one row."""
@@ -103,13 +103,13 @@ class SummingHeads:
     def __call__(self, x: Rows, positions: Positions, memory: Memory) -> Rows:
         """Return the heads' outputs side by side, and leave the last inner position in `memory`."""
         table, ids = distinct_rows(self._writes(x.table))
-        writes = Rows(table, ids[x.ids[: positions.inner]])
+        writes = Rows(table, ids.take(x.ids[: positions.inner]))
         if self._queries is not None:
             table, ids = distinct_rows(self._queries(x.table))
             return self._query_by_query(Rows(table, ids[x.ids]), writes, positions)
         outputs = self._fold(self._layer.b_Q[np.newaxis], writes, positions, memory)
         table, ids = distinct_rows(outputs[:, 0])
-        heads = Rows(table.astype(np.float32), ids[positions.parents])
+        heads = Rows(table.astype(np.float32), ids.take(positions.parents))
         return self._propagate_nan(heads, x, positions) if self._layer.b_Q.size else heads
 
     def written(self, row: Tensor) -> Written:
@@ -200,10 +200,11 @@ class SummingHeads:
         if self._wide:
             return steps.readout(n, d, self._format).astype(np.float32)
         # NumPy divides fastest in float32, and with no broadcasting along a short last axis.
-        divisors = d.astype(np.float32).repeat(n.shape[-1], axis=-1)
         outputs = n.astype(np.float32)
+        divisors = outputs if n is d else d.astype(np.float32).repeat(n.shape[-1], axis=-1)
+        empty = divisors == 0
         outputs /= divisors
-        outputs[divisors == 0] = 0
+        outputs[empty] = 0
         return outputs.astype(self._type, copy=False)
 
 
@@ -220,7 +221,8 @@ def prepared_heads(layer: Layer, number_format: Format, order: str) -> SlidingHe
 
 def _terms_by_position(table: NDArray, ids: Indices, start: NDArray | int) -> NDArray:
     """Return each inner position's row of `table`, and in one last row the sums to start from."""
-    terms = table.take(np.append(ids, 0), axis=0)
+    terms = np.empty((len(ids) + 1, *table.shape[1:]), table.dtype)
+    table.take(ids, axis=0, out=terms[:-1], mode="clip")  # any other mode copies twice
     terms[-1] = start
     return terms
 

@@ -42,12 +42,12 @@ def distinct_keys(keys: NDArray[np.uint64]) -> tuple[Indices, Indices]:
     # One key wins each bucket and settles all its copies; the losers are hashed again.
     everywhere, hashes = np.arange(len(keys)), keys * _GOLDEN
     copy = winners(hashes, everywhere)
-    waiting = np.flatnonzero(keys.take(copy) != keys)
+    waiting = (keys.take(copy) != keys).nonzero()[0]
     while len(waiting):
         hashes[waiting] *= _GOLDEN
         copy[waiting] = winners(hashes[waiting], waiting)
         waiting = waiting[keys[copy[waiting]] != keys[waiting]]
-    copies = np.flatnonzero(copy == everywhere)
+    copies = (copy == everywhere).nonzero()[0]
     buckets[copies] = everywhere[: len(copies)]
     return copies, buckets.take(copy)
 
@@ -61,9 +61,9 @@ def distinct_pairs(left: Rows, right: Rows) -> tuple[Indices, Indices, Indices]:
         return left.ids[copies], right.ids[copies], ids
     occurs, number = np.zeros(size, dtype=bool), np.empty(size, dtype=np.intp)
     occurs[keys] = True
-    pairs = np.flatnonzero(occurs)
+    pairs = occurs.nonzero()[0]
     number[pairs] = np.arange(len(pairs))
-    return pairs // width, pairs % width, number.take(keys)
+    return *np.divmod(pairs, width), number.take(keys)
 
 
 def distinct_rows(table: NDArray) -> Rows:
@@ -92,7 +92,9 @@ def _few_distinct_rows(table: NDArray) -> Rows:
 def _as_words(table: NDArray) -> NDArray[np.uint64]:
     """Return each row's bits as 64-bit integers, padded with zeros."""
     width = table.shape[1]
-    if width == 0 or width * table.itemsize % 8:
+    if (size := width * table.itemsize) in (1, 2, 4):
+        return np.ascontiguousarray(table).view(f"u{size}").astype(np.uint64)
+    if width == 0 or size % 8:
         per_word = 8 // table.itemsize
         padded = np.zeros((len(table), (width // per_word + 1) * per_word), dtype=table.dtype)
         padded[:, :width] = table

@@ -67,9 +67,10 @@ class Forest:
     def depths(self) -> Indices:
         """Return how many positions come before each on its path."""
         depths, parents = np.full(self.size + 1, -1), self.parents()  # `ORIGIN` finds the last entry
-        for bundle in self.bundles:
-            before = depths[parents[bundle.first : bundle.first + bundle.lanes]]
-            depths[bundle.positions] = (before + np.arange(1, bundle.length + 1)[:, np.newaxis]).ravel()
+        steps = np.arange(1, self.size + 1)[:, np.newaxis]
+        for first, length, lanes in self.bundles:
+            block = depths[first : first + length * lanes].reshape(length, lanes)
+            np.add(depths.take(parents[first : first + lanes]), steps[:length], out=block)
         return depths[:-1]
 
     def path(self, position: int) -> list[int]:

@@ -121,7 +121,10 @@ class Diagram:
             if label is not None:
                 self.budget.spend(100)
                 self.add_symbols(label, place)
-        edges.append((self.add_state(source), self.add_state(target)))
+        try:
+            edges.append((self.states[source], self.states[target]))
+        except KeyError:
+            edges.append((self.add_state(source), self.add_state(target)))
         self.budget.spend(10)
 
     def add_state_output(self, state: Hashable, names: Names, place: str) -> None:

@@ -24,9 +24,9 @@ def _token_places(word: Word) -> dict[int, int]:
 
 def _ends(factor: Word, token_places: dict[int, int]) -> int:
     """Return the places, as bits, at which the factor ends."""
-    ends = -1
-    for distance, token in enumerate(reversed(factor)):
-        ends &= token_places.get(token, 0) << distance
+    ends = token_places.get(factor[0], 0)
+    for token in factor[1:]:
+        ends = ends << 1 & token_places.get(token, 0)
     return ends
 
 

@@ -102,10 +102,11 @@ class _Readout:
 
 def _columns(tests: list[Term], rows: Sequence[int]) -> dict[str, int]:
     """Return the rows on which each wire is 1, where bit i of a row says whether test i holds."""
+    size = len(tests) // 8 + 1
+    packed = np.frombuffer(b"".join([row.to_bytes(size, "little") for row in rows]), np.uint8)
+    holds = np.unpackbits(packed.reshape(len(rows), size).T, axis=0, bitorder="little")
     return {
-        wire: row_set([bool(row >> place & 1) == wanted for row in rows])
-        for place, test in enumerate(tests)
-        for wire, wanted in test
+        wire: row_set(holds[place] == wanted) for place, test in enumerate(tests) for wire, wanted in test
     }
 
 
