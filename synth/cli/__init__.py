@@ -8,7 +8,7 @@ import threading
 
 from synth.garbage import collecting_rarely
 
-_INTERRUPTED = 130  # what a shell reports for SIGINT
+INTERRUPTED = 130  # what a shell reports for SIGINT
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -36,7 +36,7 @@ def main(arguments: list[str] | None = None) -> int:
     except BaseException as error:
         # An extension module that is interrupted while it loads raises an error of its own choosing.
         if isinstance(error, KeyboardInterrupt) or interrupted.is_set():
-            return _INTERRUPTED
+            return INTERRUPTED
         raise
     finally:
         if listens:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from synth.allowance import Allowance
+from synth.cli import INTERRUPTED
 from synth.cli.console import note, print_json
 from synth.cli.groups import AsJson, NoReuse, grouped
 from synth.kinds import PROFILE_CLASS
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 _LOG_SECONDS = 2.0
 _SHOWN = 5
-_INTERRUPTED = 130
 
 
 def batch(
@@ -71,7 +71,7 @@ def batch(
             )
     except KeyboardInterrupt:
         note("stopped; the same command goes on from here")
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(INTERRUPTED) from None
     _note_problems(result)
     if as_json:
         print_json(result.to_json())

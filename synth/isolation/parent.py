@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import pickle
+import select
 import signal
 import socket
 import struct
@@ -96,7 +97,8 @@ class Child:
         # What earlier calls left in memory must not count against this one.
         if self._outcome is None or self._resident() > allowance.memory / 2:
             self.close()
-        if not self._answers():
+        goes_on = self._process is not None and 0 < spent == self.seconds  # from the call that has just ended
+        if not (goes_on or self._answers()):
             self._spawn()
         self._allowance, self._progress, self._outcome = allowance, progress, None
         self._asked, self._begun, self.seconds, self.detail = time.monotonic(), None, spent, ""
@@ -147,13 +149,19 @@ class Child:
             return False
         try:
             self._channel.send_bytes(PING)
-            return self._channel.poll(_ANSWER_SECONDS) and self._channel.recv_bytes() == PING
+            return self._has_message(_ANSWER_SECONDS) and self._channel.recv_bytes() == PING
         except (EOFError, OSError):
             return False
+
+    def _has_message(self, timeout: float) -> bool:
+        """Do as the channel's `poll`, which would build a new selector each time."""
+        return bool(self._arrivals.poll(1000 * timeout))
 
     def _spawn(self) -> None:
         self.close()
         self._channel, channel = _impatient_pipe()
+        self._arrivals = select.poll()
+        self._arrivals.register(self._channel, select.POLLIN)
         lifeline, self._lifeline = Pipe(duplex=False)
         ends = (channel.fileno(), lifeline.fileno())
         threads = {f"{name}_NUM_THREADS": "1" for name in _ONE_THREAD} | {"VECLIB_MAXIMUM_THREADS": "1"}
@@ -173,7 +181,7 @@ class Child:
 
     def _receive(self, timeout: float) -> None:
         for _ in range(_BURST):
-            if self._outcome is not None or not self._channel.poll(timeout):
+            if self._outcome is not None or not self._has_message(timeout):
                 return
             try:
                 kind, value = self._channel.recv()

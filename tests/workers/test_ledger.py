@@ -43,6 +43,20 @@ def test_only_the_holder_of_the_lease_changes_a_record(broker):
     assert client.health().unfinished == 0
 
 
+def test_a_holder_that_goes_on_keeps_its_lease_and_may_commit_twice(broker):
+    client, ledger = broker.client(), ledger_of(broker)
+    id = client.submit("a")
+    ledger.claim(id, "holder", "analyse")
+    for _ in range(2):  # as when the first answer is lost
+        assert ledger.commit(id, "holder", {"stage": b"decompose"}, go_on=True) == "running"
+    health = client.health()
+    assert (health.running, health.unfinished, health.counts["stage_runs:analyse"]) == ((id,), 1, 1)
+    assert "stage_runs:decompose" not in health.counts
+    assert not ledger.claim(id, "other", "decompose")
+    assert ledger.commit(id, "holder", {"stage": b"synthesise"})
+    assert ledger.claim(id, "other", "synthesise")
+
+
 def test_a_long_queue_is_not_sent_again_but_a_lost_message_is(broker):
     client, ledger = broker.client(), ledger_of(broker, lease_seconds=0.001)
     ids = [client.submit(f"a{{{n}}}") for n in range(20)]

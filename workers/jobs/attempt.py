@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar
 
 from synth.allowance import Allowance
@@ -36,10 +37,11 @@ class Attempt:
     def run(self, work: Callable[[Attempt], None], default: Allowance, settings: Settings) -> Fields:
         """Return the fields that `work` adds to the record; among them is `status` if the job ends.
 
-        Raises `CrashError` if the process died, and `AbandonedError`.
+        A second call goes on from what the first has added. Raises `CrashError` if the process died, and
+        `AbandonedError`.
         """
+        self._record, self._added = self.record, {}
         try:
-            self.request = Request.from_record(self._record)
             self._allowance = self.request.allowance(default)
             work(self)
             _require_room(self._added, settings)
@@ -49,6 +51,11 @@ class Attempt:
             kept = {name: self._added[name] for name in ("language", "notes") if name in self._added}
             return kept | ending(error)
         return self._added | {"spent": repr(self._spent).encode()}
+
+    @cached_property
+    def request(self) -> Request:
+        """What the job asks for."""
+        return Request.from_record(self._record)
 
     @property
     def record(self) -> Record:

@@ -127,9 +127,11 @@ function steps.renew(token, lease, detail)
   return 1
 end
 
--- `no_room_error` is empty if the fields must be stored whatever the room. Returns the job's status.
-function steps.commit(token, no_room_error, archive, ...)
+-- `no_room_error` is empty if the fields must be stored whatever the room. Unless `next_stage` is empty, the
+-- holder keeps the lease for that stage, and may ask again as in `claim`. Returns the job's status.
+function steps.commit(token, no_room_error, archive, next_stage, lease, ...)
   if field('lease') ~= token then return false end
+  if field('stage') == next_stage then return field('status') end
   count('stage_runs:' .. field('stage'))
   count('stage_milliseconds:' .. field('stage'), math.max(0, now - (field('since') or now)))
   -- The arguments are in memory already, so they need no further room.
@@ -143,7 +145,13 @@ function steps.commit(token, no_room_error, archive, ...)
     end
     redis.call('HSET', RECORD, ...)
   end
-  settle()
+  if next_stage ~= '' and is_unfinished() then
+    redis.call('HDEL', RECORD, 'detail')
+    redis.call('HSET', RECORD, 'since', now)
+    prolong(lease)
+  else
+    settle()
+  end
   return field('status')
 end
 

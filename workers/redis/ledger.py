@@ -79,15 +79,22 @@ class Ledger:
         return bool(self._step("renew", id, token, self._lease, pack(detail)))
 
     def commit(
-        self, id: str, token: str, fields: Record, result: tuple[str, bytes] | None = None
+        self,
+        id: str,
+        token: str,
+        fields: Record,
+        result: tuple[str, bytes] | None = None,
+        go_on: bool = False,
     ) -> str | None:
-        """If the lease is still held, give it up and store the fields, and a result (key, archive).
+        """If the lease is still held, store the fields, and a result (key, archive).
 
-        Returns the job's status then, which is `failed` if Redis has no room for the work.
+        The lease is given up, or with `go_on` kept for the stage that the fields name. Returns the job's
+        status then, which is `failed` if Redis has no room for the work.
         """
         key, archive = result or ("", b"")
         no_room = _NO_ROOM if result or "status" not in fields else b""
-        status = self._step("commit", id, token, no_room, archive, *_flat(fields), result=key)
+        sequel = fields["stage"] if go_on else b"", self._lease
+        status = self._step("commit", id, token, no_room, archive, *sequel, *_flat(fields), result=key)
         return status and status.decode()
 
     def lose(self, id: str, token: str, cause: str) -> bool:

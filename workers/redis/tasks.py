@@ -81,7 +81,7 @@ class _Stages:
                 self._carry_on(id, stage)
 
     def _carry_on(self, id: str, stage: str) -> None:
-        """Run this stage and the later ones, storing each. A process that is stopping hands the next on."""
+        """Work on the job until it no longer waits. A process that is stopping hands it on."""
         while following := self._run(id, stage):
             if _stopping():
                 prompt(self.app, id, following)
@@ -89,20 +89,28 @@ class _Stages:
             stage = following
 
     def _run(self, id: str, stage: str) -> str | None:
-        """Do the stage if the job is waiting for it. Returns the stage for which the job waits then."""
+        """If the job waits for this stage, do it and the later ones under one lease, and store each.
+
+        Returns the stage for which the job waits then, if any.
+        """
         ledger, lease = self._ledger, _Lease(self._ledger, id, self._settings.pulse_seconds, self._child)
         record = _insist(ledger.claim, id, lease.token, stage)
         if not record:
             return None
         attempt = Attempt(record, self._child, lease.keep)
-        try:
-            fields = attempt.run(partial(self._work, stage), self._allowance, self._settings)
-        except AbandonedError:
-            fields = {"status": b"queued", "stage": stage.encode()}
-        except CrashError as crash:
-            _log.warning("job %s, %s: %s", id, stage, crash)
-            return stage if _insist(ledger.lose, id, lease.token, f"in the last, {crash}") else None
-        return self._commit(id, lease.token, fields)
+        while True:
+            try:
+                fields = attempt.run(partial(self._work, stage), self._allowance, self._settings)
+            except AbandonedError:
+                fields = {"status": b"queued", "stage": stage.encode()}
+            except CrashError as crash:
+                _log.warning("job %s, %s: %s", id, stage, crash)
+                return stage if _insist(ledger.lose, id, lease.token, f"in the last, {crash}") else None
+            go_on = "status" not in fields and not _stopping()
+            following = self._commit(id, lease.token, fields, go_on)
+            if not (go_on and following):
+                return following
+            stage = following
 
     def _work(self, stage: str, attempt: Attempt) -> None:
         if stage == next(iter(STAGES)):
@@ -119,9 +127,9 @@ class _Stages:
         except BrokerError:
             return {}  # an outage costs the reuse, and must not end the job
 
-    def _commit(self, id: str, token: str, fields: Fields) -> str | None:
+    def _commit(self, id: str, token: str, fields: Fields, go_on: bool) -> str | None:
         key, archive = fields.pop("key", id.encode()).decode(), fields.pop("archive", None)
-        status = _insist(self._ledger.commit, id, token, fields, (key, archive) if archive else None)
+        status = _insist(self._ledger.commit, id, token, fields, (key, archive) if archive else None, go_on)
         if status in ("queued", "running"):
             return fields["stage"].decode()
         if status:
