@@ -28,6 +28,7 @@ from synth.model.form import Model
 from synth.proof.certificate import Certificate, Invariant
 from synth.proof.comparison import on_letters
 from synth.proof.tables import Indices
+from synth.trials.held_bits import by_held_bits
 
 _Attempt = tuple[Certificate | None, Limits]
 
@@ -75,7 +76,8 @@ def attempts(
     if limits.explored_states > _MANY_STATES:
         yield from within(_MANY_STATES, (x for x in merging if x.exact_up_to < max(_EXACT_UP_TO)))
     clocks = (x for machine in machines for x in _with_clocks(model, machine, limits))
-    yield from within(limits.explored_states, chain(clocks, merging, by_state, windows))
+    held = (Certificate(x, Invariant.INTERVALS) for machine in machines for x in by_held_bits(model, machine))
+    yield from within(limits.explored_states, chain(clocks, merging, by_state, windows, held))
 
 
 def longest_window(model: Model) -> int:

@@ -148,6 +148,17 @@ def test_counters_side_by_side_are_proved_also_where_large_sums_are_forgotten(mo
     assert found(built(JUNK, shallow=True), Certificate(dfa.delta, Invariant.INTERVALS)) == dfa
 
 
+@pytest.mark.parametrize("options", [{}, {"attention": "soft"}], ids=str)
+def test_latches_that_are_no_function_of_the_state_are_followed_until_a_fatal_one(options):
+    pattern, limits = "(?:[^a][^a]c(?!.*[a-c]))*", Limits(explored_states=20_000)
+    dfa, model = language(pattern), built(pattern, **options)
+    with pytest.raises(LimitError):
+        extract(model, limits)
+    with pytest.raises(InconclusiveError):
+        decide(model, dfa, limits, Certificate(dfa.delta, Invariant.INTERVALS))
+    assert prove(model, dfa, limits).to_json() == PROVED
+
+
 def test_progress_names_each_layer():
     model, said = built("a{5}"), []
     with listening(said.append):
