@@ -8,6 +8,7 @@ _LEAVING = "which parts of the DFA the word has entered and left for good"
 _SUFFIXES = "those endings of the word so far that matter"
 _REMEMBERED = {
     "definite": "what the last few symbols say of the DFA's state, one symbol more at each level",
+    "acyclic": "which state the DFA is in, with each state of this finite language on one level",
     "ranks": _LEAVING,
     "windows and ranks": f"the last few symbols, and then {_LEAVING}",
     "suffixes": _SUFFIXES,

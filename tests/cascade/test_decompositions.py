@@ -5,17 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import synth
 from synth import LimitError, Limits, to_dfa
 from synth.algebra.decisions import Loops, definiteness_degree
 from synth.cascade.bounds import least_layers
+from synth.cascade.towers.acyclic import acyclic_tower
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode, require_encodable
 from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.ranks import r_trivial_tower
 from synth.cascade.towers.windows import locally_r_trivial_tower
-from synth.kinds import Profile
+from synth.kinds import Predict, Profile
 from synth.language import read_file
+from synth.language.prediction import machine_for
 from tests.cascade.equivalence import assert_equivalent
 from tests.cascade.finding import shallowest_cascade
 from tests.languages import dfa_of, dyck, nth_from_end, order_preserving, random_dfa
@@ -67,6 +70,32 @@ def test_the_choice_is_right_and_between_the_bound_and_the_plain_depth(kind, pro
         assert all(wire.name for wire in cascade.wires())
         if profile == "sliding":
             assert cascade.layers(profile) == definiteness_degree(dfa)
+
+
+def random_finite_dfa(rng):
+    """Every letter leads to a later state, and the last is a sink."""
+    states, letters = rng.randint(2, 9), rng.randint(1, 3)
+    rows = [[rng.randint(min(s + 1, states - 1), states - 1) for _ in range(letters)] for s in range(states)]
+    return dfa_of(rows, {state for state in range(states) if rng.random() < 0.5})
+
+
+@pytest.mark.parametrize("predict", [Predict.VERDICT, Predict.NEXT, Predict.STATE])
+def test_the_acyclic_tower_is_right_and_as_deep_as_the_definite_one(predict):
+    rng = random.Random(3)
+    for _ in range(60):
+        machine = machine_for(random_finite_dfa(rng), predict)
+        tower = acyclic_tower(machine, LIMITS)
+        assert tower.primes == definite_tower(machine, LIMITS).primes
+        for cascade in (encode(tower), encode(minimise(tower))):
+            assert_equivalent(cascade, machine, most=400)
+
+
+@pytest.mark.parametrize("pattern", ["a{{1,{0}}}b{{1,{0}}}", "([^,]{{0,{0}}},){{3}}[^,]{{0,{0}}}"])
+def test_counted_repeats_in_a_row_grow_linearly_under_sliding_heads(pattern):
+    small, large = (synth.compile(pattern.format(count), reuse=False) for count in (20, 200))
+    assert large.report["proof"]["status"] == "proved"
+    assert large.model.profile == "sliding"
+    assert large.model.parameters < 12 * small.model.parameters
 
 
 def test_a_letter_that_is_ignored_leaves_the_language_right():

@@ -11,6 +11,7 @@ import numpy as np
 from synth.cascade.bounds import least_layers
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.form import Cascade, layers_for
+from synth.cascade.towers.acyclic import acyclic_tower
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode, require_encodable
 from synth.cascade.towers.form import TooTallError, Tower
@@ -60,13 +61,16 @@ def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
         return
     if Prime.U1 not in problem.profile.head_for and smaller.machine.states > 1:
         return
+    is_cheap = smaller.machine.delta.size * degree <= _CHEAP_DEFINITE
     if layers_to_beat is not None:
         layers = layers_for([Prime.U1] * degree, problem.profile)
-        is_cheap = smaller.machine.delta.size * degree <= _CHEAP_DEFINITE
         if layers > layers_to_beat or (layers == layers_to_beat and not is_cheap):
             return
-    for cascade in _cascade(lambda dfa, limits, _: definite_tower(dfa, limits), smaller, layers_to_beat, inf):
-        yield Candidate(problem.restore(cascade))
+    # A definite machine with a sink has no other cycle. Either tower may then give the smaller model.
+    acyclic = [acyclic_tower] if smaller.machine.sinks and degree else []
+    for tower in [definite_tower, *acyclic] if is_cheap or not acyclic else acyclic:
+        for cascade in _cascade(tower, smaller, layers_to_beat, inf):
+            yield Candidate(problem.restore(cascade))
 
 
 def ranks(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:

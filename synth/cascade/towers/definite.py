@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synth.cascade.names import StateNames, reading
-from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder
+from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
 from synth.kinds import Prime
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.minimisation import row_classes
@@ -17,7 +18,7 @@ from synth.language.transducer import Transducer
 from synth.limits import Limits
 
 
-def definite_tower(dfa: Transducer, limits: Limits) -> Tower:
+def definite_tower(dfa: Transducer, limits: Limits, most_floors: float = inf) -> Tower:
     """Return a tower with as many floors as the degree of definiteness, k.
 
     Floor j keeps the state's class, where two states are in one class if they give the same outputs after
@@ -25,6 +26,7 @@ def definite_tower(dfa: Transducer, limits: Limits) -> Tower:
     the class on the top floor decides the output.
     """
     partitions = _partitions(dfa)
+    require_floors(len(partitions) - 1, most_floors)
     builder = TowerBuilder(dfa, limits)
     builder.restate(lambda token: (token, 0))
     names = StateNames(dfa)

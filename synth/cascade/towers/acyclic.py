@@ -1,0 +1,80 @@
+"""Finite languages as a cascade of U1, with tables that grow with the automaton and not with its square.
+
+The definite tower has a row for each class of states on each floor. In `a{1,500}b{1,500}` words of many
+lengths reach one state, so most of 1,000 floors have hundreds of classes. Here a state is on one floor alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import inf
+
+from synth.algebra.graphs import longest_paths, members, strong_components
+from synth.cascade.names import LISTED, StateNames, either, reading
+from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
+from synth.cascade.towers.ranks import END, STAY, Outcome, outcome_names
+from synth.kinds import Prime
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER
+from synth.language.transducer import Transducer
+from synth.limits import Limits
+
+_Fact = int | Outcome  # the token, until some floor has found the state and so knows what the token does
+
+
+def acyclic_tower(dfa: Transducer, limits: Limits, most_floors: float = inf) -> Tower:
+    """Return a tower for a machine whose only cycles are at its one sink.
+
+    States are ranked by the longest path to them. Floor r keeps which state of rank r the run is in, if any.
+    The run came there from a lower rank, so the floors below know what to write.
+    """
+    (sink,), names = dfa.sinks, StateNames(dfa)
+    ranks = members(longest_paths(dfa.rows, strong_components(dfa.rows)))[:-1]
+    require_floors(len(ranks), most_floors)
+    builder = TowerBuilder(dfa, limits)
+    builder.restate(lambda token: Outcome(STAY, int(dfa.emits[0, BOS])) if token == BOS else token)
+    for states in ranks:
+        _add_floor(builder, dfa, states, names)
+    return builder.finish(
+        lambda fact: fact.answer if isinstance(fact, Outcome) else int(dfa.emits[sink, fact]), "acyclic"
+    )
+
+
+def _add_floor(builder: TowerBuilder, dfa: Transducer, states: list[int], names: StateNames) -> None:
+    # Every floor starts at code 0, so that is the start state on the first floor, and elsewhere no state.
+    held = [*states, None] if states == [0] else [None, *states]
+    codes = {state: code for code, state in enumerate(held)}
+
+    def drive(fact: _Fact) -> tuple[int, _Fact]:
+        if not isinstance(fact, Outcome):
+            return ANY if fact == EOS else codes[None], fact
+        if fact.move in codes:
+            return codes[fact.move], fact._replace(move=STAY)
+        return ANY if fact.move == END else 0, fact
+
+    def outcome(state: int, token: int) -> Outcome:
+        target = END if token == EOS else dfa.rows[state][token - FIRST_LETTER]
+        return Outcome(STAY if target in dfa.sinks else target, int(dfa.emits[state, token]))
+
+    def read(fact: _Fact) -> Iterator[tuple[int, _Fact]]:
+        if isinstance(fact, Outcome):
+            yield 0, fact
+        else:
+            for code, state in enumerate(held):
+                yield code, fact if state is None else outcome(state, fact)
+
+    def state_names(some: list[int]) -> str:
+        return either([*map(names, some[:LISTED]), *some[LISTED:]])
+
+    def describe_codes(chosen: list[int | None]) -> str:
+        inside = [state for state in chosen if state is not None]
+        outside = [f"not in {state_names(states)}"] * (None in chosen)
+        return ", or ".join([f"in {state_names(inside)}"] * bool(inside) + outside)
+
+    def describe(facts: list[_Fact]) -> str:
+        tokens = [fact for fact in facts if not isinstance(fact, Outcome)]
+        outcomes = [fact for fact in facts if isinstance(fact, Outcome)]
+        unplaced = [f"{reading(dfa.alphabet, tokens)}, in or past {state_names(states)}"] if tokens else []
+        return "; or ".join(unplaced + outcome_names(outcomes, state_names))
+
+    name = f"whether the run is in {state_names(states)}"
+    builder.add(Prime.U1, name, Meanings.of(held, describe_codes), drive, read, describe)
