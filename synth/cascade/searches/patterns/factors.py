@@ -59,7 +59,7 @@ def _forbidden(dfa: Transducer, region: frozenset[int], longest: int, budget: Bu
     # Once a word has the same survivors as it has without its first letter, no extension of it is minimal.
     words: list[tuple[Word, frozenset[int], frozenset[int] | None]] = [((), region, None)]
     for word, survivors, without_first in words:
-        budget.spend(len(dfa.alphabet) * (_STEPS_A_WORD + len(survivors) // 4))
+        budget.spend(len(dfa.alphabet) * (1 + len(survivors) // 32))  # most sets have been moved before
         rests = moved(without_first) if without_first else repeat(region)
         for letter, (after, rest) in enumerate(zip(moved(survivors), rests, strict=False)):
             if not after and rest:
