@@ -99,7 +99,8 @@ def _show(job: "Job", as_json: bool) -> None:
     if as_json:
         print_json(job.to_json())
     else:
-        more = job.error or job.detail
+        unproved = job.report and job.report.get("proof", {}).get("status") == "unknown"
+        more = job.error or job.detail or ("the model is NOT PROVED" if unproved else "")
         print(_line(job) + (f": {more}" if more else ""))
 
 

@@ -53,6 +53,12 @@ def test_result_exits_with_the_code_of_the_status(cluster, cli, tmp_path, argume
     assert not (tmp_path / "model").exists()
 
 
+def test_status_says_when_a_model_is_not_proved(cluster, cli):
+    [id] = submit(cli, "(p(pq)*q)*", "--max-explored-states", 2)
+    assert cli("result", id, "--wait", PATIENCE, "--json").json["proof"]["status"] == "unknown"
+    assert cli("status", id).out == "done: the model is NOT PROVED\n"
+
+
 def test_a_job_carries_its_file_and_the_users_own_entry(broker, cli, tmp_path):
     path = tmp_path / "language.json"
     path.write_text(write_automaton(read_pattern("pq*").dfa, "json"), encoding="utf-16")
