@@ -73,7 +73,7 @@ def attempts(
     # Finding the clocks takes seconds, so longer searches come first.
     if few < min(_MANY_STATES, limits.explored_states):
         yield from within(_MANY_STATES, [None])
-    if limits.explored_states > _MANY_STATES:
+    if few < _MANY_STATES < limits.explored_states:
         yield from within(_MANY_STATES, (x for x in merging if x.exact_up_to < max(_EXACT_UP_TO)))
     clocks = (x for machine in machines for x in _with_clocks(model, machine, limits))
     held = (Certificate(x, Invariant.INTERVALS) for machine in machines for x in by_held_bits(model, machine))
