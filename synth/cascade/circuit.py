@@ -15,6 +15,7 @@ from synth.cascade.names import memory_of_letters, token_set
 from synth.kinds import Prime, Profile
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.transducer import Output
+from synth.progress import advance
 
 Wire = Input | Gate | Component | Counter | Threshold
 Name = str | Callable[[], str]  # a function is called only if the wire is kept
@@ -116,6 +117,7 @@ class Circuit:
 
     def finish(self, output: Output, columns: Sequence[str], construction: str) -> Cascade:
         """Return the cascade of the wires that the output's columns depend on (dead-code elimination)."""
+        advance(f"placing {len(self._wires):,} wires on levels")
         needed = set(columns)
         for wire in reversed(self._wires.values()):
             if wire.id in needed:

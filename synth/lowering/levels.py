@@ -13,6 +13,7 @@ from synth.lowering.gates import Gates
 from synth.lowering.network import Sum
 from synth.lowering.residual import Residual
 from synth.model.arithmetic import Format
+from synth.progress import advance
 
 
 class Draft:
@@ -44,6 +45,7 @@ class Draft:
             self.embedded[stream.claim(gadgets.AT_BOS, "this token is bos", is_wire=False)] = frozenset({BOS})
         self.top = 0
         for number, level in enumerate(cascade.levels):
+            advance(f"finding the weights of level {number + 1} of {len(cascade.levels)}")
             self.top = 2 * len(stream.layers) + 1
             self._add_level(number, level)
         self.logits = [

@@ -20,6 +20,7 @@ from synth.lowering.network import Sum
 from synth.lowering.residual import Holds, LayerDraft
 from synth.model.arithmetic import FORMATS
 from synth.model.form import Affine, Layer, Model, Slot, Tensor
+from synth.progress import advance
 
 
 def lower(
@@ -66,9 +67,10 @@ class _Plan:
             outputs = added[(slot.released or 0) // 2 - 1]
             outputs[coordinate[number]] = outputs.get(coordinate[number], Sum()) - slot.value
         bits = {number for number, slot in enumerate(stream.slots) if slot.holds is Holds.BIT}
-        self._mlps = [
-            lay_out(layer.mlp, outputs, bits) for layer, outputs in zip(stream.layers, added, strict=True)
-        ]
+        self._mlps: list[Layout] = []
+        for number, (layer, outputs) in enumerate(zip(stream.layers, added, strict=True), 1):
+            advance(f"laying out the MLP of layer {number} of {len(added)}")
+            self._mlps.append(lay_out(layer.mlp, outputs, bits))
 
     @property
     def parameters(self) -> int:
