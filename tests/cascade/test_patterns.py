@@ -63,10 +63,12 @@ def test_forty_keywords_take_three_layers():
     assert (cascade.layers("sliding+sharp"), cascade.count("U2")) == (3, 1)
 
 
-def test_lookaheads_for_eight_words_take_as_many_layers_as_the_longest_has_letters():
-    words = ["north", "milk", "jazz", "quay", "beds", "wave", "gift", "coup"]
-    dfa = to_dfa("".join(f"(?=.*{word})" for word in words) + ".*")
-    assert shallowest_cascade(dfa, "sliding+sharp").layers("sliding+sharp") <= 5
+@pytest.mark.parametrize(
+    "words", ["north milk jazz quay beds wave gift coup", "mulobeg dd k a ib n b dk bkbkka"], ids=["8", "9"]
+)
+def test_lookaheads_for_words_take_as_many_layers_as_the_longest_has_letters(words):
+    dfa = to_dfa("(?!.*x)" + "".join(f"(?=.*{word})" for word in words.split()) + ".*")
+    assert shallowest_cascade(dfa, "sliding+sharp").layers("sliding+sharp") <= max(map(len, words.split()))
 
 
 def test_the_tower_takes_over_when_the_budget_runs_out(monkeypatch):

@@ -15,6 +15,7 @@ from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import Transducer
 
 _STEPS_A_WORD = 8
+_Words = list[tuple["_Words", int]]  # shorter words, each set with a last token; if empty, the empty word
 
 
 def telling_factors(loops: Loops, longest: int, budget: Budget) -> list[Word]:
@@ -56,16 +57,29 @@ def _forbidden(dfa: Transducer, region: frozenset[int], longest: int, budget: Bu
         """Return, for each letter, where it takes these states inside the region."""
         return list(map(region.intersection, zip(*(dfa.rows[state] for state in states), strict=True)))
 
-    # Once a word has the same survivors as it has without its first letter, no extension of it is minimal.
-    words: list[tuple[Word, frozenset[int], frozenset[int] | None]] = [((), region, None)]
-    for word, survivors, without_first in words:
-        budget.spend(len(dfa.alphabet) * (1 + len(survivors) // 32))  # most sets have been moved before
-        rests = moved(without_first) if without_first else repeat(region)
-        for letter, (after, rest) in enumerate(zip(moved(survivors), rests, strict=False)):
-            if not after and rest:
-                yield (*word, FIRST_LETTER + letter)
-            elif after != rest and len(word) + 1 < longest:
-                words.append(((*word, FIRST_LETTER + letter), after, rest))
+    # Words with the same survivors, and the same without their first letters, have the same future. Once
+    # those two sets are equal, no extension is minimal.
+    level: dict[tuple[frozenset[int], frozenset[int] | None], _Words] = {(region, None): []}
+    for _ in range(longest):
+        shorter, level = level, {}
+        for (survivors, without_first), words in shorter.items():
+            budget.spend(len(dfa.alphabet) * (1 + len(survivors) // 32))  # most sets have been moved before
+            rests = moved(without_first) if without_first else repeat(region)
+            for token, (after, rest) in enumerate(zip(moved(survivors), rests, strict=False), FIRST_LETTER):
+                if not after and rest:
+                    yield from _spelled([(words, token)], budget)
+                elif after != rest:
+                    level.setdefault((after, rest), []).append((words, token))
+
+
+def _spelled(words: _Words, budget: Budget) -> Iterator[Word]:
+    waiting: list[tuple[_Words, Word]] = [(words, ())]
+    while waiting:
+        beginnings, ending = waiting.pop()
+        budget.spend(_STEPS_A_WORD)
+        if not beginnings:
+            yield ending
+        waiting += ((shorter, (token, *ending)) for shorter, token in beginnings)
 
 
 def _beginnings(loops: Loops, longest: int, budget: Budget) -> Iterator[Word]:
