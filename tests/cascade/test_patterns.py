@@ -113,6 +113,14 @@ def test_four_subsequences_of_six_letters_take_six_layers(sign):
     assert_equivalent(cascade, dfa, most=500)
 
 
+def test_forbidden_subsequences_are_found_beside_a_required_one():
+    tests = zip("!!!=!", ("gfddgdg", "ccfddfb", "dcbccef", "caagabf", "ceaabdb"), strict=True)
+    dfa = to_dfa("".join(f"(?{sign}.*{'.*'.join(word)})" for sign, word in tests) + "[a-g]*")
+    cascade = shallowest_cascade(dfa, "sharp", Limits())
+    assert cascade.layers("sharp") == 7
+    assert_equivalent(cascade, dfa, most=500)
+
+
 def test_patterns_in_hand_are_kept_when_the_budget_runs_out_while_they_are_confirmed(monkeypatch):
     dfa = to_dfa("".join(f"(?=.*{letter})" for letter in "abcdefghij") + ".*")
     monkeypatch.setattr(search, "_subsequence_cascade", lambda dfa, longest: ())

@@ -35,11 +35,14 @@ class Reasons:
     def __call__(self, pair: tuple[Word, Word]) -> list[Chain]:
         """Return a chain of which some prefix is held by just one of the words, or none if none is found."""
         words = [tuple(token - FIRST_LETTER for token in word[1:]) for word in pair]
-        found = [reason for goal in self._goals for reason in self._reasons(goal, *words)]
+        parted = [(goal, both) for goal in self._goals if (both := self._parted(goal, *words))]
+        found = [reason for goal, both in parted for reason in self._reasons(goal, *both)]
+        # This takes a pass over the machine for each letter, so it comes last.
+        found = found or [word for goal, both in parted if (word := self._forbidden(both[1], goal))]
         return [tuple((FIRST_LETTER + letter,) for letter in min(found, key=len))] if found else []
 
-    def _reasons(self, goal: frozenset[int], left: Letters, right: Letters) -> Iterator[Letters]:
-        """Extend both words until just one is in the goal, and yield subsequences that only that one has."""
+    def _parted(self, goal: frozenset[int], left: Letters, right: Letters) -> list[Letters]:
+        """Extend both words alike until just one is in the goal, and return them, that one first."""
         dfa = self._dfa
 
         def moves(states: tuple[int, int]) -> Iterable[tuple[int, int]]:
@@ -49,13 +52,35 @@ class Reasons:
         ending = shortest_word(
             (dfa.walk(left), dfa.walk(right)), moves, lambda x: (x[0] in goal) != (x[1] in goal)
         )
-        if ending is not None:
-            inside, outside = sorted(
-                (left + ending, right + ending), key=lambda word: dfa.walk(word) not in goal
-            )
-            # A sufficient word is a reason only if nothing that is added to it can lead out of the goal.
-            sufficient = [self._minimal(inside, goal)] if len(goal) == 1 else []
-            yield from (word for word in sufficient + self._necessary(goal) if not _holds(outside, word))
+        words = [] if ending is None else [left + ending, right + ending]
+        return sorted(words, key=lambda word: dfa.walk(word) not in goal)
+
+    def _reasons(self, goal: frozenset[int], inside: Letters, outside: Letters) -> Iterator[Letters]:
+        """Yield subsequences that the word inside the goal has, and the other has not."""
+        # A sufficient word is a reason only if nothing that is added to it can lead out of the goal.
+        sufficient = [self._minimal(inside, goal)] if len(goal) == 1 else []
+        yield from (word for word in sufficient + self._necessary(goal) if not _holds(outside, word))
+
+    def _forbidden(self, word: Letters, goal: frozenset[int]) -> Letters:
+        """Return a minimal subsequence of a word that no word into the goal has, or () if there is none."""
+        rows = self._dfa.rows
+        self._budget.spend(len(word) * len(rows))
+        sources: list[set[int]] = [set() for _ in rows]
+        for state, row in enumerate(rows):
+            for target in row:
+                sources[target].add(state)
+        # For ever longer ends of the word, the states from which a word that holds that end reaches the goal.
+        able = [reachable(sources, goal)]
+        for letter in reversed(word):
+            able.append(reachable(sources, [q for q, row in enumerate(rows) if row[letter] in able[-1]]))
+        if 0 in able.pop():
+            return ()
+        kept, states = [], set(range(len(rows)))
+        for letter in word:
+            if not states.isdisjoint(able.pop()):
+                kept.append(letter)
+                states = reachable(rows, {rows[state][letter] for state in states})
+        return tuple(kept)
 
     def _minimal(self, word: Letters, goal: frozenset[int]) -> Letters:
         """Delete letters from a word for as long as it still leads to the goal."""
