@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.proof.machine import Machine
 from synth.proof.tables import Indices
 
 
@@ -26,7 +29,19 @@ class Invariant(Enum):
 
     SETS = auto()  # the set of vectors that each token can give
     INTERVALS = auto()  # for each head, the least and the greatest count that it can hold
-    COMPANIONS = auto()  # nothing; it merges those of its own states that meet the same states of these
+    GUIDED = auto()  # nothing; it splits and merges its own states as the certificate's guide proposes
+
+
+class Regrouping(NamedTuple):
+    """A way to split a machine's states into copies, and then to merge the copies into classes."""
+
+    states: Indices  # the state that each copy stands for
+    targets: Indices  # for each edge of each copy in turn, the copy that it leads to
+    classes: Indices  # of each copy
+
+
+# A guide is shown the machine after each layer but the last, and the state below each of its states.
+Guide = Callable[[Machine, Indices], Regrouping | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +54,7 @@ class Certificate:
 
     delta: NDArray[np.integer]  # states × letters, numbered breadth first from the start state 0
     invariant: Invariant
-    exact_up_to: int = 0  # with `COMPANIONS`, a machine of so many states is not merged
+    guide: Callable[[], Guide] | None = None  # with `GUIDED`, makes the guide for one search
 
     def transitions(self, letters: int) -> Indices:
         """Return `delta`, once it is seen to be complete over so many letters, with every state reachable."""

@@ -23,7 +23,7 @@ from synth.proof.inputs import Vectors
 from synth.proof.intervals import columns_by_intervals
 from synth.proof.liveness import live_coordinates
 from synth.proof.machine import Machine
-from synth.proof.merging import MOST_PAIRS, coarsened, companions, merged
+from synth.proof.merging import MOST_PAIRS, companions, merged, regrouped
 from synth.proof.stacking import stack
 from synth.proof.tables import Indices, Mask, distinct, minimal, ranked
 
@@ -92,15 +92,14 @@ def _explore(
     """Stack the layers one on another, keeping only the machine of those so far.
 
     For `SETS` that machine always has the states of `delta`: after each layer, the heads' memory is merged
-    away. Otherwise it is kept near its minimal size.
+    away. Otherwise it is regrouped as a guide proposes, or else kept near its minimal size.
     """
     invariant = certificate.invariant if certificate else None
     machine = Machine.embedding(model, delta if invariant is Invariant.SETS else 0 * delta[:1])
+    guide = certificate.guide() if certificate and certificate.guide else None
     sizes: list[int] = []
     least, stacker = 1, _Stacker(model, audit, limits)
     while len(sizes) < len(model.layers):
-        if certificate and invariant is Invariant.COMPANIONS and machine.states > certificate.exact_up_to:
-            machine = coarsened(machine, delta)
         try:
             with step(f"proving layer {len(sizes) + 1} of {len(model.layers)}"):
                 advance(f"{machine.states:,} state{'s' * (machine.states > 1)}")
@@ -111,6 +110,8 @@ def _explore(
             raise past from None
         if invariant is Invariant.SETS:
             machine = merged(machine, below)
+        elif guide and len(sizes) + layers < len(model.layers) and (proposal := guide(machine, below)):
+            machine = regrouped(machine, proposal)
         elif machine.states > _SLACK * least or machine.states < least:
             machine = machine.minimised()
             least = machine.states

@@ -1,21 +1,42 @@
-"""Merging a machine's states, to forget what the layers above do not need.
+"""Splitting and merging a machine's states, to forget what the layers above do not need.
 
 The merged machine has every edge of the original, between the classes of its ends. So whatever the original
 emits on a word, the merged one emits under some choices, *whichever* states were merged. If all its choices
 give the same output, that is the model's output. If they do not, nothing follows about the model.
+
+A copy of a state has all its edges, each to some copy of its target. So splitting loses no path either.
 """
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from synth.proof.certificate import expect
+from synth.proof.certificate import Regrouping, expect
 from synth.proof.machine import Machine
-from synth.proof.tables import Indices, Mask, Numbering
+from synth.proof.tables import Indices, Mask
 
 MOST_PAIRS = 2**24
+
+
+def regrouped(machine: Machine, proposal: Regrouping) -> Machine:
+    """Split and merge the states as proposed, once the proposal is seen to keep every path."""
+    states, targets, classes = proposal
+    expect(len(states) and states[0] == 0 and _below(states, machine.states), "a copy has no original")
+    _, edges = machine.edges_from(states)
+    expect(targets.shape == edges.shape and _below(targets, len(states)), "an edge leads to no copy")
+    expect((states[targets] == machine.target[edges]).all(), "an edge leads to a copy of another state")
+    expect(classes.shape == states.shape and _below(classes, len(states)), "a copy has no class")
+    expect(classes[0] == 0 and np.bincount(classes).all(), "the classes are not numbered from the start")
+    first, token, vector = np.append(0, machine.degree[states].cumsum()), machine.token, machine.vector
+    copies = replace(machine, first=first, token=token[edges], target=targets, vector=vector[edges])
+    return merged(copies, classes)
+
+
+def _below(numbers: Indices, bound: int) -> bool:
+    return bool(numbers.ndim == 1 and numbers.min() >= 0 and numbers.max() < bound)
 
 
 def merged(machine: Machine, classes: Indices) -> Machine:
@@ -46,19 +67,3 @@ def companions(machine: Machine, delta: Indices) -> Mask:
         after = machine.target[edges] * len(delta) + delta[theirs[source], machine.token[edges]]
         pairs = np.unique(after[~met[after]])
     return met.reshape(machine.states, len(delta))
-
-
-def coarsened(machine: Machine, delta: Indices) -> Machine:
-    """Merge the states that have the same companions in `delta` and emit alike, if that halves them.
-
-    In a holonomy cascade, the levels so far narrow the DFA's state down to a block, but they also remember
-    the chain of blocks that led there, and chains outnumber blocks by far.
-    """
-    if machine.states * len(delta) > MOST_PAIRS:
-        return machine
-    # A state's last edge shows what the heads hold, and has no choices if it is for `eos`.
-    shown = machine.vector[machine.first[1:] - 1]
-    classes = Numbering()(np.column_stack([Numbering()(companions(machine, delta)), shown]))
-    if 2 * (classes.max() + 1) > machine.states:
-        return machine
-    return merged(machine, classes)

@@ -70,13 +70,19 @@ def minimal(delta: Indices, emits: NDArray) -> tuple[Indices, NDArray]:
     >>> [part.tolist() for part in minimal(np.array([[1], [2], [1]]), np.array([[5], [6], [6]]))]
     [[[1], [1]], [[5], [6]]]
     """
+    members, blocks = equivalent(delta, emits)
+    return blocks[delta[members]], emits[members]
+
+
+def equivalent(delta: Indices, emits: NDArray) -> tuple[Indices, Indices]:
+    """Return a member of each block of states that emit alike on every word, and every state's block."""
     shown = Numbering()(emits)
     members, blocks = distinct(_fingerprints(delta, shown)[:, None])
     # Fingerprints may collide, so merge only once the blocks are seen to be stable.
     behaviour = np.column_stack([shown, blocks[delta]])
     if (behaviour != behaviour[members][blocks]).any():
-        return delta, emits
-    return blocks[delta[members]], emits[members]
+        return np.arange(len(delta)), np.arange(len(delta))
+    return members, blocks
 
 
 def _fingerprints(delta: Indices, shown: Indices) -> NDArray[np.uint64]:

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -18,6 +19,7 @@ from synth.algebra.decisions import Loops
 from synth.algebra.graphs import strong_components
 from synth.cascade.construction import Problem
 from synth.cascade.searches.state.search import unfoldings
+from synth.cascade.towers.holonomy import ranks_of
 from synth.errors import LimitError
 from synth.kinds import Head, Profile
 from synth.language.exploration import explore
@@ -28,7 +30,9 @@ from synth.model.form import Model
 from synth.proof.certificate import Certificate, Invariant
 from synth.proof.comparison import on_letters
 from synth.proof.tables import Indices
+from synth.trials.guides import Companions, Tiles
 from synth.trials.held_bits import by_held_bits
+from synth.trials.narrowing import Narrowing
 
 _Attempt = tuple[Certificate | None, Limits]
 
@@ -37,6 +41,7 @@ _STATES_FOR_EACH_TRANSITION = 4
 # Merging early can lose a proof, and a merged machine is no longer minimised. Merging late needs more room.
 _EXACT_UP_TO = (32_000, 4_000, 500)  # states
 _SHORT_WINDOW = 4  # sliding layers
+_PARAMETERS_FOR_EACH_IMAGE_SET = 10
 
 
 def attempts(
@@ -50,12 +55,12 @@ def attempts(
     # Each guess is tried with its letters in the order of the model's tokens.
     recast = (x if x.alphabet == model.alphabet else on_letters(x, model.alphabet) for x in guesses)
     machines = list(dict.fromkeys(machine for machine in recast if machine.alphabet == model.alphabet))
-    # Only holonomy cascades repay merging by companions, and only the soft profile holds them.
+    # Only holonomy cascades repay a guide, and only the soft profile holds them.
+    soft = machines if model.profile is Profile.SOFT else []
     merging = [
-        Certificate(machine.delta, Invariant.COMPANIONS, states)
-        for machine in machines
+        Certificate(machine.delta, Invariant.GUIDED, partial(Companions, machine.delta, states))
         for states in _EXACT_UP_TO
-        if model.profile is Profile.SOFT
+        for machine in soft
     ]
     by_state = [Certificate(machine.delta, Invariant.INTERVALS) for machine in machines]
     windows = (x for machine in machines for x in _with_windows(model, machine, limits))
@@ -70,11 +75,12 @@ def attempts(
         yield from within(limits.explored_states, windows)  # otherwise they come last
     # Intervals are quick where they succeed. Where they are too wide, they soon make everything unknown.
     yield from within(4 * few, by_state)
+    yield from within(limits.explored_states, (x for one in soft for x in _with_tiles(model, one, limits)))
     # Finding the clocks takes seconds, so longer searches come first.
     if few < min(_MANY_STATES, limits.explored_states):
         yield from within(_MANY_STATES, [None])
     if few < _MANY_STATES < limits.explored_states:
-        yield from within(_MANY_STATES, (x for x in merging if x.exact_up_to < max(_EXACT_UP_TO)))
+        yield from within(_MANY_STATES, merging[len(soft) :])
     clocks = (x for machine in machines for x in _with_clocks(model, machine, limits))
     held = (Certificate(x, Invariant.INTERVALS) for machine in machines for x in by_held_bits(model, machine))
     yield from within(limits.explored_states, chain(clocks, merging, by_state, windows, held))
@@ -91,6 +97,17 @@ def _with_windows(model: Model, machine: Transducer, limits: Limits) -> Iterator
     window = longest_window(model)
     if window and machine.states * window <= limits.explored_states:
         yield Certificate(_settling(machine, window), Invariant.SETS)
+
+
+def _with_tiles(model: Model, machine: Transducer, limits: Limits) -> Iterator[Certificate]:
+    """Yield a guide for each holonomy decomposition of the machine that the model can be made from."""
+    most = min(limits.image_sets, 1 + model.parameters // _PARAMETERS_FOR_EACH_IMAGE_SET)
+    ranks = ranks_of(machine)
+    for parts in [ranks] * (len(ranks) > 1) + [[list(range(machine.states))]]:
+        with suppress(LimitError):
+            narrowing = Narrowing(machine, parts, replace(limits, image_sets=most))
+            if 2 * narrowing.floors >= len(model.layers):
+                yield Certificate(machine.delta, Invariant.GUIDED, partial(Tiles, narrowing))
 
 
 def _with_clocks(model: Model, machine: Transducer, limits: Limits) -> Iterator[Certificate]:

@@ -44,8 +44,20 @@ def holonomy_tower(dfa: Transducer, limits: Limits, most_floors: float = inf) ->
 
 def holonomy_tower_by_parts(dfa: Transducer, limits: Limits, most_floors: float = inf) -> Tower:
     """Return such a tower with a part for each rank of the strong components."""
-    ranks = members(longest_paths(dfa.rows, strong_components(dfa.rows)))
-    return _tower(dfa, ranks, limits, most_floors, "holonomy by components")
+    return _tower(dfa, ranks_of(dfa), limits, most_floors, "holonomy by components")
+
+
+def ranks_of(dfa: Transducer) -> list[list[int]]:
+    """Return the states by the longest path of strong components that leads to them."""
+    return members(longest_paths(dfa.rows, strong_components(dfa.rows)))
+
+
+def skeleton_of(dfa: Transducer, states: list[int], is_last: bool, limits: Limits) -> Skeleton:
+    """Return the skeleton of a part: these states in order, and then "past" unless it is the last part."""
+    places, past = {state: place for place, state in enumerate(states)}, len(states)
+    rows = [[places.get(target, past) for target in dfa.rows[state]] for state in states]
+    rows += [] if is_last else [[past] * len(dfa.alphabet)]
+    return Skeleton(np.array(rows, dtype=np.int32), limits)
 
 
 def _tower(
@@ -75,10 +87,7 @@ class _Part:
     ) -> None:
         self._dfa, self._names, self._states = dfa, names, states
         self._places = {state: place for place, state in enumerate(states)}
-        past = len(states)
-        rows = [[self._places.get(target, past) for target in dfa.rows[state]] for state in states]
-        rows += [] if is_last else [[past] * len(dfa.alphabet)]
-        self.skeleton = Skeleton(np.array(rows, dtype=np.int32), limits)
+        self.skeleton = skeleton_of(dfa, states, is_last, limits)
         self._start = 0  # the image set that holds the first state, at the height reached so far
 
     def open(self, event: int | Outcome) -> _Step:

@@ -1,0 +1,69 @@
+"""Holonomy cascades are proved by following the compiler's decomposition, which is never believed."""
+
+import pytest
+
+from synth.cascade.towers.holonomy import ranks_of
+from synth.errors import LimitError
+from synth.kinds import Predict
+from synth.language.prediction import machine_for
+from synth.limits import DEFAULT_LIMITS, Limits
+from synth.proof.certificate import Certificate, InconclusiveError, Invariant
+from synth.proof.decision import decide
+from synth.proof.extraction import behaviour_of
+from synth.trials.guides import Tiles
+from synth.trials.narrowing import Narrowing
+from synth.trials.verification import prove
+from tests.languages import order_preserving
+from tests.proof.compiled import built, language, model_of
+from tests.proof.test_merging import outcomes
+
+WHOLE = "(.|c{1,2}d{1,3}[bc]{4,24}[^a]*)*"
+BY_PARTS = "b*(b[^b][ab]|d[cd]b{0,10}.*)*b[^b]c"
+
+
+def by_tiles(machine, by_parts=False):
+    parts = ranks_of(machine) if by_parts else [list(range(machine.states))]
+    narrowing = Narrowing(machine, parts, DEFAULT_LIMITS)
+    return Certificate(machine.delta, Invariant.GUIDED, lambda: Tiles(narrowing))
+
+
+def test_a_deep_cascade_whose_codes_forget_their_tiles_is_proved():
+    pattern = "([^a]d[^a]d[^a]{3,23}|a{2,5}(cd|.)[^a]a)*"
+    assert len(built(pattern).layers) > 90
+    assert prove(built(pattern), language(pattern), Limits(explored_states=25_000)).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "predict", "by_parts"),
+    [
+        (WHOLE, "verdict", False),
+        (WHOLE, "state", False),
+        (BY_PARTS, "verdict", True),
+        (BY_PARTS, "next", True),
+        ("(([bc]c{1,21}[bc]|.{1,6}[ab]*[cd]{1,4}))*", "state", True),
+    ],
+)
+def test_the_tiles_give_the_machine_that_the_model_was_made_for(pattern, predict, by_parts):
+    machine = machine_for(language(pattern), Predict(predict))
+    assert (
+        decide(built(pattern, predict=predict), machine, certificate=by_tiles(machine, by_parts)).status
+        == "proved"
+    )
+
+
+def test_the_work_follows_the_image_sets_and_not_their_chains():
+    dfa, limits = order_preserving(8), Limits(explored_states=1_500)  # 255 image sets, and 8!/2 chains
+    assert behaviour_of(model_of(dfa), limits, by_tiles(dfa)).machine == dfa
+    with pytest.raises(LimitError):
+        behaviour_of(model_of(dfa), limits)
+
+
+def test_another_decomposition_is_given_up():
+    with pytest.raises(InconclusiveError, match="do not follow the decomposition"):
+        behaviour_of(built(BY_PARTS), certificate=by_tiles(language(BY_PARTS)))
+
+
+def test_mutants_are_not_hidden_by_the_tiles():
+    dfa = order_preserving(4)
+    seen = outcomes(model_of(dfa, "soft", "float8_e5m2"), by_tiles(dfa), 40)
+    assert seen["same"] >= 2 and seen["inconclusive"] + seen["changed"] >= 2, seen
