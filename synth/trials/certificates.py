@@ -102,12 +102,13 @@ def _with_windows(model: Model, machine: Transducer, limits: Limits) -> Iterator
 def _with_tiles(model: Model, machine: Transducer, limits: Limits) -> Iterator[Certificate]:
     """Yield a guide for each holonomy decomposition of the machine that the model can be made from."""
     most = min(limits.image_sets, 1 + model.parameters // _PARAMETERS_FOR_EACH_IMAGE_SET)
-    ranks = ranks_of(machine)
+    ranks, limits = ranks_of(machine), replace(limits, image_sets=most)
     for parts in [ranks] * (len(ranks) > 1) + [[list(range(machine.states))]]:
         with suppress(LimitError):
-            narrowing = Narrowing(machine, parts, replace(limits, image_sets=most))
-            if 2 * narrowing.floors >= len(model.layers):
-                yield Certificate(machine.delta, Invariant.GUIDED, partial(Tiles, narrowing))
+            narrowing = Narrowing(machine, parts, limits)
+            spare = narrowing.floors - (len(model.layers) + 1) // 2  # a level takes two layers at most
+            if spare >= 0 and Loops(machine).cycle(limits) is None:  # else tiles do not map onto tiles
+                yield Certificate(machine.delta, Invariant.GUIDED, partial(Tiles, narrowing, spare))
 
 
 def _with_clocks(model: Model, machine: Transducer, limits: Limits) -> Iterator[Certificate]:

@@ -28,11 +28,12 @@ class Tiles:
     """Follows the compiler's own decomposition, floor by floor, and merges the states of each block.
 
     The model may not know the block, since the compiler merges the codes that no floor above tells apart.
-    So each state is first split into a copy for each tile that the floor could hold.
+    So each state is first split into a copy for each tile that the floor could hold. The compiler also
+    drops floors that hold nothing, and `spare` is how many it can have dropped.
     """
 
-    def __init__(self, narrowing: Narrowing) -> None:
-        self._narrowing = narrowing
+    def __init__(self, narrowing: Narrowing, spare: int) -> None:
+        self._narrowing, self._spare = narrowing, spare
         self._floor = self._misses = 0
         self._blocks = np.array([narrowing.whole])  # of each class of the last proposal
 
@@ -40,7 +41,8 @@ class Tiles:
         """Follow the fewest floors after which the blocks explain the machine. A level has one at least."""
         states, copies, blocks = np.arange(machine.states), machine, self._blocks[below]
         shown, tried = _shown(machine), []
-        for floor in range(self._floor, min(self._floor + _FLOORS_AHEAD, self._narrowing.floors)):
+        ahead = min(_FLOORS_AHEAD, self._spare + 1, self._narrowing.floors - self._floor)
+        for floor in range(self._floor, self._floor + ahead):
             copies, origins, blocks = _narrowed(copies, blocks, self._narrowing, floor)
             states = states[origins]
             classes = Numbering()(np.column_stack([blocks, shown[states]]))
@@ -55,6 +57,7 @@ class Tiles:
         return self._propose(*tried[0])
 
     def _propose(self, floor: int, blocks: Indices, proposal: Regrouping) -> Regrouping:
+        self._spare -= floor - self._floor
         self._floor, self._blocks = floor + 1, np.zeros(proposal.classes.max() + 1, np.intp)
         self._blocks[proposal.classes] = blocks
         return proposal

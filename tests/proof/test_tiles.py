@@ -10,6 +10,7 @@ from synth.limits import DEFAULT_LIMITS, Limits
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant
 from synth.proof.decision import decide
 from synth.proof.extraction import behaviour_of
+from synth.trials.certificates import _with_tiles
 from synth.trials.guides import Tiles
 from synth.trials.narrowing import Narrowing
 from synth.trials.verification import prove
@@ -24,7 +25,7 @@ BY_PARTS = "b*(b[^b][ab]|d[cd]b{0,10}.*)*b[^b]c"
 def by_tiles(machine, by_parts=False):
     parts = ranks_of(machine) if by_parts else [list(range(machine.states))]
     narrowing = Narrowing(machine, parts, DEFAULT_LIMITS)
-    return Certificate(machine.delta, Invariant.GUIDED, lambda: Tiles(narrowing))
+    return Certificate(machine.delta, Invariant.GUIDED, lambda: Tiles(narrowing, narrowing.floors))
 
 
 def test_a_deep_cascade_whose_codes_forget_their_tiles_is_proved():
@@ -67,3 +68,10 @@ def test_mutants_are_not_hidden_by_the_tiles():
     dfa = order_preserving(4)
     seen = outcomes(model_of(dfa, "soft", "float8_e5m2"), by_tiles(dfa), 40)
     assert seen["same"] >= 2 and seen["inconclusive"] + seen["changed"] >= 2, seen
+
+
+@pytest.mark.parametrize("periodic", ["((a|b)(a|b))*|[cd]", "(a*ba*b|c{1,9}d)*", "([ab]{5}|c{1,9}d)*"])
+def test_a_language_that_has_no_decomposition_gets_no_tiles_and_is_refuted(periodic):
+    model, machine = built(WHOLE), language(periodic)
+    assert not list(_with_tiles(model, machine, DEFAULT_LIMITS))
+    assert prove(model, machine, Limits(explored_states=2_000)).status == "refuted"
