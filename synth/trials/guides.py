@@ -6,13 +6,15 @@ and chains outnumber blocks by far. The checker tests every proposal, so a guide
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synth.cascade.towers.form import HOLD
-from synth.proof.certificate import Regrouping, expect
+from synth.proof.certificate import InconclusiveError, Regrouping
 from synth.proof.machine import Machine
 from synth.proof.merging import MOST_PAIRS, companions, merged
 from synth.proof.tables import Indices, Numbering, equivalent, ranked
@@ -24,43 +26,67 @@ _FEW_COPIES = 20_000
 _MOST_MISSES = 4  # levels in a row that fit no floor
 
 
+class _Reading(NamedTuple):
+    """One way to read the layers so far: as so many whole floors, and perhaps a part of the next."""
+
+    floors: int
+    partly_next: bool
+    copies: Machine
+    origins: Indices  # of each copy
+    blocks: Indices  # of each copy, on the highest floor that was followed
+    known: Indices  # numbers the copies by their block, and by the one before it if `partly_next`
+
+
 class Tiles:
     """Follows the compiler's own decomposition, floor by floor, and merges the states of each block.
 
     The model may not know the block, since the compiler merges the codes that no floor above tells apart.
-    So each state is first split into a copy for each tile that the floor could hold. The compiler also
-    drops floors that hold nothing, and `spare` is how many it can have dropped.
+    So each state is first split into a copy for each tile that the floor could hold. The compiler also moves
+    bits down to earlier levels, and drops floors that hold nothing. `spare` is how many it can have dropped.
     """
 
     def __init__(self, narrowing: Narrowing, spare: int) -> None:
         self._narrowing, self._spare = narrowing, spare
-        self._floor = self._misses = 0
+        self._floors, self._partly_next, self._misses = 0, False, 0
         self._blocks = np.array([narrowing.whole])  # of each class of the last proposal
 
     def __call__(self, machine: Machine, below: Indices) -> Regrouping:
-        """Follow the fewest floors after which the blocks explain the machine. A level has one at least."""
-        states, copies, blocks = np.arange(machine.states), machine, self._blocks[below]
-        shown, tried = _shown(machine), []
-        ahead = min(_FLOORS_AHEAD, self._spare + 1, self._narrowing.floors - self._floor)
-        for floor in range(self._floor, self._floor + ahead):
-            copies, origins, blocks = _narrowed(copies, blocks, self._narrowing, floor)
-            states = states[origins]
-            classes = Numbering()(np.column_stack([blocks, shown[states]]))
-            if _explains(copies, blocks, classes):
+        """Take the first reading whose blocks explain the machine. If none does, merge nothing."""
+        shown, first = _shown(machine), None
+        for reading in self._readings(machine, below):
+            classes = Numbering()(np.column_stack([reading.known, shown[reading.origins]]))
+            if _explains(reading.copies, reading.known, classes):
                 self._misses = 0
-                return self._propose(floor, blocks, Regrouping(states, copies.target, classes))
-            tried.append((floor, blocks, Regrouping(states, copies.target, np.arange(len(states)))))
-            if len(states) > max(_FEW_COPIES, _MOST_COPIES * machine.states):
+                return self._propose(reading, classes)
+            first = first or reading
+            if len(reading.origins) > max(_FEW_COPIES, _MOST_COPIES * machine.states):
                 break
         self._misses += 1
-        expect(tried and self._misses < _MOST_MISSES, "the layers do not follow the decomposition")
-        return self._propose(*tried[0])
+        if first is None or self._misses == _MOST_MISSES:
+            raise InconclusiveError("the layers do not follow the decomposition")
+        return self._propose(first, np.arange(len(first.origins)))
 
-    def _propose(self, floor: int, blocks: Indices, proposal: Regrouping) -> Regrouping:
-        self._spare -= floor - self._floor
-        self._floor, self._blocks = floor + 1, np.zeros(proposal.classes.max() + 1, np.intp)
-        self._blocks[proposal.classes] = blocks
-        return proposal
+    def _readings(self, machine: Machine, below: Indices) -> Iterator[_Reading]:
+        """Yield the readings with a floor more than the last, or several, the fewest first."""
+        copies, origins, blocks = machine, np.arange(machine.states), self._blocks[below]
+        least = self._floors + 1
+        most = least + min(_FLOORS_AHEAD - 1, self._spare)
+        if self._partly_next:
+            yield _Reading(least, False, copies, origins, blocks, blocks)
+        for floor in range(self._floors + self._partly_next, min(most + 1, self._narrowing.floors)):
+            copies, originals, tiles = _narrowed(copies, blocks, self._narrowing, floor)
+            origins, both, blocks = origins[originals], np.column_stack([blocks[originals], tiles]), tiles
+            if floor >= least:
+                yield _Reading(floor, True, copies, origins, blocks, Numbering()(both))
+            if floor < most:
+                yield _Reading(floor + 1, False, copies, origins, blocks, blocks)
+
+    def _propose(self, reading: _Reading, classes: Indices) -> Regrouping:
+        self._spare -= reading.floors - self._floors - 1
+        self._floors, self._partly_next = reading.floors, reading.partly_next
+        self._blocks = np.zeros(classes.max() + 1, np.intp)
+        self._blocks[classes] = reading.blocks
+        return Regrouping(reading.origins, reading.copies.target, classes)
 
 
 class Companions:

@@ -39,6 +39,7 @@ def test_a_deep_cascade_whose_codes_forget_their_tiles_is_proved():
     [
         (WHOLE, "verdict", False),
         (WHOLE, "state", False),
+        ("([ab]c[bc]*.{2,22})*", "verdict", False),  # a bit of each floor sits a level early
         (BY_PARTS, "verdict", True),
         (BY_PARTS, "next", True),
         ("(([bc]c{1,21}[bc]|.{1,6}[ab]*[cd]{1,4}))*", "state", True),
