@@ -27,7 +27,10 @@ def _cell(names: list[str]) -> str:
     """Return the names that are on at one position, as text without a space; a dot for none."""
     from synth.language.alphabet import show_symbol
 
-    return ",".join("".join(map(show_symbol, name)) or "ε" for name in names) or "·"
+    def show(name: str) -> str:  # a class such as [^\n] has its escapes already
+        return "".join(c if c == "\\" and len(name) > 1 else show_symbol(c) for c in name) or "ε"
+
+    return ",".join(map(show, names)) or "·"
 
 
 def detailed(result: Result, model: Model) -> str:

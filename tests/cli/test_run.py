@@ -373,3 +373,8 @@ def test_each_line_is_answered_before_the_next_arrives(ab):
 def test_no_words_give_an_empty_document(run_list, ab):
     outcome = run_list(ab, "", "--json")
     assert json.loads(outcome.out)["results"] == [] and "holds no words" in outcome.err
+
+
+def test_a_column_that_is_a_class_keeps_its_own_escapes(cli, tmp_path):
+    cli("compile", "a.", "--predict", "next", "-o", tmp_path / "next")
+    assert r"[^\na]" in cli("run", tmp_path / "next", "a", "--prefixes").out
