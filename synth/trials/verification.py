@@ -27,8 +27,10 @@ from synth.trials.hunt import wrong_columns, wrong_long_word, wrong_short_word
 
 __all__ = ["Proof", "prove"]
 
-_TREND = 4  # layers over which the growth of the states is measured
-_OUT_OF_REACH = 10_000  # times the limit
+_TREND = 4  # changes of size over which the growth of the states is measured
+_OUT_OF_REACH = 10**8  # states, which take tens of gigabytes
+_AMPLE = 100  # explored states for each state of a certificate of sets
+_QUICK_ATTEMPTS = 3  # which prove nearly all right models, so that short words are worth trying after them
 
 
 def prove(
@@ -55,13 +57,16 @@ def _first_answer(model: Model, machine: Transducer, guesses: list[Transducer], 
     """Try the short cuts in turn, and then the exact search with the whole limit, which may raise."""
     inconclusive: set[Certificate] = set()
     for number, (certificate, allowed) in enumerate(attempts(model, guesses, limits, inconclusive), 1):
+        if number == _QUICK_ATTEMPTS + 1 and (word := wrong_short_word(model, machine)) is not None:
+            return replace(_refuted_by_words(model), word=word, shortest=True)
         try:
             with step(f"attempt {number}") if number > 1 else nullcontext():
                 return decide(model, machine, allowed, certificate)
         except InconclusiveError:
             inconclusive.update([certificate] if certificate else [])
         except (LimitError, RecursionError):  # decision diagrams recurse once for each unknown
-            continue
+            if certificate and _had_ample_room(certificate, allowed):
+                inconclusive.add(certificate)
     # Sets take linear work. Until they have had room to fail, a higher limit may help whatever the trend.
     sets_may_do = longest_window(model) > 0 and all(x.invariant is not Invariant.SETS for x in inconclusive)
     try:
@@ -69,6 +74,12 @@ def _first_answer(model: Model, machine: Transducer, guesses: list[Transducer], 
             return decide(model, machine, limits)
     except PastLimitError as error:
         raise LimitError(str(error) if sets_may_do else _advice(model, error)) from None
+
+
+def _had_ample_room(certificate: Certificate, allowed: Limits) -> bool:
+    """Return whether sets passed a limit so far above their own size that some head must be to blame."""
+    is_small = _AMPLE * len(certificate.delta) <= allowed.explored_states
+    return certificate.invariant is Invariant.SETS and is_small
 
 
 def _has_outputs_like(model: Model, language: Transducer) -> bool:
@@ -87,13 +98,17 @@ def _machine_like(model: Model, language: Transducer) -> Transducer:
     return machine_for(language, model.output.kind, tokens=model.alphabet)
 
 
-def _hunt(model: Model, machine: Transducer, error: LimitError) -> Proof:
-    """Look for a wrong word in a model that the checker could not explore."""
-    proof = Proof(
+def _refuted_by_words(model: Model) -> Proof:
+    return Proof(
         "refuted",
         heads_fit_profile=profile_misfit(model) is None,
         order_reason="the model's states were not all explored",
     )
+
+
+def _hunt(model: Model, machine: Transducer, error: LimitError) -> Proof:
+    """Look for a wrong word in a model that the checker could not explore."""
+    proof = _refuted_by_words(model)
     if (word := wrong_short_word(model, machine)) is not None:
         return replace(proof, word=word, shortest=True)
     if (word := wrong_long_word(model, machine)) is not None:
@@ -103,11 +118,12 @@ def _hunt(model: Model, machine: Transducer, error: LimitError) -> Proof:
 
 def _advice(model: Model, error: PastLimitError) -> str:
     """Return the error's message, without its advice to raise the limit if the states grow too fast."""
-    sizes = list(dict.fromkeys(error.sizes))[-_TREND - 1 :]
-    if len(sizes) > _TREND:
-        growth = min(after / before for before, after in pairwise(sizes))
+    # The two layers of a flip-flop have one size, so growth is taken from one size to the next.
+    steps = list({size: depth for depth, size in enumerate(error.sizes)}.items())[-_TREND - 1 :]
+    if len(steps) > _TREND:
+        growth = min((after / size) ** (1 / max(j - i, 1)) for (size, i), (after, j) in pairwise(steps))
         left = len(model.layers) - len(error.sizes)
-        if left * math.log(growth) > math.log(_OUT_OF_REACH):
+        if growth > 1 and left * math.log(growth) > math.log(_OUT_OF_REACH / error.sizes[-1]):
             trend = f"its states grow {growth:.1f}-fold or more with each layer and {left} layers are left"
             return f"{str(error).rpartition(';')[0]}; {trend}, so a higher limit is unlikely to help"
     return str(error)

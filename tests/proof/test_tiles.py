@@ -1,5 +1,6 @@
 """Holonomy cascades are proved by following the compiler's decomposition, which is never believed."""
 
+import numpy as np
 import pytest
 
 from synth.cascade.towers.holonomy import ranks_of
@@ -10,16 +11,19 @@ from synth.limits import DEFAULT_LIMITS, Limits
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant
 from synth.proof.decision import decide
 from synth.proof.extraction import behaviour_of
+from synth.trials import verification
 from synth.trials.certificates import _with_tiles
 from synth.trials.guides import Tiles
 from synth.trials.narrowing import Narrowing
 from synth.trials.verification import prove
 from tests.languages import order_preserving
+from tests.models import with_weight
 from tests.proof.compiled import built, language, model_of
 from tests.proof.test_merging import outcomes
 
 WHOLE = "(.|c{1,2}d{1,3}[bc]{4,24}[^a]*)*"
 BY_PARTS = "b*(b[^b][ab]|d[cd]b{0,10}.*)*b[^b]c"
+EARLY_BITS = "([ab]c[bc]*.{2,22})*"  # one flip-flop of each floor sits a level early
 
 
 def by_tiles(machine, by_parts=False):
@@ -39,7 +43,7 @@ def test_a_deep_cascade_whose_codes_forget_their_tiles_is_proved():
     [
         (WHOLE, "verdict", False),
         (WHOLE, "state", False),
-        ("([ab]c[bc]*.{2,22})*", "verdict", False),  # a bit of each floor sits a level early
+        (EARLY_BITS, "verdict", False),
         (BY_PARTS, "verdict", True),
         (BY_PARTS, "next", True),
         ("(([bc]c{1,21}[bc]|.{1,6}[ab]*[cd]{1,4}))*", "state", True),
@@ -76,3 +80,22 @@ def test_a_language_that_has_no_decomposition_gets_no_tiles_and_is_refuted(perio
     model, machine = built(WHOLE), language(periodic)
     assert not list(_with_tiles(model, machine, DEFAULT_LIMITS))
     assert prove(model, machine, Limits(explored_states=2_000)).status == "refuted"
+
+
+def test_a_plainly_wrong_model_is_refuted_before_the_long_attempts(monkeypatch):
+    model, tried = built(EARLY_BITS), []
+    monkeypatch.setattr(verification, "decide", lambda *given: tried.append(given) or decide(*given))
+    proof = prove(model, language("([ab]c[bc]*.{3,22})*"), Limits(explored_states=5_000))
+    assert (proof.status, len(proof.word), proof.shortest) == ("refuted", 4, True)
+    assert len(tried) == 3
+
+
+def test_a_head_that_no_certificate_reads_brings_no_advice_to_raise_the_limit():
+    model = built(EARLY_BITS)
+    name = [name for name in model.tensors() if name.endswith("W_K")][4]
+    index = tuple(np.argwhere(model.tensors()[name] == 0)[0])
+    proof = prove(
+        with_weight(model, name, index, 2**-8), language(EARLY_BITS), Limits(explored_states=70_000)
+    )
+    assert proof.status == "unknown"
+    assert "1.4-fold" in proof.reason and "--max-explored-states" not in proof.reason
