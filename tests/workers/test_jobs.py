@@ -36,6 +36,8 @@ def service(request, tmp_path_factory):
         for name, value in (rig.faults | {"SYNTH_HOME": str(rig.folder)}).items():
             patch.setenv(name, value)
         with closing(LocalBackend(Settings(), processes=1)) as rig.backend:
+            # The first job starts the process, which must inherit this home and not some test's own.
+            finish(Client(rig.backend), "z")
             yield rig
 
 
