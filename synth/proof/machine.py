@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -80,6 +80,12 @@ class Machine:
         starts, counts = self.first.take(states), self.degree.take(states)
         places = np.arange(len(states)).repeat(counts)
         return places, np.arange(len(places)) + (starts + counts - counts.cumsum()).take(places)
+
+    def split(self, states: Indices, targets: Indices) -> Machine:
+        """Return a machine with a copy of each of these states, whose edges in turn lead to these copies."""
+        _, edges = self.edges_from(states)
+        first = np.append(0, self.degree[states].cumsum())
+        return replace(self, first=first, token=self.token[edges], target=targets, vector=self.vector[edges])
 
     def tables(self) -> tuple[Indices, Indices]:
         """Return the targets by state and letter, and the vectors by state and token."""

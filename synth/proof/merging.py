@@ -10,7 +10,6 @@ A copy of a state has all its edges, each to some copy of its target. So splitti
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -30,9 +29,7 @@ def regrouped(machine: Machine, proposal: Regrouping) -> Machine:
     expect((states[targets] == machine.target[edges]).all(), "an edge leads to a copy of another state")
     expect(classes.shape == states.shape and _below(classes, len(states)), "a copy has no class")
     expect(classes[0] == 0 and np.bincount(classes).all(), "the classes are not numbered from the start")
-    first, token, vector = np.append(0, machine.degree[states].cumsum()), machine.token, machine.vector
-    copies = replace(machine, first=first, token=token[edges], target=targets, vector=vector[edges])
-    return merged(copies, classes)
+    return merged(machine.split(states, targets), classes)
 
 
 def _below(numbers: Indices, bound: int) -> bool:

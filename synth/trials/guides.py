@@ -7,7 +7,6 @@ and chains outnumber blocks by far. The checker tests every proposal, so a guide
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -129,30 +128,23 @@ def _narrowed(
     ]
     writes = np.array(by_move)[move_of]
 
-    def successors(pairs: Indices) -> tuple[Indices, Indices]:
+    def successors(pairs: Indices) -> Indices:
         places, edges = machine.edges_from(pairs // width)
         codes = np.where(writes[edges] == HOLD, (pairs % width)[places], writes[edges])
-        return edges, machine.target[edges] * width + codes
+        return machine.target[edges] * width + codes
 
     seen, found = np.zeros(machine.states * width, bool), [np.array([start])]
     while len(found[-1]):
         seen[found[-1]] = True
-        _, after = successors(found[-1])
+        after = successors(found[-1])
         found.append(np.unique(after[~seen[after]]))
     pairs, numbers = np.concatenate(found), np.zeros(len(seen), np.intp)
     numbers[pairs] = np.arange(len(pairs))
-    (edges, after), (origins, codes) = successors(pairs), np.divmod(pairs, width)
-    copies = replace(
-        machine,
-        first=np.append(0, machine.degree[origins].cumsum()),
-        token=machine.token[edges],
-        target=numbers[after],
-        vector=machine.vector[edges],
-    )
+    origins, codes = np.divmod(pairs, width)
     narrower = [
         tiles[block][code] for block, code in zip(blocks[origins].tolist(), codes.tolist(), strict=True)
     ]
-    return copies, origins, np.array(narrower)
+    return machine.split(origins, numbers[successors(pairs)]), origins, np.array(narrower)
 
 
 def _shown(machine: Machine) -> Indices:
