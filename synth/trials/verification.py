@@ -6,8 +6,10 @@ Nothing here can turn an answer into `proved`. That comes from `synth.proof.deci
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache, partial
 from itertools import pairwise
 
 from synth.errors import InputError, LimitError
@@ -46,19 +48,26 @@ def prove(
     guesses = [machine]
     if hint is not None and _has_outputs_like(model, hint):
         guesses.insert(0, _machine_like(model, hint))
+    by_short_words = cache(partial(_refuted_by_short_words, model, machine))
     try:
-        proof = _first_answer(model, machine, guesses, limits)
+        proof = _first_answer(model, machine, guesses, limits, by_short_words)
     except LimitError as error:
-        proof = _hunt(model, machine, error)
+        proof = by_short_words() or _hunt(model, machine, error)
     return proof if proof.word is None else _confirmed(proof, proof.word, model, machine)
 
 
-def _first_answer(model: Model, machine: Transducer, guesses: list[Transducer], limits: Limits) -> Proof:
+def _first_answer(
+    model: Model,
+    machine: Transducer,
+    guesses: list[Transducer],
+    limits: Limits,
+    by_short_words: Callable[[], Proof | None],
+) -> Proof:
     """Try the short cuts in turn, and then the exact search with the whole limit, which may raise."""
     inconclusive: set[Certificate] = set()
     for number, (certificate, allowed) in enumerate(attempts(model, guesses, limits, inconclusive), 1):
-        if number == _QUICK_ATTEMPTS + 1 and (word := wrong_short_word(model, machine)) is not None:
-            return replace(_refuted_by_words(model), word=word, shortest=True)
+        if number == _QUICK_ATTEMPTS + 1 and (refuted := by_short_words()):
+            return refuted
         try:
             with step(f"attempt {number}") if number > 1 else nullcontext():
                 return decide(model, machine, allowed, certificate)
@@ -106,11 +115,14 @@ def _refuted_by_words(model: Model) -> Proof:
     )
 
 
+def _refuted_by_short_words(model: Model, machine: Transducer) -> Proof | None:
+    word = wrong_short_word(model, machine)
+    return None if word is None else replace(_refuted_by_words(model), word=word, shortest=True)
+
+
 def _hunt(model: Model, machine: Transducer, error: LimitError) -> Proof:
-    """Look for a wrong word in a model that the checker could not explore."""
+    """Look for a wrong word, past the short ones, in a model that the checker could not explore."""
     proof = _refuted_by_words(model)
-    if (word := wrong_short_word(model, machine)) is not None:
-        return replace(proof, word=word, shortest=True)
     if (word := wrong_long_word(model, machine)) is not None:
         return replace(proof, word=word)
     return replace(proof, status="unknown", reason=f"no word tried was wrong, but {error}")
