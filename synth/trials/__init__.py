@@ -1,1 +1,1 @@
-"""Testing a model on chosen words. That can refute it, and never proves it."""
+"""The untrusted work around the proof: certificates for the checker, and tests of a model on chosen words."""

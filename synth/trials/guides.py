@@ -19,7 +19,7 @@ from synth.proof.merging import MOST_PAIRS, companions, merged
 from synth.proof.tables import Indices, Numbering, equivalent, ranked
 from synth.trials.narrowing import Narrowing
 
-_FLOORS_AHEAD = 6  # that one level is looked for among
+_FLOORS_AHEAD = 6  # the most floors of the tower that one level of the model may stand for
 _MOST_COPIES = 8  # for each state of a large machine, while looking ahead
 _FEW_COPIES = 20_000
 _MOST_MISSES = 4  # levels in a row that fit no floor
@@ -50,7 +50,7 @@ class Tiles:
         self._blocks = np.array([narrowing.whole])  # of each class of the last proposal
 
     def __call__(self, machine: Machine, below: Indices) -> Regrouping:
-        """Take the first reading whose blocks explain the machine. If none does, merge nothing."""
+        """Merge by the first reading under which blocks decide all edges. If there is none, merge nothing."""
         shown, first = _shown(machine), None
         for reading in self._readings(machine, below):
             classes = Numbering()(np.column_stack([reading.known, shown[reading.origins]]))
@@ -89,10 +89,10 @@ class Tiles:
 
 
 class Companions:
-    """Merges the states that meet the same states of `delta` and emit alike, if that halves them.
+    """Merges states that emit alike and whose words lead to the same states of `delta`, if that halves them.
 
-    It needs no decomposition, so it also serves cascades that the compiler did not find. It can lose a
-    proof, and therefore leaves a machine of up to `exact_up_to` states as it is.
+    It needs no decomposition, so it also serves cascades that the compiler did not find. Merging can make
+    the proof inconclusive, so a machine of up to `exact_up_to` states is left as it is.
     """
 
     def __init__(self, delta: NDArray[np.integer], exact_up_to: int) -> None:

@@ -86,7 +86,7 @@ def _first_answer(
 
 
 def _had_ample_room(certificate: Certificate, allowed: Limits) -> bool:
-    """Return whether sets passed a limit so far above their own size that some head must be to blame."""
+    """Return whether this is a certificate of sets so far below the limit that its size was not the cause."""
     is_small = _AMPLE * len(certificate.delta) <= allowed.explored_states
     return certificate.invariant is Invariant.SETS and is_small
 
