@@ -64,11 +64,12 @@ def token_names(alphabet: Alphabet) -> tuple[str, ...]:
 
 def _next_tokens(dfa: Dfa, tokens: Alphabet) -> Transducer:
     # In a minimal DFA, the one state from which no word is accepted is a rejecting sink.
-    live = dfa.accepting | (dfa.delta != np.arange(dfa.states)[:, None]).any(axis=1)
+    dead = [sink for sink in dfa.sinks if not dfa.accepting[sink]]
+    stays_live = ~np.isin(dfa.delta, dead)
     can_come = np.zeros((dfa.states, FIRST_LETTER + len(tokens)), bool)
     can_come[:, EOS] = dfa.accepting
     can_come[:, FIRST_LETTER:] = (
-        live[dfa.delta] if tokens == dfa.alphabet else live[dfa.delta] @ _overlaps(dfa.alphabet, tokens)
+        stays_live if tokens == dfa.alphabet else stays_live @ _overlaps(dfa.alphabet, tokens)
     )
     answers = [np.flatnonzero(row).tolist() for row in can_come]
     return by_state(dfa.alphabet, dfa.delta, Output(Predict.NEXT, token_names(tokens)), answers)
