@@ -9,7 +9,13 @@ from typing import Any
 from synth.algebra.decisions import Loops
 from synth.algebra.elements import list_elements
 from synth.algebra.semigroup import Semigroup, element_room
-from synth.algebra.witnesses import not_definite, not_locally_r_trivial, not_r_trivial, not_star_free
+from synth.algebra.witnesses import (
+    not_definite,
+    not_locally_r_trivial,
+    not_r_trivial,
+    not_star_free,
+    output_noun,
+)
 from synth.errors import InputError
 from synth.kinds import PROFILE_CLASS
 from synth.language.transducer import Transducer
@@ -102,9 +108,8 @@ def analyse(dfa: Transducer, limits: Limits = DEFAULT_LIMITS) -> Analysis:
         "star_free": None if cycle is None else not_star_free(dfa, cycle),
     }
     classes = {name: witness is None for name, witness in failures.items()}
-    subject = "verdict" if dfa.output.at_eos else "output"
-    reasons = {name: reason.format(subject) for name, reason in _MEMBERSHIP.items()}
-    reasons["definite"] = _why_definite(loops.definiteness_degree, subject)
+    reasons = {name: reason.format(output_noun(dfa)) for name, reason in _MEMBERSHIP.items()}
+    reasons["definite"] = _why_definite(dfa, loops.definiteness_degree)
     return Analysis(
         alphabet=str(dfa.alphabet),
         states=dfa.states,
@@ -119,10 +124,10 @@ def analyse(dfa: Transducer, limits: Limits = DEFAULT_LIMITS) -> Analysis:
     )
 
 
-def _why_definite(degree: int | None, subject: str) -> str:
-    if subject != "verdict":
+def _why_definite(dfa: Transducer, degree: int | None) -> str:
+    if not dfa.output.at_eos:
         before = f" and the {degree:,} before it decide" if degree else " alone decides"
-        return f"Definite: the last letter{before} the {subject}."
+        return f"Definite: the last letter{before} the output."
     if not degree:
         return "Definite: all words get the same verdict."
     letters = "letter decides" if degree == 1 else f"{degree:,} letters decide"

@@ -28,7 +28,7 @@ def not_definite(dfa: Transducer, twins: Twins) -> Witness:
     z, first, second = _verdicts(dfa, twins.p, twins.q)
     words = {"u": _access(dfa, twins.p), "v": _access(dfa, twins.q), "e": twins.word, "z": z}
     claim = f"u eⁿ z {first} and v eⁿ z {second} for every n"
-    moral = f"So no fixed number of last letters decides the {_subject(dfa)}."
+    moral = f"So no fixed number of last letters decides the {output_noun(dfa)}."
     return _witness(dfa, "definite", words, claim, moral)
 
 
@@ -71,11 +71,12 @@ def not_star_free(dfa: Transducer, cycle: Cycle) -> Witness:
     else:
         claim = f"u xⁿ z {first} when n is a multiple of {cycle.period} and {second} when n is one more"
     whose = "language" if dfa.output.at_eos else "machine"
-    moral = f"So the {_subject(dfa)} never settles: the {whose} counts in a cycle."
+    moral = f"So the {output_noun(dfa)} never settles: the {whose} counts in a cycle."
     return _witness(dfa, "star-free", words, claim, moral)
 
 
-def _subject(dfa: Transducer) -> str:
+def output_noun(dfa: Transducer) -> str:
+    """Return what a sentence calls the machine's answer to a word."""
     return "verdict" if dfa.output.at_eos else "output"
 
 
