@@ -22,7 +22,7 @@ from synth.limits import DEFAULT_LIMITS, Limits
 
 _SHORT_ELEMENTS = 400
 _PYTHON_PAIR_STEPS = 2**20
-_IMAGE_STEPS_A_CELL = 200  # for each transition, before images give way to the search of all pairs
+_IMAGE_STEPS_A_CELL = 200  # steps on image sets for each transition, before all pairs are searched instead
 # An incomplete list of elements can show a cycle but never rule one out, so only its start is searched.
 _INCOMPLETE_CELLS = 2**24
 

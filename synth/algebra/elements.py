@@ -15,7 +15,7 @@ from synth.progress import advance
 
 # Listing moves to the numba kernel after this many products: about what it costs to load, or just to call.
 _PRODUCTS_BEFORE_LOADING, _PRODUCTS_ONCE_LOADED = 2**17, 2**10
-_STATES_A_PRODUCT = 512  # a product of maps on this many more states counts once more
+_STATES_A_PRODUCT = 512  # a product of maps on n states costs as much as 1 + n // this small ones
 _CHUNK_CELLS = 2**18
 
 

@@ -202,7 +202,10 @@ class Transducer:
         return self.answers[self.emits[self.walk(letters[:-1], state), token]]
 
     def outputs(self, word: str | Sequence[str]) -> list[list[str]]:
-        """Return the names that are on after each prefix. None is from a symbol outside the alphabet on."""
+        """Return the names that are on after each prefix, the empty one first.
+
+        A prefix that holds a symbol outside the alphabet gets an empty list.
+        """
         symbols = self._alphabet.split(word)
         found, state = [self.output.named(self.answer([]))], 0
         for symbol in symbols:

@@ -91,7 +91,7 @@ def _shows_att(att: AttText) -> bool:
 
 
 def _sound(edges: _Edges, start: str, att: AttText) -> bool:
-    """Return whether every state can be reached, some state accepts, and no other is a dead end."""
+    """Return whether some state accepts, and every state is reachable and accepts or has an edge out."""
     named = {source for source, _, _ in edges} | {final.state for final in att.finals}
     return bool(att.finals) and reachable({(source, target) for source, _, target in edges}, [start]) == named
 

@@ -51,7 +51,7 @@ class Diagram:
         self.state_outputs: dict[Hashable, Names] = {}
         self.edge_outputs: list[EdgeOutput] = []
         self.output: Output | None = None  # the columns, if the file lists them
-        self.free_labels: set[str] = set()  # those read so far with no alphabet that lists them
+        self.free_labels: set[str] = set()  # the labels read so far that the user's alphabet does not list
         self.unknown_keys: dict[str, str] = {}  # of a JSON file, each with its first place
         # Text without a space is a symbol a character: the alphabet `ab` has no symbol "ab".
         spaced = alphabet.split() if isinstance(alphabet, str) else []
@@ -164,7 +164,7 @@ class Diagram:
         return list(named)
 
     def in_alphabet(self, symbols: Letter) -> Letter:
-        """Return those of the symbols, which a label describes and does not list, that the user allows."""
+        """Return the symbols of a range or guard that are in the user's alphabet; all, if none was given."""
         if self.alphabet is None:
             return symbols
         return symbols - (symbols - declared_symbols(self.alphabet, symbols)[0])

@@ -38,7 +38,7 @@ def read_mona(text: str, diagram: Diagram) -> None:
 
 
 def columns_of(label: str) -> list[str] | None:
-    r"""Return the bit patterns of a drawn label, which has a line for each track; None if it is no such one.
+    r"""Return the bit patterns of a drawn label, which has a line for each track; None for any other label.
 
     >>> columns_of("0 1\nX,1")
     ['0X', '11']

@@ -81,8 +81,8 @@ class _Claims:
         self._numbers: Numbering[frozenset[_Thread]] = Numbering()
         self._threads = self._numbers.states
         self._threads.append(frozenset())  # 0 has no negative, so it numbers no claim
-        self._number(set())
-        self._number({self._success})
+        self._number(set())  # numbered _FALSE
+        self._number({self._success})  # numbered _TRUE
         self._pasts: dict[tuple[_Past, int], _Past] = {}
         self._steps: dict[tuple[int, int, _Past], int] = {}
         self._opened: dict[tuple[tuple[_Thread, ...], _Past], int] = {}
