@@ -20,7 +20,7 @@ _SMALL = 32  # from a word up to this long, every part is cut
 _SHRINKING_LETTERS = 200_000  # a bound on what the shrinking of one word asks of the model
 
 
-def by_length(word: Symbols) -> tuple[int, Symbols]:
+def shortlex(word: Symbols) -> tuple[int, Symbols]:
     """Sort shorter words first, and those of one length alphabetically."""
     return len(word), word
 
@@ -30,7 +30,7 @@ def shrink(judge: Judge, word: Symbols) -> Symbols:
     budget, size = judge.letters_asked + _SHRINKING_LETTERS, len(word)
     while size and judge.letters_asked < budget:
         if shorter := judge.wrong_among(_cuts(judge, word, size)):
-            word = min(shorter, key=by_length)
+            word = min(shorter, key=shortlex)
             size = len(word) if len(word) <= _SMALL else min(2 * size, len(word))
         else:
             size = size - 1 if size <= 4 or len(word) <= _SMALL else size // 2
@@ -64,7 +64,7 @@ def trace_to_transitions(
     def access(state: int) -> Symbols:
         return tuple(language.alphabet.spell(shortest_path(language.rows, 0, state)))
 
-    ordered = sorted(wrong, key=by_length)
+    ordered = sorted(wrong, key=shortlex)
     words = ordered[:: -(-len(ordered) // _TRACED) or 1]
     paths = {word: path_of(language, word)[1] for word in words}
 
@@ -92,6 +92,6 @@ def trace_to_transitions(
             witnesses[states[at], letters[at]].append(witness)
     names, rows = token_names(language.alphabet)[FIRST_LETTER:], language.rows
     return tuple(
-        Transition(f"q{state}", names[x], f"q{rows[state][x]}", len(found), list(min(found, key=by_length)))
+        Transition(f"q{state}", names[x], f"q{rows[state][x]}", len(found), list(min(found, key=shortlex)))
         for (state, x), found in sorted(witnesses.items(), key=lambda item: (-len(item[1]), item[0]))
     )

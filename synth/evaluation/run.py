@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 from synth.api import Language, ModelSource, to_dfa
 from synth.errors import InputError
-from synth.evaluation.faults import by_length, shrink, trace_to_transitions
+from synth.evaluation.faults import shortlex, shrink, trace_to_transitions
 from synth.evaluation.functions import Predictor, compiled_subject, function_subject
 from synth.evaluation.hugging_face import THRESHOLD, Folder
 from synth.evaluation.judge import Judge, Subject
@@ -138,20 +138,33 @@ def _words(source: WordSource, drawing: Drawing, longest: int | None, notes: lis
 
 
 def _by_length(wrong: dict[Symbols, bool], language: Transducer) -> tuple[AtLength, ...]:
-    members = [word for word in wrong if isinstance(language, Dfa) and language.accepts(word)]
-    groups = [group for words in (wrong, members) for group in (words, filter(wrong.get, words))]
-    counts = [Counter(map(len, group)) for group in groups]
-    return tuple(AtLength(length, *(counted[length] for counted in counts)) for length in sorted(counts[0]))
+    """Count the results at each length. `wrong` says of every tested word whether the model got it wrong."""
+    tested: dict[int, list[Symbols]] = defaultdict(list)
+    for word in wrong:
+        tested[len(word)].append(word)
+    rows = []
+    for length, words in sorted(tested.items()):
+        members = [word for word in words if isinstance(language, Dfa) and language.accepts(word)]
+        rows.append(
+            AtLength(
+                length,
+                words=len(words),
+                wrong=sum(wrong[word] for word in words),
+                members=len(members),
+                wrong_members=sum(wrong[word] for word in members),
+            )
+        )
+    return tuple(rows)
 
 
 def _shortest_wrong(judge: Judge, source: WordSource) -> Symbols:
     """Shrink the shortest wrong words; then draw shorter words, and go on while one of those is wrong."""
-    shortest = sorted(filter(judge.wrong.get, judge.wrong), key=by_length)[:_SHRUNK]
-    best = min((shrink(judge, word) for word in shortest), key=by_length)
+    shortest = sorted(filter(judge.wrong.get, judge.wrong), key=shortlex)[:_SHRUNK]
+    best = min((shrink(judge, word) for word in shortest), key=shortlex)
     for _ in range(_SHRUNK):
         below = {n for n in (len(best) - 1, len(best) - 2, len(best) * 3 // 4) if 0 <= n < len(best)}
         found = judge.wrong_among(source.drawn(below)) if source.has_words(below) else []
         if not found:
             break
-        best = shrink(judge, min(found, key=by_length))
+        best = shrink(judge, min(found, key=shortlex))
     return best
