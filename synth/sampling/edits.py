@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import random
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -31,10 +30,9 @@ def flipping_edit(
     >>> flipping_edit(Sides.of(read_pattern("[ab]*a[ab]*").dfa), [1, 1, 0, 1], [-1, 1], random.Random(0))
     Edit(start=2, stop=3, letters=())
     """
-    rows = sides.rows
-    before = np.array(list(accumulate(word, lambda state, letter: rows[state][letter], initial=0)))
+    before = np.array(sides.states_along(word))
     # flips[i, q]: whether reading word[i:] from q gives the other verdict.
-    flips = np.empty((len(word) + 1, len(rows)), dtype=bool)
+    flips = np.empty((len(word) + 1, len(sides.delta)), dtype=bool)
     flips[-1] = sides.side(not sides.accepted[before[-1]])
     for i in reversed(range(len(word))):
         flips[i] = flips[i + 1][sides.delta[:, word[i]]]

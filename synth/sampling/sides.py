@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,11 @@ class Sides:
     def rows(self) -> list[list[int]]:
         """`delta` as lists, which are faster in a Python loop."""
         return self.delta.tolist()
+
+    def states_along(self, letters: Iterable[int]) -> list[int]:
+        """Return the state before each letter of a word, and after the last."""
+        rows = self.rows
+        return list(accumulate(letters, lambda state, letter: rows[state][letter], initial=0))
 
     def side(self, accepted: bool) -> NDArray[np.bool_]:
         """Return the final states of the words with this verdict."""

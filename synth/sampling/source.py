@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import accumulate, cycle, islice
+from itertools import cycle, islice
 from typing import Any
 
 from synth.language.transducer import Transducer
@@ -83,12 +83,12 @@ class Source:
 
     def of_cycles(self, length: int, accepted: bool, rng: random.Random) -> Example:
         """Return a word that repeats cycles of the machine, and leaves them as late as its verdict allows."""
-        counts, rows = self.counts[accepted], self._sides.rows
+        counts = self.counts[accepted]
         kept: list[int] = []
         state = 0
         for _ in range(TRIES):
             letters = [rng.choice(self._sides.splits[x]) for x in self._stretches(length, rng)]
-            states = list(accumulate(letters, lambda state, letter: rows[state][letter], initial=0))
+            states = self._sides.states_along(letters)
             cut = next(i for i in reversed(range(len(states))) if counts.total(length - i, states[i]))
             if cut > len(kept):
                 kept, state = letters[:cut], states[cut]
