@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import inf
 
-from synth.algebra.graphs import longest_paths, members, strong_components
 from synth.cascade.names import LISTED, StateNames, either, reading
 from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
+from synth.cascade.towers.holonomy import ranks_of
 from synth.cascade.towers.ranks import END, STAY, Outcome, outcome_names
 from synth.kinds import Prime
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
@@ -28,7 +28,7 @@ def acyclic_tower(dfa: Transducer, limits: Limits, most_floors: float = inf) -> 
     The run came there from a lower rank, so the floors below know what to write.
     """
     (sink,), names = dfa.sinks, StateNames(dfa)
-    ranks = members(longest_paths(dfa.rows, strong_components(dfa.rows)))[:-1]
+    ranks = ranks_of(dfa)[:-1]
     require_floors(len(ranks), most_floors)
     builder = TowerBuilder(dfa, limits)
     builder.restate(lambda token: Outcome(STAY, int(dfa.emits[0, BOS])) if token == BOS else token)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from synth.algebra.graphs import reachable, shortest_word
+from synth.algebra.graphs import reachable, reversed_graph, shortest_word
 from synth.cascade.searches.budget import Budget
 from synth.cascade.searches.patterns.product import Chain, Word
 from synth.language.alphabet import EOS, FIRST_LETTER
@@ -65,10 +65,7 @@ class Reasons:
         """Return a minimal subsequence of a word that no word into the goal has, or () if there is none."""
         rows = self._dfa.rows
         self._budget.spend(len(word) * len(rows))
-        sources: list[set[int]] = [set() for _ in rows]
-        for state, row in enumerate(rows):
-            for target in row:
-                sources[target].add(state)
+        sources = reversed_graph(rows)
         # For ever longer ends of the word, the states from which a word that holds that end reaches the goal.
         able = [reachable(sources, goal)]
         for letter in reversed(word):
