@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 from synth.algebra.graphs import trace_back
 from synth.kinds import Predict
@@ -17,10 +18,10 @@ _LONGEST_EXAMPLE = 12
 _LONG_RUN = 5  # from this length on, a run of one letter is written as a power
 
 
-def either(names: Sequence[object], word: str = " or ") -> str:
-    """Return "x", "x or y", and so on."""
-    rest = f"{word}{len(names) - LISTED} more" if len(names) > LISTED else ""
-    return word.join(map(str, names[:LISTED])) + rest
+def either(items: Sequence[object], word: str = " or ", name: Callable[[Any], str] = str) -> str:
+    """Return "x", "x or y", and so on. A long list is cut short, and only the items shown are named."""
+    rest = f"{word}{len(items) - LISTED} more" if len(items) > LISTED else ""
+    return word.join(map(name, items[:LISTED])) + rest
 
 
 def token_name(alphabet: Alphabet, token: int) -> str:
@@ -38,8 +39,7 @@ def _letter_name(letter: Letter) -> str:
 
 def token_list(alphabet: Alphabet, tokens: Iterable[int], word: str = " or ") -> str:
     """Return "a or b", cut short as `either` does."""
-    listed = sorted(set(tokens))
-    return either([*(token_name(alphabet, token) for token in listed[:LISTED]), *listed[LISTED:]], word)
+    return either(sorted(set(tokens)), word, partial(token_name, alphabet))
 
 
 def token_set(alphabet: Alphabet, tokens: Iterable[int]) -> str:

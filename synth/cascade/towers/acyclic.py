@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import inf
 
-from synth.cascade.names import LISTED, StateNames, either, reading
+from synth.cascade.names import StateNames, either, reading
 from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
 from synth.cascade.towers.holonomy import ranks_of
 from synth.cascade.towers.ranks import END, STAY, Outcome, outcome_names
@@ -63,7 +63,7 @@ def _add_floor(builder: TowerBuilder, dfa: Transducer, states: list[int], names:
                 yield code, fact if state is None else outcome(state, fact)
 
     def state_names(some: list[int]) -> str:
-        return either([*map(names, some[:LISTED]), *some[LISTED:]])
+        return either(some, name=names)
 
     def describe_codes(chosen: list[int | None]) -> str:
         inside = [state for state in chosen if state is not None]

@@ -175,9 +175,11 @@ class _Part:
                 outcomes.append(event)
             else:
                 tokens.setdefault(before, []).append(event)
-        alphabet = self._dfa.alphabet
-        phrases = [f"{reading(alphabet, tokens[x])} in {self._show([x])}" for x in list(tokens)[:LISTED]]
-        cases = [either([*phrases, *list(tokens)[LISTED:]], "; or ")] if tokens else []
+
+        def reading_in(image: int) -> str:
+            return f"{reading(self._dfa.alphabet, tokens[image])} in {self._show([image])}"
+
+        cases = [either(list(tokens), "; or ", reading_in)] if tokens else []
         return "; or ".join(
             cases + outcome_names(outcomes, lambda states: f"one of {self._names.set_of(states)}")
         )

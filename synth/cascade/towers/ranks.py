@@ -9,7 +9,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from synth.algebra.graphs import longest_paths, members, strong_components
-from synth.cascade.names import LISTED, StateNames, either, token_list
+from synth.cascade.names import StateNames, either, token_list
 from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
 from synth.kinds import Prime
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
@@ -49,7 +49,7 @@ class Ordered:
 
     def node_names(self, nodes: list[int]) -> str:
         """Return "x or y" for some nodes."""
-        return either([*map(self.node_name, nodes[:LISTED]), *nodes[LISTED:]])
+        return either(nodes, name=self.node_name)
 
 
 class _Fact(NamedTuple):
