@@ -5,8 +5,9 @@ moves lead to one value. A delay is fixed by every event. A flip-flop is kept or
 but it is only ever fixed at 1.
 
 To part two nodes, the search grows the set of the nodes that must share a value with the first until every
-event is content, and fails if the second is drawn in. For delays and latches an event has one way to be made
-content, so this is a closure. For flip-flops it has two, and the search backtracks as a SAT solver does.
+event is *satisfied*, which means that it keeps or fixes the bit as the prime allows. It fails if the second
+node is drawn in. For delays and latches there is one way to satisfy an event, so this is a closure. For
+flip-flops there are two, and the search backtracks as a SAT solver does.
 Sets of nodes and of events are integers, with a bit for each member.
 """
 
@@ -109,7 +110,7 @@ class _Solver:
         return None
 
     def _grow(self, seed: int, shunned: int, events: int) -> int | None:
-        """Return a set around `seed`, without `shunned`, with which all these events are content."""
+        """Return a set around `seed`, without `shunned`, that satisfies all these events."""
         guesses, tried = [(seed, self._events_at(seed))], set[int]()
         while guesses and len(tried) < _MOST_GUESSES:
             inside, unchecked = guesses.pop()
@@ -124,7 +125,7 @@ class _Solver:
                 if not event.targets & inside:  # the commonest case, so it saves the call
                     continue
                 undecided.pop(number, None)
-                ways = self._ways_to_content(event, inside, shunned)
+                ways = self._ways_to_satisfy(event, inside, shunned)
                 if ways is None:
                     continue
                 if not ways:
@@ -157,14 +158,14 @@ class _Solver:
             gain[list(pinned)] = 0
             for node in np.flatnonzero(gain > 0).tolist():
                 touched = _members(self._touching[node] & events)
-                if all(self._ways_to_content(self._events[x], inside ^ 1 << node) is None for x in touched):
+                if all(self._ways_to_satisfy(self._events[x], inside ^ 1 << node) is None for x in touched):
                     inside ^= 1 << node
                     break
             else:
                 return inside
 
-    def _ways_to_content(self, event: _Event, inside: int, shunned: int = 0) -> list[int] | None:
-        """Return the nodes to add to a set, for each way to make an event content; None if it is already."""
+    def _ways_to_satisfy(self, event: _Event, inside: int, shunned: int = 0) -> list[int] | None:
+        """Return the nodes to add to a set, for each way to satisfy an event; None if it is satisfied."""
         targets, linked = event
         if not targets & inside:
             return None  # it fixes the bit at the value that the nodes outside have
