@@ -1,4 +1,4 @@
-"""A batch's file to the keys on each line. It is JSON Lines, CSV with a header, or a list of patterns."""
+"""Reads the keys on each line of a batch's file: JSON Lines, CSV with a header, or a list of patterns."""
 
 from __future__ import annotations
 
@@ -63,16 +63,20 @@ def read_lines(content: bytes, source: Path) -> list[Line]:
             return _json_lines(content.splitlines(), source)  # so that bad bytes cost only their line
         text, note = spreadsheet_text(content, str(source))
         lines = _csv_lines(text, source)
-        if lines is None and any(_OBJECT.match(unpadded(line)) for line in lines_of(text)):
+        if lines is None and _has_json_object(text):
             raise
         lines = _listed_patterns(text, source) if lines is None else lines
         return [line._replace(notes=(*line.notes, note or "")) for line in lines]
     if (lines := _csv_lines(text, source)) is not None:
         return lines
     _refuse_one_document(text, source)
-    if any(_OBJECT.match(unpadded(line)) for line in lines_of(text)):
+    if _has_json_object(text):
         return _json_lines(lines_of(text), source)
     return _listed_patterns(text, source)
+
+
+def _has_json_object(text: str) -> bool:
+    return any(_OBJECT.match(unpadded(line)) for line in lines_of(text))
 
 
 def _refuse(source: Path, cause: str) -> NoReturn:
@@ -120,7 +124,7 @@ def _object(text: str | bytes, place: str) -> dict[str, Any] | InputError:
 def _csv_lines(text: str, source: Path) -> list[Line] | None:
     """Return the rows below a header that names a language's column, or None if there is no such header."""
     texts = lines_of(text)
-    if not (found := _header(texts)):
+    if not (found := _find_header(texts)):
         return None
     index, separator = found
     header, *rows = split_rows("\n" * index + "\n".join(texts[index:]), separator, str(source))
@@ -132,7 +136,7 @@ def _csv_lines(text: str, source: Path) -> list[Line] | None:
     return [_csv_line(row, keys, source) for row in rows if row.cells != header.cells]
 
 
-def _header(texts: list[str]) -> tuple[int, str] | None:
+def _find_header(texts: list[str]) -> tuple[int, str] | None:
     """Return the index and the separator of the line near the top that names a language and most keys."""
     found, most, below_pattern = None, 0, False
     for index, line in [pair for pair in enumerate(texts) if unpadded(pair[1])][:_TITLE_LINES]:
@@ -184,12 +188,12 @@ def _listed_patterns(text: str, source: Path) -> list[Line]:
             notes = (reading, *[_PADDED] * (pattern != line), *[_QUOTED] * in_quotes)
             lines.append(Line(number, {"regex": pattern}, len(pattern), notes))
             patterns.append(pattern)
-    if patterns and (cause := _doubt(patterns, text, source)):
+    if patterns and (cause := _why_no_list(patterns, text, source)):
         _refuse(source, cause)
     return lines
 
 
-def _doubt(patterns: list[str], text: str, source: Path) -> str | None:
+def _why_no_list(patterns: list[str], text: str, source: Path) -> str | None:
     """Nearly any text is a list of patterns, so say why this one seems to be something else."""
     sample = patterns[:200]
     if re.search("[\0-\x08\x0e-\x19]", text):
