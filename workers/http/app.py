@@ -14,18 +14,18 @@ from synth.errors import InexpressibleError, InputError, LimitError, StorageErro
 from synth.limits import DEFAULT_LIMITS, Limits
 from synth.version import __version__
 from workers.client import Client
-from workers.http import jobs, overview, products
+from workers.http import artifacts, jobs, overview
 from workers.http.access import DEFAULT_ACCESS, Access
+from workers.http.artifact_pool import ArtifactPool, BacklogError
 from workers.http.dependencies import MalformedError
 from workers.http.guard import Guard
 from workers.http.page import routes as page
 from workers.http.schemas import AsciiJson
-from workers.http.workshop import BacklogError, Workshop
 from workers.jobs.backend import Backend
 from workers.jobs.job import NoModelError, QueueFullError, UnknownJobError
 from workers.jobs.request import Request as JobRequest
 
-_ROUTERS = (jobs.router, products.router, overview.router, page.router)
+_ROUTERS = (jobs.router, artifacts.router, overview.router, page.router)
 # Health checks and browsers cannot send a token.
 _PUBLIC = frozenset({"/health", "/docs", "/openapi.json"}) | page.PUBLIC
 # The first kind that fits decides.
@@ -51,7 +51,7 @@ def create_app(
     max_seconds: float | None = None,
     max_memory: int | None = None,
 ) -> FastAPI:
-    """Return the service over a backend. The caller closes that, and the application's `state.workshop`.
+    """Return the service over a backend. The caller closes that, and the app's `state.artifact_pool`.
 
     The limits hold for every job, report, trace and export.
     """
@@ -66,7 +66,7 @@ def create_app(
     )
     app.state.limits = limits
     allowance = JobRequest(max_seconds=max_seconds, max_memory=max_memory).allowance(DEFAULT_ALLOWANCE)
-    app.state.workshop = Workshop(app.state.client, allowance, access.max_backlog)
+    app.state.artifact_pool = ArtifactPool(app.state.client, allowance, access.max_backlog)
     for router in _ROUTERS:
         app.include_router(router)
     for kind in (SynthError, ValidationError, RequestValidationError, HTTPException):

@@ -7,7 +7,7 @@ import asyncio
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 
-def impatient_protocol(seconds: float) -> type[asyncio.Protocol]:
+def protocol_with_header_timeout(seconds: float) -> type[asyncio.Protocol]:
     """Return uvicorn's HTTP/1.1 protocol, made to close a connection whose headers take longer than this.
 
     No middleware can do so, since the application hears of a request only once its headers are whole.

@@ -17,7 +17,7 @@ MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 def exposition(health: Health, backlog: int) -> bytes:
-    """Return the text of `/metrics`. `backlog` is the number of this server's unfinished products."""
+    """Return the text of `/metrics`. `backlog` counts the unfinished reports, traces and exports."""
     return generate_latest(_Figures(health, backlog))
 
 

@@ -39,4 +39,4 @@ async def health(client: Service) -> Response:
 async def metrics(client: Service, request: Request) -> Response:
     """Give the queue, the stages, the outcomes and the workers in Prometheus's text format."""
     found = await asyncio.to_thread(client.health)
-    return Response(exposition(found, request.app.state.workshop.backlog), media_type=MEDIA_TYPE)
+    return Response(exposition(found, request.app.state.artifact_pool.backlog), media_type=MEDIA_TYPE)

@@ -39,20 +39,20 @@ def serve(
         import uvicorn
 
         from workers.http.app import create_app
-        from workers.http.connections import impatient_protocol
+        from workers.http.connections import protocol_with_header_timeout
 
         class Server(uvicorn.Server):
             async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-                app.state.workshop.close()  # first, so that no request waits for a long report
+                app.state.artifact_pool.close()  # first, so that no request waits for a long report
                 await super().shutdown(sockets)
 
         app = create_app(backend, access, limits, max_seconds=max_seconds, max_memory=max_memory)
-        http = impatient_protocol(access.max_body_seconds)
+        http = protocol_with_header_timeout(access.max_body_seconds)
         config = uvicorn.Config(app, http=http, log_level="warning", ws="none", timeout_graceful_shutdown=5)
         where = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         runner = f"workers of {settings.broker}" if settings.broker_url else "this machine"
         _log.info("listening on %s (documentation at /docs); jobs run on %s", where, runner)
-        with contextlib.closing(app.state.workshop):
+        with contextlib.closing(app.state.artifact_pool):
             Server(config).run([listener])
 
 

@@ -1,4 +1,4 @@
-"""The routes that give something made from a final job: its model, its report, a trace, an export."""
+"""The routes that give a final job's artifacts: its model, its report, a trace, an export."""
 
 import re
 from collections.abc import AsyncIterator, Mapping
@@ -57,7 +57,8 @@ async def report(id: str, client: Service, request: Request, title: str | None =
     job, state = await run_in_threadpool(client.status, id), request.app.state
     if job.status != "inexpressible":
         job.require_done()
-    page = await state.workshop.make(draw_report, job, shortened(title) if title else job.title, state.limits)
+    heading = shortened(title) if title else job.title
+    page = await state.artifact_pool.make(draw_report, job, heading, state.limits)
     return _in_pieces(page, "text/html", _REPORT_HEADERS)
 
 
@@ -74,14 +75,14 @@ async def trace(id: str, body: Body, client: Service, request: Request) -> Respo
     job = await run_in_threadpool(client.status, id)
     job.require_done()
     symbols = word if isinstance(word, str) else tuple(word)
-    answer = await request.app.state.workshop.make(trace_word, job, symbols, keep=False)
+    answer = await request.app.state.artifact_pool.make(trace_word, job, symbols, keep=False)
     return _in_pieces(answer, "application/json", {})
 
 
 async def _export(id: str, client: Client, request: Request, *, stock: bool) -> Response:
     job, state = await run_in_threadpool(client.status, id), request.app.state
     _require_model(job)
-    content = await state.workshop.make(zip_export, job, stock, state.limits)
+    content = await state.artifact_pool.make(zip_export, job, stock, state.limits)
     return _download(content, job, "stock" if stock else "export")
 
 

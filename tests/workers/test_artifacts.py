@@ -17,7 +17,7 @@ from tests.workers.rig import PATIENCE, Rig, connect, finish, is_gone, metrics, 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     """A rig on Redis with a `web` client, and the `id` of a job that is done."""
-    with closing(Rig(tmp_path_factory.mktemp("products"))) as rig:
+    with closing(Rig(tmp_path_factory.mktemp("artifacts"))) as rig:
         rig.start_redis()
         rig.worker(SYNTH_LEASE_SECONDS=30)
         rig.api = rig.serve("--max-backlog", 2, "--max-body-seconds", 1)

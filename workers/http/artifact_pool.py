@@ -21,7 +21,7 @@ from workers.jobs.job import Job
 
 Maker = Callable[..., bytes]  # takes a job's `Outcome` and further arguments
 _PROCESSES = 2  # so that a trace need not wait for one long report
-_KEPT_BYTES = 64 * 2**20
+_CACHE_BYTES = 64 * 2**20
 _NICENESS = 10
 
 
@@ -29,16 +29,16 @@ class BacklogError(ServiceError):
     """As many reports, traces and exports are unfinished as may be."""
 
 
-class Workshop:
-    """Makes each product once, within `allowance`, and keeps those that were asked for most recently.
+class ArtifactPool:
+    """Makes each report, trace or export once, within `allowance`, and caches the most recently used.
 
-    At most `most` different products are unfinished at a time. Use it from one event loop.
+    At most `most` different artifacts are unfinished at a time. Use it from one event loop.
     """
 
     def __init__(self, client: Client, allowance: Allowance, most: int) -> None:
         self._client, self._allowance, self._most = client, allowance, most
-        self._made: OrderedDict[Hashable, bytes] = OrderedDict()
-        self._making: dict[Hashable, asyncio.Future[bytes]] = {}
+        self._cache: OrderedDict[Hashable, bytes] = OrderedDict()
+        self._pending: dict[Hashable, asyncio.Future[bytes]] = {}
         self._threads = ThreadPoolExecutor(_PROCESSES)
         self._closed = threading.Event()
         # The process that was used last is taken first, so a second one starts only when both are needed.
@@ -48,28 +48,28 @@ class Workshop:
 
     @property
     def backlog(self) -> int:
-        """The number of products that wait or are being made."""
-        return len(self._making)
+        """The number of artifacts that wait or are being made."""
+        return len(self._pending)
 
     async def make(self, maker: Maker, job: Job, *arguments: Hashable, keep: bool = True) -> bytes:
-        """Return what `maker` gives for a final job. Requests for the same product share one making.
+        """Return what `maker` gives for a final job. Requests for the same artifact share one call.
 
         Raises the maker's own error, `LimitError` past the allowance, and `BacklogError` at once.
         """
         # An idempotency key can give an expired job's id to another job, so the id alone will not do.
         key = (maker, job.id, job.submitted, arguments)
-        if key in self._made:
-            self._made.move_to_end(key)
-            return self._made[key]
-        if key not in self._making:
+        if key in self._cache:
+            self._cache.move_to_end(key)
+            return self._cache[key]
+        if key not in self._pending:
             self._require_open()
             if self.backlog >= self._most:
                 unfinished = f"{self._most:,} reports, traces and exports are unfinished"
                 raise BacklogError(f"{unfinished} (--max-backlog); try again later")
             loop = asyncio.get_running_loop()
-            self._making[key] = loop.run_in_executor(self._threads, self._run, maker, job.id, arguments)
-            self._making[key].add_done_callback(partial(self._finish, key, keep))
-        return await asyncio.shield(self._making[key])
+            self._pending[key] = loop.run_in_executor(self._threads, self._run, maker, job.id, arguments)
+            self._pending[key].add_done_callback(partial(self._finish, key, keep))
+        return await asyncio.shield(self._pending[key])
 
     def close(self) -> None:
         """Stop the processes. Every request that still waits gets a `ServiceError`."""
@@ -78,12 +78,12 @@ class Workshop:
         while not self._idle.empty():
             self._idle.get().close()
 
-    def _finish(self, key: Hashable, keep: bool, making: asyncio.Future[bytes]) -> None:
-        del self._making[key]
-        if not making.cancelled() and making.exception() is None and keep:
-            self._made[key] = making.result()
-            while len(self._made) > 1 and sum(map(len, self._made.values())) > _KEPT_BYTES:
-                self._made.popitem(last=False)
+    def _finish(self, key: Hashable, keep: bool, future: asyncio.Future[bytes]) -> None:
+        del self._pending[key]
+        if not future.cancelled() and future.exception() is None and keep:
+            self._cache[key] = future.result()
+            while len(self._cache) > 1 and sum(map(len, self._cache.values())) > _CACHE_BYTES:
+                self._cache.popitem(last=False)
 
     def _run(self, maker: Maker, id: str, arguments: tuple[Hashable, ...]) -> bytes:
         self._require_open()
