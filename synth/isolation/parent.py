@@ -97,8 +97,9 @@ class Child:
         # What earlier calls left in memory must not count against this one.
         if self._outcome is None or self._resident() > allowance.memory / 2:
             self.close()
-        goes_on = self._process is not None and 0 < spent == self.seconds  # from the call that has just ended
-        if not (goes_on or self._answers()):
+        # If `spent` is what the last call ended with, this is the same job's next step, and needs no ping.
+        is_next_step = self._process is not None and 0 < spent == self.seconds
+        if not (is_next_step or self._answers_ping()):
             self._spawn()
         self._allowance, self._progress, self._outcome = allowance, progress, None
         self._asked, self._begun, self.seconds, self.detail = time.monotonic(), None, spent, ""
@@ -144,7 +145,7 @@ class Child:
             self._lifeline.close()
         self._outcome = self._outcome or ("error", CrashError("the job's process was stopped"))
 
-    def _answers(self) -> bool:
+    def _answers_ping(self) -> bool:
         if self._process is None:
             return False
         try:
@@ -154,12 +155,12 @@ class Child:
             return False
 
     def _has_message(self, timeout: float) -> bool:
-        """Do as the channel's `poll`, which would build a new selector each time."""
+        """Like `Connection.poll`, but without building a new selector for each call."""
         return bool(self._arrivals.poll(1000 * timeout))
 
     def _spawn(self) -> None:
         self.close()
-        self._channel, channel = _impatient_pipe()
+        self._channel, channel = _pipe_with_timeout()
         self._arrivals = select.poll()
         self._arrivals.register(self._channel, select.POLLIN)
         lifeline, self._lifeline = Pipe(duplex=False)
@@ -232,7 +233,7 @@ class Child:
         return f"died of signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with {code}"
 
 
-def _impatient_pipe() -> tuple[Connection, Connection]:
+def _pipe_with_timeout() -> tuple[Connection, Connection]:
     """Return a pipe whose first end raises `OSError`, and does not hang, if the other stops mid-message."""
     near, far = socket.socketpair()
     for end in (near, far):
