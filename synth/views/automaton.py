@@ -55,7 +55,7 @@ def sink_of(dfa: Transducer) -> int | None:
     """Return the state from which no word is accepted, if there is one."""
     if not isinstance(dfa, Dfa):
         return None
-    return next((q for q, row in enumerate(dfa.rows) if not dfa.accepting[q] and set(row) <= {q}), None)
+    return next((q for q in dfa.sinks if not dfa.accepting[q]), None)
 
 
 def _summary(dfa: Transducer) -> Picture:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from synth.errors import InputError
 from synth.export.tasks import special_name
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet, Letter
+from synth.language.patterns.characters import category
 
 _MOST_SYMBOLS = 4096  # in a larger alphabet, a letter's characters beyond ASCII share one token
 _ASCII = Letter(((0, 0x7F),))
@@ -137,7 +136,6 @@ def _literal(text: str) -> str:
     return "".join(rf"\x{{{ord(character):X}}}" for character in text)
 
 
-@cache
 def _white_space() -> str:
     """Return the characters at which `str.split` parts a word."""
-    return _ranges(Letter.of(filter(str.isspace, map(chr, range(sys.maxunicode + 1)))).ranges)
+    return _ranges(category(r"\s", 0).ranges)
