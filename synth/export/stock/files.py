@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,17 +29,9 @@ _UNLIMITED = 2**31 - 1  # config.json must give some length
 def stock_draft(source: Source, limits: Limits) -> Draft:
     """Return the export of an ordinary transformer that computes what the model's weights do."""
     checked = checked_model(source, limits)
-    model, notes = checked.model, checked.notes
+    model = checked.model
+    checked = replace(checked, notes=[*checked.notes, *_tokenizer_notes(model)])
     vocabulary, output = model.vocabulary, model.cascade.output
-    if vocabulary.with_spaces:
-        notes.append(
-            f"The symbol {vocabulary.with_spaces[0]!r} holds white space, so give the tokenizer lists of"
-            " symbols, with is_split_into_words=True."
-        )
-    if vocabulary.spaced and output.kind is Predict.NEXT:
-        notes.append(
-            "End a prompt with a space: the text-generation pipeline puts none before its first symbol."
-        )
     documents = {
         CONFIG: _config(model),
         "tokenizer.json": vocabulary.tokenizer(ends_with_eos=output.at_eos),
@@ -61,7 +54,18 @@ def stock_draft(source: Source, limits: Limits) -> Draft:
         "limits": limits_summary(model),
         "check": checked.check.to_json(),
     }
-    return Draft(documents, verbatim, model_card(checked), notes, stock=summary)
+    return Draft(documents, verbatim, model_card(checked), checked.notes, stock=summary)
+
+
+def _tokenizer_notes(model: StockModel) -> Iterator[str]:
+    vocabulary, output = model.vocabulary, model.cascade.output
+    if vocabulary.with_spaces:
+        yield (
+            f"The symbol {vocabulary.with_spaces[0]!r} holds white space, so give the tokenizer lists of"
+            " symbols, with is_split_into_words=True."
+        )
+    if vocabulary.spaced and output.kind is Predict.NEXT:
+        yield "End a prompt with a space: the text-generation pipeline puts none before its first symbol."
 
 
 def _architecture(model: StockModel) -> str:
