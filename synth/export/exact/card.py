@@ -42,12 +42,12 @@ Hook points are named as in TransformerLens: `model.hook_dict` lists them, and
 values of the number type above, whatever `dtype` is asked for. There are no gradients: for those,
 export with `--stock`."""
 
-_SOFT = """\
+_LEFT_TO_RIGHT = """\
 **This model needs left-to-right rounding.** Its soft heads remember through the rounding of their sums after
 every term. The default attention does exactly that. Under `attn_implementation="sdpa"`, a GPU kernel or any
 other order of summation, expect wrong verdicts."""
 
-_STOCK = """\
+_ANY_ORDER = """\
 The default attention rounds its sums from left to right, and the proof is about that. To run on PyTorch's
 `scaled_dot_product_attention`, load with `attn_implementation="sdpa"`. Compiled models without flip-flops or
 counters that fall are built to keep their verdicts there, in bfloat16, float16 and float32."""
@@ -65,7 +65,7 @@ def model_card(source: Source, proof: Proof | None) -> str:
         "## Proof",
         code_block([proof_summary(source, proof)]),
         "## Order of summation",
-        _SOFT if needs_left_to_right(model) else _STOCK,
+        _LEFT_TO_RIGHT if needs_left_to_right(model) else _ANY_ORDER,
         "## Use",
         code_block([usage], "python"),
         _HOOKS,

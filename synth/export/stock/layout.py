@@ -17,7 +17,7 @@ from synth.model.form import Affine, Slot
 
 
 @dataclass
-class _Draft:
+class _BlockPlan:
     """What one block writes, with the coordinate of each."""
 
     heads: list[tuple[Attended, int]] = field(default_factory=list)
@@ -37,8 +37,8 @@ def lay_out(
     `tokens` gives the program's token for each row of the embedding, or None for a row of zeros.
     If `guarded`, every logit is NaN in a type narrower than float32.
     """
-    drafts = [_Draft() for _ in range((max(logit.depth for logit in logits) + 1) // 2)]
-    end = 2 * len(drafts)
+    plans = [_BlockPlan() for _ in range((max(logit.depth for logit in logits) + 1) // 2)]
+    end = 2 * len(plans)
     slots = _allocate(program, program.last_reads(logits, end + 1), end)
     # One coordinate stays 0, which keeps the mean square under 1.
     width = max(slot.index for slot in slots.values()) + 2
@@ -48,23 +48,23 @@ def lay_out(
             case Embedded():
                 embedding[:, slot.index] = [token in source.tokens for token in tokens]
             case Attended():
-                drafts[slot.first // 2].heads.append((source, slot.index))
+                plans[slot.first // 2].heads.append((source, slot.index))
             case Computed():
-                drafts[slot.first // 2 - 1].writes.append((source, slot.index))
+                plans[slot.first // 2 - 1].writes.append((source, slot.index))
             case _:
                 assert_never(source)
         if slot.last < end:
             clearing = Computed(((Sum.of(Unit(slot.first, number)), -1.0),), 0.0)
-            drafts[slot.last // 2].writes.append((clearing, slot.index))
-    heads, units = max(len(x.heads) for x in drafts), max(len(x.units()) for x in drafts)
-    units = max(units, len(drafts[-1].units()) + guarded)
+            plans[slot.last // 2].writes.append((clearing, slot.index))
+    heads, units = max(len(x.heads) for x in plans), max(len(x.units()) for x in plans)
+    units = max(units, len(plans[-1].units()) + guarded)
     per_block = (4 * heads * HEAD_WIDTH + 3 * units) * (width + 1)
-    size = len(drafts) * per_block + (len(tokens) + len(logits)) * width
+    size = len(plans) * per_block + (len(tokens) + len(logits)) * width
     limits.require("parameters", size, "the stock model")
     matrices = _Matrices({number: slot.index for number, slot in slots.items()}, width, heads, units)
     # A block without heads slides if any does: the mask is there already, and its cache stays small.
     idle = Span.PAIR if Span.PAIR in program.spans.values() else Span.PREFIX
-    blocks = tuple(matrices.block(program.spans.get(i, idle), draft) for i, draft in enumerate(drafts))
+    blocks = tuple(matrices.block(program.spans.get(i, idle), plan) for i, plan in enumerate(plans))
     if guarded:
         _guard(blocks[-1])
     return Checkpoint(embedding, blocks, matrices.reading(logits, len(logits)).W), tuple(slots.values())
@@ -123,20 +123,20 @@ class _Matrices:
                 result.W[self.coordinates[unit.place], place] = weight
         return result
 
-    def block(self, span: Span, draft: _Draft) -> Block:
-        inner, units = self.heads * HEAD_WIDTH, draft.units()
+    def block(self, span: Span, plan: _BlockPlan) -> Block:
+        inner, units = self.heads * HEAD_WIDTH, plan.units()
 
         def per_head(rows: list[list[Sum]]) -> Affine:
             return self.reading([x for row in rows for x in row + [Sum()] * (HEAD_WIDTH - len(row))], inner)
 
-        heads = [head for head, _ in draft.heads]
+        heads = [head for head, _ in plan.heads]
         query = per_head([[Sum(bias=1.0)] * len(head.scores) for head in heads])
         key = per_head([[score * math.sqrt(HEAD_WIDTH) for score in head.scores] for head in heads])
         value = per_head([[head.value] for head in heads])
         mix, down = _zeros(inner, self.width), _zeros(self.units, self.width)
-        for number, (_, index) in enumerate(draft.heads):
+        for number, (_, index) in enumerate(plan.heads):
             mix.W[number * HEAD_WIDTH, index] = 1
-        for source, index in draft.writes:
+        for source, index in plan.writes:
             down.b[index] += source.bias
             for unit, weight in source.units:
                 down.W[units[unit], index] += weight
