@@ -9,7 +9,8 @@ from synth.views.markup import printable
 from synth.views.palette import INK, MUTED
 
 # In ems, from DejaVu Sans: the widest of the fonts that a reader is likely to get.
-_ADVANCES = {" .,:;'|ijl/\\": 0.32, "!ftr()[]-": 0.41, "w": 0.82, "mMW@%…+=<>−∪": 0.98}
+_GROUPS = {" .,:;'|ijl/\\": 0.32, "!ftr()[]-": 0.41, "w": 0.82, "mMW@%…+=<>−∪": 0.98}
+_ADVANCES = {character: advance for group, advance in _GROUPS.items() for character in group}
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,7 @@ class Font:
             return 1.2
         if self.mono:
             return 0.61
-        usual = 0.62 if character.islower() or character.isdigit() else 0.7
-        return next((advance for group, advance in _ADVANCES.items() if character in group), usual)
+        return _ADVANCES.get(character, 0.62 if character.islower() or character.isdigit() else 0.7)
 
     def cut(self, text: str, room: float) -> str:
         """Return as much of the text as fits, with an ellipsis for the rest."""
