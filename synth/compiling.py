@@ -8,15 +8,17 @@ from dataclasses import replace
 from synth import catalog
 from synth.cascade.given import CascadeReading
 from synth.errors import InputError, LimitError
-from synth.kinds import Predict
+from synth.kinds import Predict, Profile
 from synth.language import Reading
 from synth.language.dfa import Dfa
 from synth.language.formulas.reading import PastReading
-from synth.limits import Limits
+from synth.limits import DEFAULT_LIMITS, Limits
 from synth.options import Options
 from synth.result import Compiled
 from synth.store import compile_or_reuse
 from synth.task import Task
+
+_FEW_LAYERS = 3  # a shallower model is not worth a search for advice
 
 
 def compile_reading(
@@ -65,3 +67,20 @@ def delivered(
         raise LimitError(f"the model was not proved, which --require-proof asks for: {proof['reason']}")
     names = catalog_names(compiled.dfa) if isinstance(compiled.dfa, Dfa) else ()
     return replace(compiled, report=compiled.report | {"catalog": list(names), "notes": list(notes)})
+
+
+def counters_would_help(compiled: Compiled) -> bool:
+    """Return whether a quick search shows that `shallow` gives a model with fewer layers than this one."""
+    model = compiled.model
+    if len(model.layers) < _FEW_LAYERS:
+        return False
+    from synth.algebra.decisions import Loops
+    from synth.cascade.construction import Problem
+    from synth.cascade.searches.letter_counts import letter_counts
+    from synth.cascade.searches.state.search import is_within
+    from synth.lowering.counters import capacity
+
+    problem = Problem(
+        Loops(compiled.machine), Profile.SOFT, DEFAULT_LIMITS, capacity(model.format, model.layer_norm)
+    )
+    return any(letter_counts(problem, None)) or is_within(problem, len(model.layers) - 1)

@@ -11,15 +11,11 @@ from typing import TypeVar
 
 from synth import algebra
 from synth.algebra import Analysis
-from synth.algebra.decisions import Loops
 from synth.cascade.choice import CONSTRUCTIONS, best_cascade, offering
 from synth.cascade.construction import Problem
 from synth.cascade.form import Cascade
-from synth.cascade.searches.letter_counts import letter_counts
-from synth.cascade.searches.state.search import is_within
 from synth.errors import CheckError, InexpressibleError
 from synth.kinds import Predict, Profile
-from synth.limits import DEFAULT_LIMITS
 from synth.lowering.counters import capacity
 from synth.lowering.weights import lower, parameters
 from synth.model.arithmetic import FORMATS
@@ -32,7 +28,6 @@ from synth.trials.simulation import simulate
 from synth.trials.verification import prove
 
 T = TypeVar("T")
-_FEW_LAYERS = 3  # a shallower model is not worth a search for advice
 
 
 @dataclass(frozen=True)
@@ -106,17 +101,6 @@ def compile_task(task: Task, progress: Callable[[str], None] = lambda stage: Non
         progress(name)
         work = stage(work)
     return _made(work.compiled)
-
-
-def counters_would_help(compiled: Compiled) -> bool:
-    """Return whether a quick search shows that `shallow` gives a model with fewer layers than this one."""
-    model = compiled.model
-    if len(model.layers) < _FEW_LAYERS:
-        return False
-    problem = Problem(
-        Loops(compiled.machine), Profile.SOFT, DEFAULT_LIMITS, capacity(model.format, model.layer_norm)
-    )
-    return any(letter_counts(problem, None)) or is_within(problem, len(model.layers) - 1)
 
 
 def choose_profile(analysis: Analysis, options: Options) -> Profile:

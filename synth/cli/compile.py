@@ -44,8 +44,7 @@ def _compile(
 
     The last lines say whether the proof went through. It does unless it passes --max-explored-states.
     """
-    from synth.compiling import compile_reading
-    from synth.pipeline import counters_would_help
+    from synth.compiling import compile_reading, counters_would_help
     from synth.result import require_free
 
     if output is not None:
