@@ -116,9 +116,8 @@ def choose_profile(analysis: Analysis, options: Options) -> Profile:
         )
     else:
         problem, needed = "no profile can accept this language.", "star_free"
-        advice = " With --up-to N you get a model of its words of at most N symbols." * (
-            options.predict != Predict.LABELS
-        )
+        if options.predict != Predict.LABELS:
+            advice = " With --up-to N you get a model of its words of at most N symbols."
     raise InexpressibleError(f"{problem} {analysis.explain(needed)}{advice}", analysis.to_json())
 
 

@@ -52,6 +52,7 @@ def result_key(task: Task, profile: str) -> str:
 
 def possible_keys(task: Task) -> list[str]:
     """Return the keys under which the task's result may lie, which has not been compiled yet."""
+    # Only a task that takes the weakest profile has the result's profile in its key. For others any will do.
     profiles = PROFILES if _takes_weakest_profile(task) else PROFILES[:1]
     return [result_key(task, profile) for profile in profiles]
 

@@ -45,9 +45,8 @@ def detailed(result: Result, model: Model) -> str:
             rows.append((stage["stage"], []))
         for slot in stage["slots"]:
             shown = {value: _number(value, model.format) for value in set(slot["values"])}
-            label, *rest = textwrap.wrap(f"  {slot['name']}", _WIDEST_LABEL, subsequent_indent="      ") or [
-                ""
-            ]
+            wrapped = textwrap.wrap(f"  {slot['name']}", _WIDEST_LABEL, subsequent_indent="      ")
+            label, *rest = wrapped or [""]
             rows.append((label, [shown[value] for value in slot["values"]]))
             rows += [(line, []) for line in rest]
     if "outputs" in result:
