@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterator
 
 import synth
 from benchmarks.measure import SYNTH, Row, mlregtest, time_calls, time_processes
-from synth import pipeline
+from synth.base.limits import DEFAULT_LIMITS
 from synth.batch.inputs import read_batch
 from synth.cascade.towers.encode import encode
 from synth.cascade.towers.holonomy import holonomy_tower
 from synth.cascade.towers.ranks import r_trivial_tower
 from synth.cascade.towers.windows import locally_r_trivial_tower
-from synth.limits import DEFAULT_LIMITS
+from synth.driver import pipeline
+from synth.driver.task import Task
 from synth.lowering.weights import lower
-from synth.task import Task
 from synth.trials.simulation import simulate
 from synth.trials.verification import prove
 

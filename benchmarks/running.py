@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import SYNTH, Row, Usage, run_process, time_calls
+from synth.base.options import Options
+from synth.driver.pipeline import compile_task
+from synth.driver.result import Compiled
+from synth.driver.task import Task
 from synth.language import read_pattern
 from synth.model.form import Model
-from synth.options import Options
-from synth.pipeline import compile_task
-from synth.result import Compiled
 from synth.runner.simulator import Simulator, run
 from synth.runner.stream import Stream
-from synth.task import Task
 
 _DEPTH = 4
 _DYCK = "(a" * _DEPTH + "b)*" * _DEPTH

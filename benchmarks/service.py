@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks.batches import TURNS, batch_seconds
 from benchmarks.measure import SYNTH, Command, Row, mlregtest, run_process
-from synth.errors import ServiceError
+from synth.base.errors import ServiceError
 from workers import Client
 
 _STALL_SECONDS = 900.0  # longer than any one job may run
@@ -33,7 +33,7 @@ def rows(source: Path | None = None, queued: int = 5000) -> Iterator[Row]:
 
 def _service_seconds(source: Path) -> float:
     """Time everything that a batch's time covers: starting, submitting, and writing each model folder."""
-    from synth.result import save_model_folder
+    from synth.driver.result import save_model_folder
 
     with _broker() as (url, client), tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()

@@ -6,14 +6,13 @@ The public API is `__all__` here and the further names that docs/api.md lists. A
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from synth.version import __version__
+from synth.base.version import __version__
 
 if TYPE_CHECKING:
     from synth.algebra import Analysis
-    from synth.allowance import Allowance
     from synth.api import classify, compile, extract, outputs, prefixes, run, stream, to_dfa, trace, verify
-    from synth.cascade.form import Cascade
-    from synth.errors import (
+    from synth.base.allowance import Allowance
+    from synth.base.errors import (
         CheckError,
         InexpressibleError,
         InputError,
@@ -22,39 +21,40 @@ if TYPE_CHECKING:
         StorageError,
         SynthError,
     )
+    from synth.base.limits import Limits
+    from synth.base.options import Options
+    from synth.cascade.form import Cascade
+    from synth.driver.result import Compiled
+    from synth.driver.spec import LanguageSpec
     from synth.evaluation import Evaluation, evaluate
     from synth.language.dfa import Dfa
     from synth.language.transducer import Transducer
-    from synth.limits import Limits
     from synth.model.form import Model, Slot
-    from synth.options import Options
     from synth.proof.decision import Proof
-    from synth.result import Compiled
     from synth.runner.stream import Stream
-    from synth.spec import LanguageSpec
 
 # Each name loads on first use, so that `synth --help` needs no NumPy. Other functions are in `synth.api`.
 _HOMES = {
-    "Allowance": "allowance",
+    "Allowance": "base.allowance",
     "Analysis": "algebra",
     "Cascade": "cascade.form",
-    "CheckError": "errors",
-    "Compiled": "result",
+    "CheckError": "base.errors",
+    "Compiled": "driver.result",
     "Dfa": "language.dfa",
     "Evaluation": "evaluation",
-    "InexpressibleError": "errors",
-    "InputError": "errors",
-    "LanguageSpec": "spec",
-    "LimitError": "errors",
-    "Limits": "limits",
+    "InexpressibleError": "base.errors",
+    "InputError": "base.errors",
+    "LanguageSpec": "driver.spec",
+    "LimitError": "base.errors",
+    "Limits": "base.limits",
     "Model": "model.form",
-    "Options": "options",
+    "Options": "base.options",
     "Proof": "proof.decision",
-    "ServiceError": "errors",
+    "ServiceError": "base.errors",
     "Slot": "model.form",
-    "StorageError": "errors",
+    "StorageError": "base.errors",
     "Stream": "runner.stream",
-    "SynthError": "errors",
+    "SynthError": "base.errors",
     "Transducer": "language.transducer",
     "evaluate": "evaluation",
 }

@@ -4,36 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence, Sized
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from synth.cascade.form import Cascade
-from synth.compiling import compile_reading
-from synth.errors import InputError
-from synth.kinds import Predict
-from synth.language import Reading, from_automata_lib, over_alphabet
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.options import Options
+from synth.driver.compiling import compile_reading
+from synth.driver.languages import Language, read_language
+from synth.driver.result import Compiled, load_own_language
 from synth.language.dfa import Dfa
-from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.model.folder import load_model
 from synth.model.form import Model, Tensor
-from synth.options import Options
-from synth.result import Compiled, load_own_language
-from synth.spec import LanguageSpec
 
 if TYPE_CHECKING:
-    from automata.fa.dfa import DFA
-    from automata.fa.nfa import NFA
-
     from synth.algebra import Analysis
     from synth.proof.decision import Proof
     from synth.runner.simulator import Simulator
     from synth.runner.stream import Stream
 
-# A `str` is a pattern, and a `Path` is an automaton file.
-Language: TypeAlias = "str | os.PathLike[str] | LanguageSpec | Transducer | Cascade | DFA | NFA"
 ModelSource: TypeAlias = "str | os.PathLike[str] | Compiled | Model"
 
 
@@ -51,7 +42,7 @@ def to_dfa(
     >>> to_dfa("a*", alphabet="ab", complement=True).accepts("ab")
     True
     """
-    return _read(language, alphabet, complement, limits).dfa
+    return read_language(language, alphabet, complement, limits).dfa
 
 
 def classify(
@@ -103,7 +94,7 @@ def compile(
         shallow=shallow,
         require_proof=require_proof,
     )
-    reading = _read(language, alphabet, complement, limits, predict)
+    reading = read_language(language, alphabet, complement, limits, predict)
     return compile_reading(reading, options, limits, reuse=reuse, progress=progress)
 
 
@@ -176,10 +167,12 @@ def verify(model: ModelSource, language: Language | None = None, *, limits: Limi
     >>> proof.status, len(proof.word)
     ('refuted', 0)
     """
-    from synth.verifying import verify_weights
+    from synth.driver.verifying import verify_weights
 
     weights = _weights(model)
-    claimed = None if language is None else _read(language, None, False, limits, weights.output.kind).dfa
+    claimed = (
+        None if language is None else read_language(language, None, False, limits, weights.output.kind).dfa
+    )
     return verify_weights(weights, claimed, lambda: _own_language(model), limits)
 
 
@@ -192,49 +185,6 @@ def extract(model: ModelSource, *, limits: Limits = DEFAULT_LIMITS) -> Transduce
     from synth.proof import extraction
 
     return extraction.extract(_weights(model), limits)
-
-
-def _read(
-    language: Language,
-    alphabet: str | Sequence[str] | None,
-    complement: bool,
-    limits: Limits,
-    predict: str = Options.predict,
-) -> Reading:
-    if isinstance(language, str):
-        language = LanguageSpec(regex=language)
-    elif isinstance(language, os.PathLike):
-        language = LanguageSpec(file=Path(language))
-    if isinstance(language, LanguageSpec):
-        if alphabet is not None:
-            language = replace(language, alphabet=alphabet if isinstance(alphabet, str) else tuple(alphabet))
-        return replace(language, complement=language.complement != complement).read_for(predict, limits)
-    if isinstance(language, Cascade):
-        from synth.cascade.given import read_cascade
-
-        if alphabet is not None or complement:
-            raise InputError("a cascade is taken as it is; for alphabet or complement, start from its to_dfa")
-        return read_cascade(language, limits)
-    if isinstance(language, Transducer) and not isinstance(language, Dfa):
-        if alphabet is not None or complement:
-            raise InputError("a machine with outputs brings its own alphabet, and has no complement")
-        return Reading(machine_for(language, Predict(predict)))
-    dfa = _automaton(language, limits)
-    reading = Reading(dfa) if alphabet is None else over_alphabet(dfa, alphabet)
-    return Reading(reading.dfa.complement(), reading.notes) if complement else reading
-
-
-def _automaton(language: Dfa | DFA | NFA, limits: Limits) -> Dfa:
-    if isinstance(language, Dfa):
-        return language
-    from automata.base.automaton import Automaton
-
-    if not isinstance(language, Automaton):
-        raise InputError(
-            "a language is a pattern (str), a Path, a LanguageSpec, a Dfa, a Cascade, or automata-lib's DFA "
-            f"or NFA, not {type(language).__name__}"
-        )
-    return from_automata_lib(language, limits=limits)
 
 
 def _word(word: str | Sequence[str]) -> str | Sequence[str]:

@@ -13,19 +13,14 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from synth.atomic import write_file
-from synth.errors import InputError
-from synth.home import synth_home
-from synth.reuse import compiler_version, find_result, result_key
-
-if TYPE_CHECKING:
-    from synth.result import Compiled
-    from synth.task import Task
+from synth.base.errors import InputError
+from synth.system.atomic import write_file
+from synth.system.home import synth_home
 
 _FORMAT_VERSION = 1
 _SUFFIX = ".result"
@@ -45,28 +40,6 @@ class StoredResult:
     def to_json(self) -> dict[str, Any]:
         """Return the entry as `store list --json` prints it."""
         return {"key": self.key, "bytes": self.bytes, "damaged": self.summary is None} | (self.summary or {})
-
-
-def compile_or_reuse(
-    task: Task,
-    *,
-    reuse: bool = True,
-    progress: Callable[[str], None] = lambda stage: None,
-) -> Compiled:
-    """Return the stored result, with `reused` true in its report, or compile the language and store it.
-
-    With `reuse=False` the store is neither read nor written.
-    """
-    most = store_limit()
-    if reuse and (found := find_result(task, _fetch)):
-        return found
-    from synth.pipeline import compile_task
-
-    compiled = compile_task(task, progress)
-    if reuse:
-        with contextlib.suppress(InputError):  # a store that cannot be written costs only the reuse
-            _keep(result_key(task, compiled.model.profile), compiled, most)
-    return compiled
 
 
 def store_folder() -> Path:
@@ -114,7 +87,7 @@ def _files(pattern: str) -> list[Path]:
         raise InputError(f"cannot read {store_folder()}: {error.strerror}") from error
 
 
-def _fetch(key: str) -> dict[str, bytes] | None:
+def fetch(key: str) -> dict[str, bytes] | None:
     """Return the files that are stored under a key, and mark the entry as used."""
     path = store_folder() / (key + _SUFFIX)
     try:
@@ -127,13 +100,13 @@ def _fetch(key: str) -> dict[str, bytes] | None:
     return files
 
 
-def _keep(key: str, compiled: Compiled, most: int) -> None:
+def keep(key: str, files: Mapping[str, bytes], summary: dict[str, Any], most: int) -> None:
     """Store a result, and drop the least recently used ones if the store then has more than `most` bytes.
 
     Measuring a large store at every write would be slow, so writers append their sizes to a tally. The
     store is measured only when the tally is past the limit, long or missing.
     """
-    entry = _pack(key, compiled)
+    entry = _pack(key, files, summary)
     if len(entry) <= most:
         write_file(store_folder() / (key + _SUFFIX), entry)
     try:
@@ -176,14 +149,11 @@ def _entries() -> list[tuple[Path, int]]:
     return [(path, size) for _, path, size in sorted(found)]
 
 
-def _pack(key: str, compiled: Compiled) -> bytes:
-    files, report = compiled.files(), compiled.report
-    summary = {name: report[name] for name in ("alphabet", "states", "weakest_profile")}
-    summary |= {name: report["model"][name] for name in ("profile", "dtype", "layer_norm", "layers")}
+def _pack(key: str, files: Mapping[str, bytes], summary: dict[str, Any]) -> bytes:
     header = {
         "format_version": _FORMAT_VERSION,
         "key": key,
-        "summary": summary | {"compiler": compiler_version()},
+        "summary": summary,
         "sizes": {name: len(content) for name, content in files.items()},
     }
     body = json.dumps(header).encode() + b"\n" + zlib.compress(b"".join(files.values()), 1)

@@ -7,8 +7,8 @@ import time
 
 import psutil
 
-from synth.errors import InexpressibleError, InputError
-from synth.isolation import report_progress
+from synth.base.errors import InexpressibleError, InputError
+from synth.system.isolation import report_progress
 
 
 def hang_in_compiled_code():

@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from synth import pipeline
+from synth.base.options import Options
+from synth.driver import pipeline
+from synth.driver.task import Task
 from synth.language import read_pattern
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.model.arithmetic import FORMATS
 from synth.model.folder import model_config, model_from_tensors
 from synth.model.form import Affine, Layer, Model, Norm
-from synth.options import Options
-from synth.task import Task
 
 # normal: dense and of moderate size. sparse: small integers, mostly 0, so that rows repeat.
 # wild: spread over the dtype's whole range, so that sums cancel, underflow and overflow.

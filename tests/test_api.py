@@ -11,7 +11,7 @@ from automata.fa.nfa import NFA
 
 import synth
 from synth import sampling, views
-from synth.kinds import DTYPES, PROFILE_CLASS
+from synth.base.kinds import DTYPES, PROFILE_CLASS
 from tests.languages import dyck, nth_from_end
 
 

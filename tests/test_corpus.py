@@ -7,8 +7,8 @@ import warnings
 import pytest
 
 import synth
+from synth.base.kinds import PROFILE_CLASS
 from synth.batch import run_batch
-from synth.kinds import PROFILE_CLASS
 from synth.sampling import sample
 from tests.batch.files import read_results
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from synth.allowance import Allowance
-from synth.errors import InexpressibleError, InputError, LimitError, SynthError
-from synth.isolation import Child, CrashError
-from synth.progress import advance
+from synth.base.allowance import Allowance
+from synth.base.errors import InexpressibleError, InputError, LimitError, SynthError
+from synth.base.progress import advance
+from synth.system.isolation import Child, CrashError
 from tests import faults
 
 FAULTS = {
@@ -120,7 +120,7 @@ def test_a_busy_child_of_an_unguarded_script_dies_with_it(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})\n"
-        "from synth.isolation import Child\nfrom tests import faults\nchild = Child()\n"
+        "from synth.system.isolation import Child\nfrom tests import faults\nchild = Child()\n"
         "child.call(faults.hang_in_compiled_code, progress=lambda text: print(child.pid, flush=True))\n"
     )
     with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE) as parent:

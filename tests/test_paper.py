@@ -9,8 +9,8 @@ import networkx
 import numpy as np
 import pytest
 
+from synth.base.kinds import DTYPES
 from synth.cascade.form import Cascade, Component, Input, Level
-from synth.kinds import DTYPES
 from synth.language.alphabet import Alphabet
 from synth.model import steps
 from synth.model.arithmetic import FORMATS

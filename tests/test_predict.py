@@ -7,15 +7,15 @@ from itertools import product
 import pytest
 
 import synth
+from synth.base.kinds import DTYPES, PROFILE_CLASS, Predict
 from synth.cascade.towers.encode import encode
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.windows import locally_r_trivial_tower
-from synth.kinds import DTYPES, PROFILE_CLASS, Predict
+from synth.driver.pipeline import compile_task
+from synth.driver.task import Task
 from synth.language.alphabet import Alphabet
 from synth.language.prediction import machine_for
 from synth.model import reference
-from synth.pipeline import compile_task
-from synth.task import Task
 
 PATTERNS = [
     "",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import synth
-from synth.kinds import DTYPES
+from synth.base.kinds import DTYPES
 from synth.lowering.counters import capacity
 from synth.model.arithmetic import FORMATS
 from synth.model.folder import model_files, model_from_files

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from synth import pipeline
-from synth import reuse as reuse_rule
-from synth.errors import InexpressibleError, LimitError
+from synth.base.errors import InexpressibleError, LimitError
+from synth.base.limits import Limits
+from synth.base.options import Options
+from synth.driver import pipeline
+from synth.driver import reuse as reuse_rule
+from synth.driver.reuse import compile_or_reuse, result_key
+from synth.driver.task import Task
 from synth.language import read_pattern
-from synth.limits import Limits
-from synth.options import Options
-from synth.reuse import result_key
-from synth.store import clear_store, compile_or_reuse, store_folder, stored_results
-from synth.task import Task
+from synth.store import clear_store, store_folder, stored_results
 
 SAMPLES = Path(__file__).parent / "store_samples"
 

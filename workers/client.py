@@ -12,10 +12,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from synth.errors import InputError, LimitError, ServiceError, SynthError
-from synth.limits import DEFAULT_LIMITS, Limits
-from synth.options import Options
-from synth.spec import LanguageSpec
+from synth.base.errors import InputError, LimitError, ServiceError, SynthError
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.options import Options
+from synth.driver.spec import LanguageSpec
 from workers.jobs.backend import Backend, Health
 from workers.jobs.job import (
     DETAIL_FIELDS,
@@ -39,8 +39,8 @@ if TYPE_CHECKING:
     from synth.api import Language
     from synth.batch.inputs import Item
     from synth.cascade.form import Cascade
+    from synth.driver.result import Compiled
     from synth.language.transducer import Transducer
-    from synth.result import Compiled
 
 _DEFAULT_OPTIONS = Options()
 

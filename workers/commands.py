@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from synth.allowance import Allowance
+from synth.base.allowance import Allowance
+from synth.base.errors import InputError, ServiceError
+from synth.base.limits import Limits
+from synth.base.options import Options
 from synth.cli.console import note, print_json
 from synth.cli.groups import AsJson, NoReuse, grouped
-from synth.errors import InputError, ServiceError
-from synth.limits import Limits
-from synth.options import Options
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 from workers.http.access import Access
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def result(
         for text in job.notes:
             note(f"note: {text}")
         if job.status == "done" and output is not None:
-            from synth.result import save_model_folder
+            from synth.driver.result import save_model_folder
 
             save_model_folder(output, client.files(id))
     if job.report is not None and not as_json:

@@ -8,8 +8,8 @@ import re
 from dataclasses import dataclass, field, fields
 from urllib.parse import quote, unquote, urlsplit
 
-from synth.cores import usable_cores
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.system.processors import usable_processors
 
 DEFAULT_BROKER_URL = "redis://localhost:6379/0"
 LOG_FORMAT = "%(asctime)s %(message)s"
@@ -67,7 +67,7 @@ class Settings:
 def process_count(wanted: int | None) -> int:
     """Return how many jobs run at a time: `wanted`, or one for each core that this process may use."""
     if wanted is None:
-        return usable_cores()
+        return usable_processors()
     if wanted < 1:
         raise InputError(f"--jobs must be 1 or more, not {wanted}")
     return wanted

@@ -16,10 +16,10 @@ from synth.algebra.witnesses import (
     not_star_free,
     output_noun,
 )
-from synth.errors import InputError
-from synth.kinds import PROFILE_CLASS
+from synth.base.errors import InputError
+from synth.base.kinds import PROFILE_CLASS
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 
 _MEMBERSHIP = {
     "r_trivial": "R-trivial: a run never comes back to a state that it has left.",

@@ -6,8 +6,8 @@ import numpy as np
 
 from synth.algebra.decisions import Loops
 from synth.algebra.elements import Elements, as_bytes, letter_maps, multiplication
-from synth.algebra.graphs import strong_components
 from synth.algebra.images import Holonomy, orbit
+from synth.base.graphs import strong_components
 from synth.language.transducer import Transducer
 
 # A graph with more edges than this takes longer in Python than numba takes to load.

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synth.algebra.elements import Elements, list_in_python, then
-from synth.algebra.graphs import members, strong_components
 from synth.algebra.images import Holonomy, orbit
 from synth.algebra.pairs import merge_states, pair_cycle, synchronising_length
+from synth.base.graphs import members, strong_components
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 
 _SHORT_ELEMENTS = 400
 _PYTHON_PAIR_STEPS = 2**20

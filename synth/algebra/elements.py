@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.progress import advance
 from synth.language.transducer import Transducer
-from synth.progress import advance
 
 # Listing moves to the numba kernel after this many products: about what it costs to load, or just to call.
 _PRODUCTS_BEFORE_LOADING, _PRODUCTS_ONCE_LOADED = 2**17, 2**10

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from synth.algebra.graphs import members, renumber, strong_components
+from synth.base.graphs import members, renumber, strong_components
 
 
 @dataclass(frozen=True)

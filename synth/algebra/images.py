@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.algebra.graphs import members, shortest_path, strong_components, trace_back
-from synth.limits import DEFAULT_LIMITS, Limits
-from synth.progress import advance
+from synth.base.graphs import members, shortest_path, strong_components, trace_back
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.progress import advance
 
 _BATCH_CELLS = 2**20
 _SHORT_MASK = 64  # up to this many bits, a Python loop is faster than NumPy

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.algebra.graphs import is_acyclic, longest_paths, renumber, strong_components, trace_back
+from synth.base.graphs import is_acyclic, longest_paths, renumber, strong_components, trace_back
 from synth.language.alphabet import EOS, FIRST_LETTER
 from synth.language.exploration import Numbering
 from synth.language.transducer import Transducer

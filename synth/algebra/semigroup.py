@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from synth.algebra.d_classes import count_d_classes
 from synth.algebra.elements import Elements, as_bytes, list_elements, multiplication, state_type, then
 from synth.algebra.green import Green, green_relations
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 
 # Beside its map an element has three links in the tree of words, and slots in a hash table.
 _ELEMENT_BYTES = 32

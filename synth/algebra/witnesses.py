@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from synth.algebra.decisions import Cycle, Twins
-from synth.algebra.graphs import shortest_path
 from synth.algebra.pairs import separating_word
+from synth.base.graphs import shortest_path
 from synth.language.alphabet import Alphabet
 from synth.language.labels import in_quotes, show_word
 from synth.language.transducer import Answer, Transducer

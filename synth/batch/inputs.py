@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from synth.base.errors import InputError, SynthError
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.batch.keys import drop_remarks, shown, spec_from_json
 from synth.batch.lines import Line, line_place, read_lines
-from synth.errors import InputError, SynthError
-from synth.limits import DEFAULT_LIMITS, Limits
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 
 
 @dataclass(frozen=True)

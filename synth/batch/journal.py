@@ -12,9 +12,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from synth.atomic import write_error, write_file
+from synth.base.errors import InputError
 from synth.batch.ids import RESULTS
-from synth.errors import InputError
+from synth.system.atomic import write_error, write_file
 
 Line = dict[str, Any]
 FORMAT_VERSION = 1
@@ -59,7 +59,7 @@ class Journal:
 
     def set_aside_model(self, name: str) -> bool:
         """Do the same for an earlier run's model, whose id now has none. Return whether there was one."""
-        from synth.result import FILES
+        from synth.driver.result import FILES
 
         old, aside = self.folder / name, self.folder / SUPERSEDED / name
         if old.is_symlink() or not all(os.path.isfile(old / file) for file in FILES):
@@ -73,7 +73,7 @@ class Journal:
 
     def has_model(self, line: Line) -> bool:
         """Return whether the model that the line describes is there, with the same weights."""
-        from synth.result import FILES
+        from synth.driver.result import FILES
 
         folder = self.folder / str(line["id"])
         try:

@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from synth.errors import InputError
-from synth.options import Options
-from synth.spec import LanguageSpec
-from synth.titles import shortened
+from synth.base.errors import InputError
+from synth.base.options import Options
+from synth.driver.spec import LanguageSpec
+from synth.driver.titles import shortened
 
 SOURCE_KEYS = ("regex", "file", "automaton", "name")
 FLAG_KEYS = ("complement", "propositions", "reverse")

@@ -10,12 +10,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from synth.base.errors import InputError, SynthError
 from synth.batch.keys import FLAG_KEYS, KEYS, SOURCE_KEYS, shown, usual_spelling
-from synth.errors import InputError, SynthError
 from synth.language import read_automaton
 from synth.language.formats.detection import format_of
 from synth.language.formats.kinds import Format
-from synth.language.rows import (
+from synth.text.decoding import decode
+from synth.text.documents import strict_json
+from synth.text.tables import (
     NO_SEPARATOR,
     SEPARATORS,
     Row,
@@ -24,7 +26,6 @@ from synth.language.rows import (
     spreadsheet_text,
     unpadded,
 )
-from synth.language.text import decode, strict_json
 
 _EXAMPLE = '{"id": "x", "regex": "(ab)*"}'
 _OBJECT = re.compile(r"""\{\s*(?:["'}]|\w+\s*:|$)""")

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
-from synth.allowance import Allowance
-from synth.errors import SynthError
-from synth.isolation import TICK, Child
+from synth.base.allowance import Allowance
+from synth.base.errors import SynthError
+from synth.system.isolation import TICK, Child
 
 K = TypeVar("K")
 T = TypeVar("T")

@@ -10,18 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from synth.allowance import DEFAULT_ALLOWANCE, Allowance
+from synth.base.allowance import DEFAULT_ALLOWANCE, Allowance
+from synth.base.errors import InputError, SynthError
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.options import Options
 from synth.batch.ids import RESULTS, claim_folders
 from synth.batch.inputs import Item, read_batch
 from synth.batch.journal import FORMAT_VERSION, SUPERSEDED, Journal, Line, open_journal
 from synth.batch.pool import as_finished
 from synth.batch.settings import Fingerprints, Settings
 from synth.batch.summary import BatchResult
-from synth.cores import usable_cores
-from synth.errors import InputError, SynthError
-from synth.limits import DEFAULT_LIMITS, Limits
-from synth.options import Options
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
+from synth.system.processors import usable_processors
 
 
 @dataclass(eq=False)
@@ -63,7 +63,7 @@ def run_batch(
         tasks = [_Task(item, owns, Fingerprints.of(item, settings)) for item, owns in claims]
         resumed = _resume(tasks, earlier, journal, note)
         progress(resumed, len(tasks))
-        _finish(tasks, journal, settings, jobs or usable_cores(), progress)
+        _finish(tasks, journal, settings, jobs or usable_processors(), progress)
         lines = [task.line for task in tasks if task.line]
         journal.rewrite(lines)
     return BatchResult(journal.path, lines, resumed)

@@ -9,14 +9,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from synth.allowance import Allowance
+from synth.base.allowance import Allowance
+from synth.base.errors import SynthError
+from synth.base.kinds import Predict
+from synth.base.limits import Limits
+from synth.base.options import Options
 from synth.batch.inputs import Item
 from synth.catalog import find_entry
-from synth.errors import SynthError
-from synth.kinds import Predict
-from synth.limits import Limits
-from synth.options import Options
-from synth.reuse import compiler_version
+from synth.driver.reuse import compiler_version
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from synth.kinds import PROFILE_CLASS, PROFILES
+from synth.base.kinds import PROFILE_CLASS, PROFILES
 
 STATUSES = ("done", "inexpressible", "invalid", "too_large", "failed")
 

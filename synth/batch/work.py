@@ -6,15 +6,15 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-import synth.pipeline  # noqa: F401 (loaded now, so that the first input's time is not spent on imports)
+import synth.driver.pipeline  # noqa: F401 (loaded now, so that the first input's time is not spent on imports)
 from synth import catalog
 from synth.algebra import analyse
+from synth.base.errors import InexpressibleError, InputError, SynthError
 from synth.batch.settings import Settings
-from synth.compiling import compile_reading
-from synth.errors import InexpressibleError, InputError, SynthError
+from synth.driver.compiling import compile_reading
+from synth.driver.result import Compiled, save_model_folder
+from synth.driver.spec import LanguageSpec
 from synth.language.dfa import Dfa
-from synth.result import Compiled, save_model_folder
-from synth.spec import LanguageSpec
 
 
 def work(spec: LanguageSpec, folder: Path, settings: Settings) -> dict[str, Any]:

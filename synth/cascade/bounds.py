@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synth.algebra.decisions import Loops
-from synth.algebra.graphs import shortest_path
 from synth.algebra.pairs import separating_word
-from synth.kinds import Profile
+from synth.base.graphs import shortest_path
+from synth.base.kinds import Profile
 from synth.language.transducer import Transducer
 
 _MOST_PAIRED_LETTERS = 8  # in a larger alphabet, runs of all letters are tried but not of every two

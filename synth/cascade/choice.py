@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from synth.base.errors import LimitError
+from synth.base.kinds import Profile
 from synth.cascade.bounds import least_layers
 from synth.cascade.construction import Candidate, Construction, Problem
 from synth.cascade.form import Cascade
@@ -13,8 +15,6 @@ from synth.cascade.searches.letter_counts import letter_counts
 from synth.cascade.searches.patterns.search import patterns
 from synth.cascade.searches.state.search import bits_and_counts
 from synth.cascade.towers.constructions import definite, holonomy, holonomy_by_components, ranks, suffixes
-from synth.errors import LimitError
-from synth.kinds import Profile
 
 # The quick ones come first, since a cascade in hand lets the later ones skip work.
 CONSTRUCTIONS: tuple[Construction, ...] = (

@@ -10,12 +10,12 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from synth.base.kinds import Prime, Profile
+from synth.base.progress import advance
 from synth.cascade.form import Cascade, Component, Counter, Gate, Input, Level, Term, Threshold, layers_for
 from synth.cascade.names import memory_of_letters, token_set
-from synth.kinds import Prime, Profile
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.transducer import Output
-from synth.progress import advance
 
 Wire = Input | Gate | Component | Counter | Threshold
 Name = str | Callable[[], str]  # a function is called only if the wire is kept

@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from synth.algebra.decisions import Loops
+from synth.base.kinds import Profile
+from synth.base.limits import Limits
 from synth.cascade.form import Cascade
 from synth.cascade.tiers import off_tier, on_tier
-from synth.kinds import Profile
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 
 
 class Capacity(NamedTuple):

@@ -19,11 +19,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, assert_never
 
-from synth.atomic import write_file
-from synth.errors import InputError
-from synth.kinds import Prime, Profile
+from synth.base.errors import InputError
+from synth.base.kinds import Prime, Profile
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import VERDICT, Output
+from synth.system.atomic import write_file
 
 FORMAT_VERSIONS = (1, 2)  # a cascade is written in the first that can hold it
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from synth.base.kinds import Prime
 from synth.cascade.circuit import Circuit
 from synth.cascade.form import Cascade
-from synth.kinds import Prime
 from synth.language.alphabet import FIRST_LETTER
 from synth.language.formulas.form import CONNECTIVES, TRUE, Node, Operator
 from synth.language.formulas.reading import PastReading

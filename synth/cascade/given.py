@@ -9,16 +9,16 @@ from itertools import count
 
 import numpy as np
 
+from synth.base.errors import InputError
+from synth.base.kinds import Prime, Profile
+from synth.base.limits import Limits
 from synth.cascade.form import Cascade, Gate, Input, Level, Memory
-from synth.errors import InputError
-from synth.kinds import Prime, Profile
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.budget import Budget
 from synth.language.dfa import machine_of
 from synth.language.exploration import Numbering
 from synth.language.reading import Reading
 from synth.language.transducer import UNREAD, Answer, Transducer
-from synth.limits import Limits
 
 
 @dataclass(frozen=True, kw_only=True)

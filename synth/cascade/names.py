@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
-from synth.algebra.graphs import trace_back
-from synth.kinds import Predict
+from synth.base.graphs import trace_back
+from synth.base.kinds import Predict
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet, Letter
 from synth.language.labels import short_name, show_word, superscript
 from synth.language.transducer import Transducer

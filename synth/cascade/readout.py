@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.kinds import Predict
 from synth.cascade.circuit import Circuit
-from synth.kinds import Predict
 from synth.language.transducer import UNREAD, Answer, Output
 
 # More columns than this, of which one is on at a time, are decoded from the bits of the answer's number.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from synth.base.kinds import Prime
 from synth.cascade.circuit import Circuit
 from synth.cascade.form import Cascade, Gate
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Transducer
 

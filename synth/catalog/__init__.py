@@ -7,12 +7,12 @@ import difflib
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from synth.base.errors import InputError
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.catalog import own
 from synth.catalog.entry import CLASSES, Entry
 from synth.catalog.families import FAMILIES
 from synth.catalog.shipped import shipped_entries, shipped_entry, shipped_matches
-from synth.errors import InputError
-from synth.limits import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
     from synth.language import Reading

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from synth.kinds import PROFILE_CLASS
+from synth.base.kinds import PROFILE_CLASS
 
 if TYPE_CHECKING:
     from synth.language.dfa import Dfa

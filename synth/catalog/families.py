@@ -1,4 +1,4 @@
-"""The automata of the families with a parameter. Their descriptions are in `languages/families.toml`."""
+"""The automata of the families with a parameter. Their descriptions are in languages/families.toml."""
 
 from __future__ import annotations
 

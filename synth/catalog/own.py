@@ -9,10 +9,10 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from synth.atomic import write_file
+from synth.base.errors import InputError
 from synth.catalog.entry import CLASSES, Entry
-from synth.errors import InputError
-from synth.home import synth_home
+from synth.system.atomic import write_file
+from synth.system.home import synth_home
 
 if TYPE_CHECKING:
     from synth.language.dfa import Dfa
@@ -43,7 +43,7 @@ def own_paths() -> list[Path]:
 def read_own(path: Path) -> Entry:
     """Read one entry. Raises `InputError` if it is damaged."""
     from synth.language.dfa import Dfa
-    from synth.language.text import decode
+    from synth.text.decoding import decode
 
     try:
         document = json.loads(decode(path.read_bytes(), path.name))

@@ -6,12 +6,12 @@ import math
 import re
 import tomllib
 from functools import cache
-from pathlib import Path
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
+from synth.base.errors import InputError, LimitError
 from synth.catalog.entry import Entry, memberships
 from synth.catalog.families import BRACKETS, FAMILIES, Machine
-from synth.errors import InputError, LimitError, SynthError
 
 if TYPE_CHECKING:
     from synth.language.dfa import Dfa
@@ -64,13 +64,10 @@ def shipped_matches(dfa: Dfa) -> list[str]:
 
 @cache
 def _read(stem: str) -> dict[str, Any]:
-    package = Path(__file__).parent
-    # A wheel holds the folder inside the package; a checkout holds it at the top.
-    for folder in (package / "languages", package.parents[1] / "languages"):
-        if (path := folder / f"{stem}.toml").is_file():
-            document = tomllib.loads(path.read_text(encoding="utf-8"))
-            return {name: fields for name, fields in document.items() if name != "format_version"}
-    raise SynthError(f"the catalog's {stem}.toml is missing from {package}; install nope-synth again")
+    document = tomllib.loads(
+        (files("synth.catalog") / "languages" / f"{stem}.toml").read_text(encoding="utf-8")
+    )
+    return {name: fields for name, fields in document.items() if name != "format_version"}
 
 
 @cache

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 
-from synth.garbage import collecting_rarely
+from synth.system.garbage import collecting_rarely
 
 INTERRUPTED = 130  # what a shell reports for SIGINT
 

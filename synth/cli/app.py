@@ -10,13 +10,14 @@ from typing import Annotated, Any
 
 import typer
 
+from synth.base.errors import InexpressibleError, InputError, LimitError, SynthError
+from synth.base.version import __version__
 from synth.cli.console import note, print_json
 from synth.cli.strict import refuse_repeated_options
-from synth.errors import InexpressibleError, InputError, LimitError, SynthError
-from synth.version import __version__
 
 _COMMANDS = (
     "compile",
+    "classify",
     "run",
     "verify",
     "batch",

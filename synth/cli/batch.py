@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from synth.allowance import Allowance
+from synth.base.allowance import Allowance
+from synth.base.kinds import PROFILE_CLASS
+from synth.base.limits import Limits
+from synth.base.options import Options
 from synth.cli import INTERRUPTED
 from synth.cli.console import note, print_json
 from synth.cli.groups import AsJson, NoReuse, grouped
-from synth.kinds import PROFILE_CLASS
-from synth.limits import Limits
-from synth.options import Options
 
 if TYPE_CHECKING:
     from synth.batch import BatchResult

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from synth.base.kinds import PROFILE_CLASS
+from synth.base.limits import Limits
 from synth.cli.console import note, print_json, progress, read_language
 from synth.cli.groups import AsJson, grouped
-from synth.kinds import PROFILE_CLASS
-from synth.limits import Limits
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The entry's name.", show_default=False)]
 _CLASSES = ", ".join(PROFILE_CLASS.values())

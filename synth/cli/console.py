@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from synth.progress import listening
+from synth.base.progress import listening
 
 if TYPE_CHECKING:
+    from synth.base.limits import Limits
+    from synth.driver.spec import LanguageSpec
     from synth.language import Reading
     from synth.language.dfa import Dfa
-    from synth.limits import Limits
-    from synth.spec import LanguageSpec
 
 _QUIET_SECONDS = 1.0
 _LINE_SECONDS = 2.0  # the least time between two lines on one stage, where lines cannot be redrawn

@@ -9,13 +9,13 @@ from typing import Annotated
 
 import typer
 
+from synth.base.errors import InputError
+from synth.base.limits import Limits
 from synth.cli.console import note, print_json, progress, read_with_notes
 from synth.cli.groups import AsJson, grouped
 from synth.cli.panels import option
 from synth.cli.sample import MAX_SIZE, MaxSize, parse_lengths
-from synth.errors import InputError
-from synth.limits import Limits
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 
 _WORDS, _FOLDER = "Words", "Hugging Face folders"
 

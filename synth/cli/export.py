@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from synth.base.limits import Limits
 from synth.cli.console import note, print_json, progress
 from synth.cli.groups import AsJson, ModelFolder, grouped
-from synth.limits import Limits
 
 _Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="DIR", help="The Hugging Face folder.", show_default=False)

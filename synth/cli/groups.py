@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
+from synth.base.kinds import DTYPES, PROFILES
+from synth.base.limits import Limits, option_of
+from synth.base.options import Options
 from synth.cli.language_options import optional_language, required_language
 from synth.cli.panels import option
-from synth.kinds import DTYPES, PROFILES
-from synth.limits import Limits, option_of
-from synth.options import Options
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 NoReuse = Annotated[bool, typer.Option("--no-reuse", help="Neither read nor write stored results.")]

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from synth.base.errors import InputError
 from synth.cli.panels import option
-from synth.errors import InputError
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 
 
 def optional_language(

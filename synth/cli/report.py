@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from synth.base.errors import InexpressibleError, InputError
+from synth.base.limits import Limits
+from synth.base.options import Options
 from synth.cli.console import note, print_json, progress, read_with_notes
 from synth.cli.groups import AsJson, NoReuse, grouped
-from synth.errors import InexpressibleError, InputError
-from synth.limits import Limits
-from synth.options import Options
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 
 if TYPE_CHECKING:
     from synth.views import Report
@@ -84,7 +84,7 @@ def _report(
 
 
 def _require_own_options(folder: Path, options: Options, output: Path | None) -> None:
-    from synth.result import FILES
+    from synth.driver.result import FILES
 
     if options != Options():
         raise InputError(
@@ -112,8 +112,8 @@ def _of_language(
     stage: Callable[[str], None],
 ) -> "Report":
     from synth import views
-    from synth.compiling import compile_reading
-    from synth.titles import title_of
+    from synth.driver.compiling import compile_reading
+    from synth.driver.titles import title_of
 
     reading = read_with_notes(language, limits, options.predict)
     title = title or title_of(language)

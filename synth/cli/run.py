@@ -15,18 +15,17 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
 from synth.cli.console import note
 from synth.cli.groups import AsJson, ModelFolder, grouped
 from synth.cli.run_text import VERDICTS, Result, detailed, headline
-from synth.errors import InputError
-from synth.kinds import Predict
 
 if TYPE_CHECKING:
-    from synth.language.alphabet import Alphabet
+    from synth.language.alphabet import Alphabet, Word
+    from synth.language.word_lists.word_list import Listed, WordList
     from synth.model.form import Model, Slot
     from synth.runner.simulator import Simulator
-    from synth.runner.tokens import Word
-    from synth.runner.word_list import Listed, WordList
 
 _MOST_NOTES = 20  # on words with a symbol outside the alphabet
 _MOST_DISAGREEMENTS = 5  # lines that the note on labels names
@@ -107,7 +106,7 @@ def run(
 
 
 def _simulator(folder: Path, model: Model, order: str) -> Simulator:
-    from synth.result import load_own_language
+    from synth.driver.result import load_own_language
     from synth.runner.simulator import Simulator
 
     if model.output.kind is not Predict.STATE:
@@ -119,10 +118,10 @@ def _simulator(folder: Path, model: Model, order: str) -> Simulator:
 
 
 def _read_list(file: str, alphabet: Alphabet, layout: str, json_lines: bool, labels: str | None) -> WordList:
-    from synth.language.text import read_text
-    from synth.runner.labelled import read_labels
-    from synth.runner.lines import arriving
-    from synth.runner.word_list import Layout, WordList
+    from synth.language.word_lists.labelled import read_labels
+    from synth.language.word_lists.lines import arriving
+    from synth.language.word_lists.word_list import Layout, WordList
+    from synth.text.decoding import read_text
 
     if layout not in list(Layout):
         raise InputError(f"--layout must be one of {', '.join(Layout)}, not {layout!r}")
@@ -161,7 +160,7 @@ class _Runner:
 
     def batches(self, typed: list[str], listed: WordList | None) -> Iterator[Iterator[Result]]:
         """Yield the results in batches. Input is waited for only between two batches."""
-        from synth.runner.word_list import Listed
+        from synth.language.word_lists.word_list import Listed
 
         yield self._results("word", (Listed(number, word) for number, word in enumerate(typed, 1)))
         if listed is None:
@@ -219,7 +218,7 @@ class _Runner:
 
 
 def _why_foreign(alphabet: Alphabet, word: Word, index: int) -> str:
-    from synth.language.text import quoted
+    from synth.text.wording import quoted
 
     symbol = alphabet.split(word)[index]
     text = f"its symbol {index + 1}, {quoted(symbol)}, is not in the alphabet"

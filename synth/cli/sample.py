@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from synth.atomic import replacing
+from synth.base.errors import InputError
+from synth.base.limits import Limits
 from synth.cli.console import note, print_json, progress, read_language, read_with_notes
 from synth.cli.groups import AsJson, grouped
 from synth.cli.panels import option
-from synth.errors import InputError
-from synth.limits import Limits
-from synth.spec import LanguageSpec, Syntax
+from synth.driver.spec import LanguageSpec, Syntax
+from synth.system.atomic import replacing
 
 if TYPE_CHECKING:
     from synth.language.alphabet import Alphabet

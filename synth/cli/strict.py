@@ -8,7 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 
 
 class _StrictCommand(TyperCommand):

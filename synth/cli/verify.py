@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from synth.base.errors import InputError
+from synth.base.limits import Limits
 from synth.cli.console import note, print_json, progress, read_with_notes
 from synth.cli.groups import AsJson, ModelFolder, grouped
-from synth.errors import InputError
-from synth.limits import Limits
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 
 if TYPE_CHECKING:
     from synth.language.transducer import Transducer
@@ -33,9 +33,9 @@ def _verify(
     folder: ModelFolder, language: LanguageSpec | None, limits: Limits, as_json: AsJson = False
 ) -> None:
     """Prove or refute, for all lengths, that the weights fit a language: by default the folder's own."""
+    from synth.driver.result import load_own_language
+    from synth.driver.verifying import verify_weights
     from synth.model.folder import load_model
-    from synth.result import load_own_language
-    from synth.verifying import verify_weights
 
     model, read_own = load_model(folder), cache(partial(load_own_language, folder))
     claimed = None if language is None else read_with_notes(language, limits, model.output.kind).dfa

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from synth.algebra.graphs import shortest_path
+from synth.base.graphs import shortest_path
 from synth.evaluation.judge import Judge, path_of
 from synth.evaluation.result import Transition
 from synth.language.alphabet import FIRST_LETTER

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
 from synth.evaluation.judge import Subject, next_columns
-from synth.kinds import Predict
 from synth.language.alphabet import EOS, FIRST_LETTER, Alphabet
 from synth.language.prediction import token_names
-from synth.language.text import quoted
 from synth.language.transducer import Transducer
 from synth.model.form import Model
 from synth.runner.simulator import Simulator
 from synth.sampling.source import Symbols
+from synth.text.wording import quoted
 
 Predictor = Callable[[list[list[str]]], Iterable[Any]]
 UNCOVERED = "the model's vocabulary does not cover the alphabet"

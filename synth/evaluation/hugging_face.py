@@ -13,15 +13,17 @@ from typing import Any, assert_never
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.errors import InputError, SynthError
+from synth.base.errors import InputError, SynthError
+from synth.base.kinds import Predict
+from synth.base.progress import advance
 from synth.evaluation.judge import Subject, next_columns
 from synth.evaluation.pretrained import load_pretrained
 from synth.evaluation.tokenizing import Encoder
-from synth.kinds import Predict
-from synth.language.text import quoted, read_text, strict_json
 from synth.language.transducer import Transducer
-from synth.progress import advance
 from synth.sampling.source import Symbols
+from synth.text.decoding import read_text
+from synth.text.documents import strict_json
+from synth.text.wording import quoted
 
 THRESHOLD = 0.01  # a next token is on if it has this share of the likeliest one's probability
 _TOKENS_AT_ONCE = 4096

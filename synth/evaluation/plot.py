@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from itertools import cycle, pairwise
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.evaluation.result import CAVEAT, Evaluation
 from synth.views.font import SMALL, Font
 from synth.views.palette import AMBER, BLUE, GREEN, RED, RULE, VIOLET

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.model.exports import MODEL_TYPE
 
 

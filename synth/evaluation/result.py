@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from synth.kinds import Predict
+from synth.base.kinds import Predict
 from synth.language.alphabet import Alphabet, show_symbol
 
 CAVEAT = "This is a test on finitely many words, and no proof."

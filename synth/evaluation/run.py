@@ -9,25 +9,25 @@ from functools import partial
 from pathlib import Path
 
 from synth.api import Language, ModelSource, to_dfa
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.progress import advance
+from synth.driver.result import Compiled
+from synth.driver.spec import LanguageSpec
 from synth.evaluation.faults import shortlex, shrink, trace_to_transitions
 from synth.evaluation.functions import Predictor, compiled_subject, function_subject
 from synth.evaluation.hugging_face import THRESHOLD, Folder
 from synth.evaluation.judge import Judge, Subject
 from synth.evaluation.result import AtLength, Evaluation
 from synth.evaluation.words import Drawing, WordSource
-from synth.kinds import Predict
 from synth.language.dfa import Dfa
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.model.folder import load_model
 from synth.model.form import Model
-from synth.progress import advance
-from synth.result import Compiled
 from synth.sampling.dataset import MAX_SIZE, checked_lengths
 from synth.sampling.source import Symbols
-from synth.spec import LanguageSpec
 
 _SHRUNK = 3  # wrong words that are shrunk, and searches below the shortest
 # Matches a model with a machine and the tested symbols.

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.evaluation.functions import UNCOVERED, uncovered
 from synth.language.alphabet import Alphabet
-from synth.language.text import quoted
 from synth.sampling.source import Symbols
+from synth.text.wording import quoted
 
 
 class Encoder:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.kinds import Predict
+from synth.base.kinds import Predict
 from synth.language.alphabet import FIRST_LETTER, Letter
 from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer

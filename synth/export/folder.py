@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.driver.result import Compiled
 from synth.export.exact.files import exact_draft
 from synth.export.exported import Exported
 from synth.export.manifest import write_export
 from synth.export.source import read_source
 from synth.export.stock.files import stock_draft
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.model.form import Model
-from synth.result import Compiled
 
 
 def export_model(

@@ -8,9 +8,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from synth.atomic import write_error, write_folder
-from synth.errors import InputError
-from synth.version import __version__
+from synth.base.errors import InputError
+from synth.base.version import __version__
+from synth.system.atomic import write_error, write_folder
 
 FORMAT_VERSION = 1
 MANIFEST = "export.json"

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from synth.base.errors import InputError
 from synth.cascade.form import Cascade
-from synth.errors import InputError
+from synth.driver.result import Compiled
 from synth.language import read_written
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
 from synth.model.folder import CONFIG, WEIGHTS, load_model, model_files, read_folder
 from synth.model.form import Model, Slot
-from synth.result import Compiled
 
 LANGUAGE, CASCADE, REPORT = "language.json", "cascade.json", "report.json"
 _KEPT = (WEIGHTS, LANGUAGE, CASCADE, REPORT)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, assert_never
 
-from synth.kinds import Predict
+from synth.base.kinds import Predict
 from synth.language.alphabet import Alphabet
 from synth.language.transducer import Output
 

@@ -11,9 +11,10 @@ from itertools import islice, pairwise
 from operator import itemgetter
 from typing import Any
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 
 BOS, EOS = 0, 1
+Word = str | Sequence[str]  # text, or a list of symbols
 FIRST_LETTER = 2  # the token of letter i is FIRST_LETTER + i
 MAX_CODE_POINT = 0x10FFFF
 _LISTED = 64  # larger classes are stored and shown as ranges

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.budget import Budget
 from synth.language.dfa import Dfa
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.labels import single
 from synth.language.formats.languages import language_reading
-from synth.language.text import quoted
-from synth.limits import DEFAULT_LIMITS, Limits
+from synth.text.wording import quoted
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-from synth.errors import LimitError
-from synth.limits import DEFAULT_LIMITS, Limits, option_of
+from synth.base.errors import LimitError
+from synth.base.limits import DEFAULT_LIMITS, Limits, option_of
 
 # For each state that the limit allows. A step is about a fifth of a microsecond of Python.
 _STEPS, _NFA_STATES, _CELLS = 1000, 10, 100

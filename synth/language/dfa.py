@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.alphabet import EOS, FIRST_LETTER, Alphabet, Letter
 from synth.language.budget import Budget
 from synth.language.exploration import explore
 from synth.language.minimisation import minimal_table
 from synth.language.partition import partition
 from synth.language.transducer import UNREAD, VERDICT, Answer, Output, Transducer, checked_table
-from synth.limits import DEFAULT_LIMITS, Limits
 
 S = TypeVar("S", bound=Hashable)
 

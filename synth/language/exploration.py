@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-from synth.progress import advance
+from synth.base.progress import advance
 
 S = TypeVar("S", bound=Hashable)
 _STATES_A_REPORT = 2000

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.budget import Budget
 from synth.language.dfa import Dfa, explored_dfa
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 
 _CELLS_A_STEP = 128  # NumPy reads that many in the time of one step of the budget
 

@@ -14,7 +14,7 @@ def partition(
 ) -> tuple[Alphabet, dict[Letter, tuple[int, ...]]]:
     """Split `symbols` into letters, and return them with the letters that lie in each of `sets`.
 
-    >>> from synth.limits import Limits
+    >>> from synth.base.limits import Limits
     >>> alphabet, inside = partition(Letter.of("abc"), [Letter.of("bcd")], Budget(Limits(), "it"))
     >>> [str(letter) for letter in alphabet.letters], list(inside.values())
     (['a', '[bc]'], [(1,)])

@@ -10,11 +10,11 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Alphabet, Letter
 from synth.language.dfa import Dfa
-from synth.language.text import quoted
 from synth.language.transducer import Transducer
+from synth.text.wording import quoted
 
 _RANGE = re.compile(r"[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]")
 

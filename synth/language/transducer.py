@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from synth.errors import InputError
-from synth.kinds import Predict
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.minimisation import minimal_table, row_classes
 

@@ -11,10 +11,10 @@ from itertools import takewhile
 
 import numpy as np
 
+from synth.base.errors import InputError
+from synth.base.kinds import Head
 from synth.cascade.construction import Capacity
 from synth.cascade.form import Counter, Level
-from synth.errors import InputError
-from synth.kinds import Head
 from synth.lowering.gadgets import AT_BOS, absorbed_step, sums_exactly
 from synth.lowering.network import Sum
 from synth.lowering.residual import HeadDraft, Holds, Residual

@@ -9,8 +9,8 @@ from __future__ import annotations
 import math
 from functools import cache
 
+from synth.base.kinds import Head
 from synth.cascade.form import Component, Level
-from synth.kinds import Head
 from synth.lowering.network import Network, Sum
 from synth.lowering.residual import HeadDraft, Holds, Residual
 from synth.model.arithmetic import FORMATS, Format

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from synth.limits import DEFAULT_LIMITS, Limits
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.model.form import Affine, Layer, Model, Norm, Slot, Tensor
 
 

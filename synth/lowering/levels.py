@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import assert_never
 
+from synth.base.errors import InputError
+from synth.base.kinds import Head, Prime, Profile
+from synth.base.progress import advance
 from synth.cascade.form import Cascade, Level, Term, Wire
-from synth.errors import InputError
-from synth.kinds import Head, Prime, Profile
 from synth.language.alphabet import BOS
 from synth.lowering import counters, gadgets
 from synth.lowering.gates import Gates
 from synth.lowering.network import Sum
 from synth.lowering.residual import Residual
 from synth.model.arithmetic import Format
-from synth.progress import advance
 
 
 class Draft:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from synth.kinds import Head
+from synth.base.kinds import Head
 from synth.lowering.network import Network, Sum, Unit
 from synth.model.arithmetic import Format
 

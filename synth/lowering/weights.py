@@ -8,10 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from synth.base.kinds import Profile
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.progress import advance
 from synth.cascade.form import Cascade
-from synth.kinds import Profile
 from synth.language.alphabet import FIRST_LETTER
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.lowering.allocation import allocate
 from synth.lowering.layer_norm import with_layer_norm
 from synth.lowering.layout import Layout, lay_out
@@ -20,7 +21,6 @@ from synth.lowering.network import Sum
 from synth.lowering.residual import Holds, LayerDraft
 from synth.model.arithmetic import FORMATS
 from synth.model.form import Affine, Layer, Model, Slot, Tensor
-from synth.progress import advance
 
 
 def lower(

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from synth.errors import InputError
-from synth.language.text import decode, strict_json
+from synth.base.errors import InputError
 from synth.language.transducer import VERDICT
+from synth.text.decoding import decode
+from synth.text.documents import strict_json
 
 MODEL_TYPE = "nope-synth"
 VOCABULARY = "vocabulary.json"

@@ -13,14 +13,15 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from synth.errors import InputError
-from synth.kinds import DTYPES, PROFILES, Head
+from synth.base.errors import InputError
+from synth.base.kinds import DTYPES, PROFILES, Head
 from synth.language.alphabet import FIRST_LETTER, Alphabet
-from synth.language.text import decode, strict_json
 from synth.language.transducer import VERDICT, Output
 from synth.model.arithmetic import FORMATS, Format
 from synth.model.exports import VOCABULARY, is_for_transformers, plain_config
 from synth.model.form import ATTENTION_TENSORS, Affine, Layer, Model, Norm
+from synth.text.decoding import decode
+from synth.text.documents import strict_json
 
 FORMAT_VERSIONS = (1, 2)  # with a verdict at eos; with an output at every position
 CONFIG, WEIGHTS = "config.json", "model.safetensors"

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.errors import InputError
-from synth.kinds import DTYPES, Head, Predict, Profile
+from synth.base.errors import InputError
+from synth.base.kinds import DTYPES, Head, Predict, Profile
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.transducer import VERDICT, Output
 from synth.model.arithmetic import FORMATS, Format

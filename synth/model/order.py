@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import assert_never
 
-from synth.kinds import Head
+from synth.base.kinds import Head
 from synth.model.form import Layer, Model
 
 SILENT = 128.0  # a score of −128 has the weight 0 in every dtype

@@ -11,7 +11,7 @@ from typing import assert_never
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.kinds import Head
+from synth.base.kinds import Head
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.model import steps
 from synth.model.arithmetic import Format

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.kinds import Predict
+from synth.base.kinds import Predict
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet, Letter
 from synth.language.dfa import machine_of
 from synth.language.transducer import UNREAD, Answer, Output, Transducer

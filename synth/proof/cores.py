@@ -7,8 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from synth.kinds import Head
-from synth.limits import Limits
+from synth.base.kinds import Head
+from synth.base.limits import Limits
 from synth.model import steps
 from synth.model.arithmetic import Format
 from synth.model.form import ATTENTION_TENSORS, Layer, Norm, Tensor

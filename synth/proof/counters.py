@@ -7,7 +7,7 @@ from typing import assert_never
 
 import numpy as np
 
-from synth.kinds import Head
+from synth.base.kinds import Head
 from synth.model.form import Tensor
 from synth.model.steps import Values
 from synth.proof.audit import Audit

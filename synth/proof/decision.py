@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Literal
 
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.model.form import Model
 from synth.proof.certificate import Certificate
 from synth.proof.comparison import shortest_difference

@@ -15,7 +15,7 @@ from itertools import count
 
 import numpy as np
 
-from synth.limits import Limits
+from synth.base.limits import Limits
 from synth.model.form import Tensor
 from synth.proof.certificate import expect
 from synth.proof.tables import Indices, Mask

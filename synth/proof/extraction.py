@@ -7,14 +7,14 @@ from typing import assert_never
 
 import numpy as np
 
-from synth.errors import LimitError
-from synth.kinds import Head
+from synth.base.errors import LimitError
+from synth.base.kinds import Head
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.progress import advance, step
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.dfa import machine_of
 from synth.language.transducer import UNREAD, Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.model.form import Model, Tensor
-from synth.progress import advance, step
 from synth.proof.audit import AffineMap, Audit
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant, expect
 from synth.proof.cores import FoldingCore, LayerMaps, SlidingCores

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth.kinds import Head
+from synth.base.kinds import Head
 from synth.model.form import Model, Tensor
 from synth.proof.audit import Audit
 from synth.proof.cells import Cell

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from synth.limits import Limits
+from synth.base.limits import Limits
+from synth.base.progress import advance
 from synth.model.form import Model, Tensor
-from synth.progress import advance
 from synth.proof.audit import AffineMap, Audit
 from synth.proof.cells import Cell
 from synth.proof.certificate import expect

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.limits import Limits
+from synth.base.limits import Limits
+from synth.base.progress import advance
 from synth.model.form import Tensor
-from synth.progress import advance
 from synth.proof.machine import Machine
 from synth.proof.tables import Indices, Mask, Numbering, distinct, ranked
 

@@ -15,9 +15,9 @@ from typing import assert_never
 
 import numpy as np
 
+from synth.base.progress import advance
 from synth.model.arithmetic import Format
 from synth.model.form import Tensor
-from synth.progress import advance
 from synth.proof.audit import Audit
 from synth.proof.certificate import expect
 from synth.proof.circuit import Part

@@ -9,7 +9,7 @@ from typing import NamedTuple, assert_never
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.kinds import Head
+from synth.base.kinds import Head
 from synth.language.alphabet import BOS
 from synth.model import steps
 from synth.model.arithmetic import Format

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.model.form import Model, Slot, Tensor
 
 

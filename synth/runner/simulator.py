@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.errors import InputError
-from synth.kinds import Head
-from synth.language.alphabet import BOS, FIRST_LETTER
+from synth.base.errors import InputError
+from synth.base.kinds import Head
+from synth.language.alphabet import BOS, FIRST_LETTER, Word
 from synth.language.transducer import Transducer
 from synth.model.form import Model, Tensor
 from synth.runner.distinct import Rows
 from synth.runner.forest import ORIGIN, Forest, Indices
 from synth.runner.forward import Forward
 from synth.runner.summation import LEFT_TO_RIGHT
-from synth.runner.tokens import FOREIGN, Tokeniser, Word
+from synth.runner.tokens import FOREIGN, Tokeniser
 from synth.runner.verdicts import accepting_columns, no_verdict
 
 _CHUNK = 2**15  # positions evaluated at once

@@ -14,7 +14,7 @@ from typing import Self
 
 import numpy as np
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.transducer import Transducer
 from synth.model.form import Model, Tensor

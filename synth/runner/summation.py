@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 
 LEFT_TO_RIGHT = "left-to-right"
 ORDERS = (LEFT_TO_RIGHT, "right-to-left", "pairwise", "wide")

@@ -7,11 +7,10 @@ from itertools import chain
 
 import numpy as np
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.runner.forest import Indices
 
-Word = str | Sequence[str]
 FOREIGN = -1  # stands for a symbol outside the alphabet
 
 

@@ -7,8 +7,8 @@ from typing import assert_never
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.errors import InputError
-from synth.kinds import Predict
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
 from synth.language.alphabet import EOS
 from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 
-from synth.errors import InputError, LimitError
-from synth.kinds import Predict
+from synth.base.errors import InputError, LimitError
+from synth.base.kinds import Predict
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.dfa import Dfa, require_dfa, require_machine
 from synth.language.prediction import machine_for
-from synth.language.text import quoted
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.sampling.sides import Sides
 from synth.sampling.source import TRIES, Example, Source, Symbols
+from synth.text.wording import quoted
 
 MAX_SIZE = 20_000_000
 _LIGHTEST, _HEAVIEST = 1e-9, 1e9  # the weights of a symbol

@@ -10,13 +10,13 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.limits import Limits
 from synth.language.alphabet import Alphabet, Letter
 from synth.language.budget import Budget
 from synth.language.dfa import Dfa
 from synth.language.exploration import explore
 from synth.language.partition import partition
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,15 +16,15 @@ from itertools import chain
 import numpy as np
 
 from synth.algebra.decisions import Loops
-from synth.algebra.graphs import strong_components
+from synth.base.errors import LimitError
+from synth.base.graphs import strong_components
+from synth.base.kinds import Head, Profile
+from synth.base.limits import Limits
 from synth.cascade.construction import Problem
 from synth.cascade.searches.state.search import unfoldings
 from synth.cascade.towers.holonomy import ranks_of
-from synth.errors import LimitError
-from synth.kinds import Head, Profile
 from synth.language.exploration import explore
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 from synth.lowering.counters import capacity
 from synth.model.form import Model
 from synth.proof.certificate import Certificate, Invariant

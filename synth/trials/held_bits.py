@@ -12,10 +12,10 @@ from itertools import islice
 
 import numpy as np
 
-from synth.kinds import Head
+from synth.base.kinds import Head
+from synth.base.progress import advance
 from synth.language.transducer import Transducer
 from synth.model.form import Model
-from synth.progress import advance
 from synth.proof.tables import Indices, Mask
 from synth.runner.forward import Forward
 from synth.trials.words import Trial

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from itertools import accumulate
 
+from synth.base.limits import Limits
 from synth.cascade.towers.form import HOLD
 from synth.cascade.towers.holonomy import skeleton_of
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 
 
 class Narrowing:

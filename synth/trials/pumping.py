@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from synth.algebra.graphs import shortest_word, strong_components
+from synth.base.graphs import shortest_word, strong_components
 from synth.language.transducer import Transducer
 from synth.trials.words import Trial
 

@@ -7,12 +7,12 @@ from typing import Any, assert_never
 
 import numpy as np
 
-from synth.errors import CheckError, InputError
-from synth.kinds import Head
+from synth.base.errors import CheckError, InputError
+from synth.base.kinds import Head
+from synth.base.progress import advance
 from synth.language.alphabet import FIRST_LETTER
 from synth.language.transducer import Transducer
 from synth.model.form import Model
-from synth.progress import advance
 from synth.runner.forward import Forward
 from synth.trials.pumping import Pumped, add_long_words
 from synth.trials.words import Suffixes, Trial, add_short_words, add_transitions
@@ -65,7 +65,7 @@ def simulate(model: Model, dfa: Transducer) -> Simulation:
     True
     >>> simulate(model, synth.to_dfa("b*a*"))
     Traceback (most recent call last):
-    synth.errors.CheckError: the model accepts the word ab, which is not in the language
+    synth.base.errors.CheckError: the model accepts the word ab, which is not in the language
     """
     if model.alphabet != dfa.alphabet:
         raise InputError("the model and the DFA must group the same symbols into the same letters")

@@ -12,14 +12,14 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
 
-from synth.errors import InputError, LimitError
-from synth.kinds import Predict
+from synth.base.errors import InputError, LimitError
+from synth.base.kinds import Predict
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.progress import step
 from synth.language.dfa import Dfa
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.model.form import Model
-from synth.progress import step
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant
 from synth.proof.decision import Proof, decide, profile_misfit
 from synth.proof.extraction import PastLimitError

@@ -6,7 +6,7 @@ import cmath
 from itertools import chain, pairwise
 from textwrap import wrap
 
-from synth.algebra.graphs import strong_components
+from synth.base.graphs import strong_components
 from synth.language.alphabet import FIRST_LETTER
 from synth.language.dfa import Dfa, require_machine
 from synth.language.transducer import Transducer

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from synth.base.kinds import Prime, Profile
 from synth.cascade.form import Cascade, Level, layers_for
-from synth.kinds import Prime, Profile
 from synth.views.conditions import Conditions, memory_of
 from synth.views.font import SMALL, Font
 from synth.views.markup import count

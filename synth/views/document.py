@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 
-from synth.atomic import write_file, write_folder
-from synth.errors import InputError
-from synth.version import __version__
+from synth.base.errors import InputError
+from synth.base.version import __version__
+from synth.system.atomic import write_file, write_folder
 from synth.views.glossary import Glossary
 from synth.views.markup import Content, Markup, tag
 from synth.views.picture import Picture, is_picture_file

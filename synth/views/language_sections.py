@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Sized
 
 from synth.algebra import Analysis
-from synth.algebra.graphs import shortest_path, strong_components
-from synth.kinds import PROFILE_CLASS
+from synth.base.graphs import shortest_path, strong_components
+from synth.base.kinds import PROFILE_CLASS
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
 from synth.language.labels import show_word

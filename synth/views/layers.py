@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import assert_never
 
+from synth.base.kinds import Predict, Prime
 from synth.cascade.form import Level
-from synth.kinds import Predict, Prime
-from synth.result import Compiled
+from synth.driver.result import Compiled
 from synth.views.cascade import layer_spans
 from synth.views.conditions import Conditions, memory_of
 from synth.views.constructions import remembered

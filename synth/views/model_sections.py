@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from synth.cascade.form import Counter
+from synth.driver.result import Compiled
 from synth.language.labels import show_word
-from synth.result import Compiled
 from synth.views.automaton import machine_name
 from synth.views.cascade import PRIME_NAMES, contents
 from synth.views.conditions import Conditions, comparison, gate_formula, memory_of

@@ -7,17 +7,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from synth import catalog, pipeline
+from synth import catalog
 from synth.algebra import Analysis, analyse
 from synth.algebra.semigroup import syntactic_semigroup
-from synth.errors import InexpressibleError, InputError, LimitError
+from synth.base.errors import InexpressibleError, InputError, LimitError
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.options import Options
+from synth.driver import pipeline
+from synth.driver.result import Compiled
+from synth.driver.task import Task
+from synth.driver.titles import shortened
 from synth.language.dfa import Dfa, require_machine
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
-from synth.options import Options
-from synth.result import Compiled
-from synth.task import Task
-from synth.titles import shortened
 from synth.trials.verification import prove
 from synth.views import language_sections, model_sections, summary
 from synth.views.automaton import dfa_picture, machine_name

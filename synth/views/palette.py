@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from synth.kinds import Prime
+from synth.base.kinds import Prime
 
 DARK: dict[str, str] = {}
 

@@ -10,7 +10,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from synth.atomic import write_file
+from synth.system.atomic import write_file
 from synth.views.font import SMALL, Font
 from synth.views.markup import Markup, join, number, scrolling, tag
 from synth.views.palette import DARK, GROUND

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from synth.base.kinds import Prime
 from synth.cascade.readout import column_name
-from synth.kinds import Prime
-from synth.result import Compiled
+from synth.driver.result import Compiled
 from synth.views.automaton import machine_name
 from synth.views.palette import GREEN, GREY, PRIME_HUES, Hue
 from synth.views.stream import Role, Row, Stream

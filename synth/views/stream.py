@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import accumulate
 
+from synth.base.errors import InputError
+from synth.base.kinds import Prime
 from synth.cascade.form import Cascade, Component, Counter, Gate, Input, Threshold
-from synth.errors import InputError
-from synth.kinds import Prime
+from synth.driver.result import Compiled
 from synth.language.labels import in_quotes, show_word
 from synth.model.form import Slot
-from synth.result import Compiled
 from synth.runner.simulator import Simulator
 from synth.views.cascade import layer_spans
 from synth.views.conditions import memory_of

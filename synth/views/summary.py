@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import assert_never
 
 from synth.algebra import Analysis
-from synth.kinds import Predict, Profile
+from synth.base.kinds import Predict, Profile
+from synth.driver.result import Compiled
 from synth.language.dfa import Dfa
 from synth.language.labels import show_word
 from synth.language.transducer import Transducer
 from synth.model.order import needs_left_to_right
-from synth.result import Compiled
 from synth.views.examples import shortest_words
 from synth.views.language_sections import witness_pair
 from synth.views.markup import Content, Markup, count, facts, join, notice, tag

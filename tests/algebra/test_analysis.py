@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from synth.algebra import Analysis, analyse
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.limits import Limits
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
-from synth.limits import Limits
 from tests.algebra import definitions
 from tests.languages import all_maps, dfa_of, dyck, nth_from_end
 

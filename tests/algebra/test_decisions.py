@@ -6,8 +6,8 @@ import pytest
 from synth.algebra import analyse, decisions
 from synth.algebra.decisions import definiteness_degree, is_locally_r_trivial, is_r_trivial
 from synth.algebra.elements import list_in_python
-from synth.errors import LimitError
-from synth.limits import Limits
+from synth.base.errors import LimitError
+from synth.base.limits import Limits
 from tests.algebra import definitions
 from tests.algebra.definitions import assert_witnesses_hold, sample
 from tests.languages import KINDS, all_maps, dfa_of, dyck, nth_from_end, order_preserving, random_dfa

@@ -4,11 +4,11 @@ from itertools import combinations
 import networkx as nx
 import pytest
 
-from synth.algebra.graphs import members, shortest_path, strong_components
 from synth.algebra.images import image_sets
 from synth.algebra.pairs import separating_word
-from synth.errors import LimitError
-from synth.limits import Limits
+from synth.base.errors import LimitError
+from synth.base.graphs import members, shortest_path, strong_components
+from synth.base.limits import Limits
 from tests.algebra.definitions import least_words, sample
 from tests.languages import KINDS, dfa_of, dyck, nth_from_end, order_preserving, words
 

@@ -9,8 +9,8 @@ from synth.algebra import analyse, d_classes, kernels
 from synth.algebra.decisions import is_r_trivial
 from synth.algebra.elements import Elements, letter_maps, list_elements, list_in_python
 from synth.algebra.semigroup import element_room, syntactic_semigroup
-from synth.errors import InputError, LimitError
-from synth.limits import Limits
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import Limits
 from tests import needs
 from tests.algebra.definitions import least_words, multiplication_table, sample
 from tests.languages import KINDS, all_maps, dfa_of, dyck, nth_from_end, order_preserving, random_dfa

@@ -1,11 +1,11 @@
 import pytest
 
+from synth.base.errors import InputError
+from synth.base.limits import Limits
 from synth.batch.ids import claim_folders
 from synth.batch.inputs import Item, read_batch
 from synth.batch.keys import spec_from_json
-from synth.errors import InputError
-from synth.limits import Limits
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 from tests.batch.files import write_batch
 
 TEXT = '{"id": "x", "regex": " é\u2028*"}\n{"id": 7, "name": "u1", "complement": true, "alphabet": null}\n'

@@ -4,13 +4,13 @@ import re
 import pytest
 
 import synth
+from synth.base.errors import InputError
+from synth.base.options import Options
 from synth.batch import run_batch
 from synth.batch.inputs import read_batch
 from synth.batch.summary import BatchResult
 from synth.cli.batch import _describe
-from synth.errors import InputError
-from synth.options import Options
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 from tests.batch.files import statuses, write_batch
 from tests.language.test_machines import MEALY, MOORE, document
 

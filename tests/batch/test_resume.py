@@ -8,13 +8,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from synth.base.errors import SynthError
+from synth.base.limits import Limits
+from synth.base.options import Options
 from synth.batch import run, run_batch
 from synth.catalog import add_entry
-from synth.errors import SynthError
+from synth.driver.result import Compiled
 from synth.language import read_pattern
-from synth.limits import Limits
-from synth.options import Options
-from synth.result import Compiled
 from tests import faults
 from tests.batch.files import read_results, statuses, write_batch
 

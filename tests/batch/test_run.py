@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from synth.allowance import Allowance
+from synth.base.allowance import Allowance
 from synth.batch import run_batch, work
-from synth.result import Compiled
+from synth.driver.result import Compiled
 from tests import faults
 from tests.batch.files import read_results, statuses, write_batch
 

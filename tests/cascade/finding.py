@@ -1,10 +1,10 @@
 """The compiler's choice of cascade, for a machine and a profile that suits it."""
 
 from synth.algebra.decisions import Loops
+from synth.base.kinds import Profile
+from synth.base.limits import DEFAULT_LIMITS
 from synth.cascade.choice import CONSTRUCTIONS, best_cascade
 from synth.cascade.construction import Problem
-from synth.kinds import Profile
-from synth.limits import DEFAULT_LIMITS
 from synth.lowering.weights import parameters
 
 

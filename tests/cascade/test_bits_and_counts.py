@@ -7,13 +7,13 @@ import pytest
 
 import synth
 from synth.algebra.decisions import Loops
+from synth.base.kinds import Predict, Profile
+from synth.base.limits import Limits
 from synth.cascade.construction import Capacity, Problem
 from synth.cascade.searches.letter_counts import letter_counts
 from synth.cascade.searches.state.search import bits_and_counts
-from synth.kinds import Predict, Profile
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.prediction import machine_for
-from synth.limits import Limits
 
 TINY = Capacity(ratio=3, running_sum=6, stride=2)  # so that counters are chained
 

@@ -8,6 +8,7 @@ import pytest
 import synth
 from synth import LimitError, Limits, to_dfa
 from synth.algebra.decisions import Loops, definiteness_degree
+from synth.base.kinds import Predict, Profile
 from synth.cascade.bounds import least_layers
 from synth.cascade.towers.acyclic import acyclic_tower
 from synth.cascade.towers.definite import definite_tower
@@ -16,7 +17,6 @@ from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_part
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.ranks import r_trivial_tower
 from synth.cascade.towers.windows import locally_r_trivial_tower
-from synth.kinds import Predict, Profile
 from synth.language import read_file
 from synth.language.prediction import machine_for
 from tests.cascade.equivalence import assert_equivalent

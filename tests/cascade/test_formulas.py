@@ -6,9 +6,9 @@ import random
 import pytest
 
 import synth
+from synth.base.kinds import Profile
 from synth.cascade.formulas import formula_cascades
-from synth.kinds import Profile
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 from tests.language.formulas.definitions import PAST, depth, holds, random_tree, some_words, written
 
 OWN = "the formula's own structure"

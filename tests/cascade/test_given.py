@@ -6,10 +6,10 @@ from itertools import product
 import pytest
 
 import synth
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import Limits
 from synth.cascade.form import Cascade, Component, Gate, Input, Level
-from synth.errors import InputError, LimitError
 from synth.language.alphabet import Alphabet
-from synth.limits import Limits
 
 WORDS = ["".join(word) for n in range(5) for word in product("abc", repeat=n)]
 

@@ -6,12 +6,12 @@ import re
 import pytest
 
 import synth
+from synth.base.kinds import Predict
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode
 from synth.cascade.towers.holonomy import holonomy_tower
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.ranks import r_trivial_tower
-from synth.kinds import Predict
 from synth.language.prediction import machine_for
 from tests.cascade.finding import shallowest_cascade
 from tests.cascade.test_suffixes import by_suffixes

@@ -5,11 +5,11 @@ import pytest
 
 from synth import Limits, to_dfa
 from synth.algebra.decisions import Loops
+from synth.base.kinds import Profile
 from synth.cascade.searches.patterns import search
 from synth.cascade.searches.patterns.product import WILD
 from synth.cascade.searches.patterns.separators import Sample
 from synth.cascade.towers.constructions import ranks
-from synth.kinds import Profile
 from tests.cascade.equivalence import assert_equivalent
 from tests.cascade.finding import shallowest_cascade
 

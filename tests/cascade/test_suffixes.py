@@ -5,9 +5,9 @@ import pytest
 
 from synth import Limits, to_dfa
 from synth.algebra.decisions import Loops
+from synth.base.kinds import Predict
 from synth.cascade.towers.suffix_cascade import suffix_cascade
 from synth.cascade.towers.suffixes import find_suffixes
-from synth.kinds import Predict
 from synth.language.prediction import machine_for
 from tests.cascade.equivalence import assert_equivalent
 from tests.languages import random_dfa

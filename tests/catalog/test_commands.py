@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from synth.base.errors import InputError
 from synth.catalog import add_entry, entries, matches, read_entry
-from synth.errors import InputError
-from synth.home import synth_home
 from synth.language import read_pattern
+from synth.system.home import synth_home
 
 SAMPLE = Path(__file__).parent / "sample.json"
 

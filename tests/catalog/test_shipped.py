@@ -7,17 +7,17 @@ import pytest
 
 from synth.algebra import analyse
 from synth.algebra.semigroup import syntactic_semigroup
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import Limits
 from synth.catalog import entries, find_entry, matches, read_entry
 from synth.catalog.families import FAMILIES
 from synth.catalog.shipped import shipped_entries
-from synth.errors import InputError, LimitError
+from synth.driver.pipeline import compile_task
+from synth.driver.task import Task
 from synth.language import read_pattern
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
-from synth.limits import Limits
-from synth.pipeline import compile_task
 from synth.sampling import sample
-from synth.task import Task
 
 LISTED = [entry.name for entry in shipped_entries()]
 LEAST = {"modulo": 2, "grid": 2, "grid2d": 2, "modular-arithmetic": 3, "modular-expression": 2}

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from synth import pipeline
+from synth.driver import pipeline
+from synth.driver.result import FILES
 from synth.model.form import Affine
-from synth.result import FILES
 
 CLASSIFY_KEYS = {
     "alphabet",

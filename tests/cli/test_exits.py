@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import synth
-from synth.atomic import write_file
+from synth.base.progress import advance
 from synth.cli import console
-from synth.progress import advance
+from synth.system.atomic import write_file
 from tests.faults import wait_until
 
 pytest.importorskip("resource")
@@ -77,7 +77,7 @@ sys.exit(main(["classify", "a"]))
 """
 
 
-@pytest.mark.parametrize("module", ["typer", "synth.cli.compile", "numpy"])
+@pytest.mark.parametrize("module", ["typer", "synth.cli.classify", "numpy"])
 def test_ctrl_c_during_an_import_exits_130_in_silence(module):
     done = subprocess.run([sys.executable, "-c", INTERRUPTED_IMPORT, module], capture_output=True, text=True)
     assert (done.returncode, done.stderr.strip()) == (130, "")

@@ -11,14 +11,14 @@ from dataclasses import replace
 
 import pytest
 
-from synth.atomic import write_folder
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.driver.pipeline import compile_task
+from synth.driver.task import Task
 from synth.language import read_pattern
 from synth.language.alphabet import Alphabet
+from synth.language.word_lists import lines
 from synth.model.folder import model_files
-from synth.pipeline import compile_task
-from synth.runner import lines
-from synth.task import Task
+from synth.system.atomic import write_folder
 from tests.models import compiled, random_model, with_weight
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import synth
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.evaluation import evaluate
 from synth.language.alphabet import Alphabet
 from tests.runner.test_outputs import PATTERN, can_come, dyck, edges

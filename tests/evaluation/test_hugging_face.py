@@ -7,7 +7,7 @@ from itertools import product
 import pytest
 
 import synth
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.evaluation import evaluate
 from synth.export import export_model
 from synth.language.alphabet import Alphabet

@@ -5,9 +5,9 @@ import json
 import numpy as np
 
 import synth
-from synth import pipeline
+from synth.driver import pipeline
+from synth.driver.task import Task
 from synth.export import export_model
-from synth.task import Task
 from tests import needs
 from tests.export.machines import compiled
 

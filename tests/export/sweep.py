@@ -1,10 +1,10 @@
 """Export a corpus that has been compiled and proved already."""
 
+from synth.base.limits import DEFAULT_LIMITS
+from synth.driver.result import Compiled
 from synth.export import export_model
 from synth.export.stock.check import check
 from synth.export.stock.model import stock_model
-from synth.limits import DEFAULT_LIMITS
-from synth.result import Compiled
 
 
 def assert_all_export_as_stock(folders, target):

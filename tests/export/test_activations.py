@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from synth.kinds import DTYPES
+from synth.base.kinds import DTYPES
 from synth.model.arithmetic import FORMATS
 from synth.model.form import Affine
 from synth.runner.simulator import run, trace

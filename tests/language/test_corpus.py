@@ -6,7 +6,7 @@ import warnings
 
 import pytest
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language import read_file, read_pattern
 from tests.language.answers import all_words, assert_matches, walks
 

@@ -6,7 +6,7 @@ import warnings
 
 import pytest
 
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
 from synth.language import read_automaton, read_pattern, write_automaton
 from tests.language.answers import assert_matches
 from tests.language.test_dialects import INPUTS

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import Limits
 from synth.language import read_automaton, read_file, read_pattern
-from synth.limits import Limits
 from tests.language.answers import all_words, assert_matches, dot, jflap, jflap8
 from tests.needs import program
 

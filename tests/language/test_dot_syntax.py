@@ -3,12 +3,12 @@ import subprocess
 
 import pytest
 
+from synth.base.limits import Limits
 from synth.language import read_automaton, read_pattern, write_automaton
 from synth.language.budget import Budget
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.dot_graph import read_graph
 from synth.language.formats.dot_syntax import Path, flat_statements, pydot_statements
-from synth.limits import Limits
 from tests.needs import program
 
 FLAT = [

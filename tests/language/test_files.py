@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language import read_automaton, read_file
 from tests.language.answers import all_words, assert_matches, dot, jflap, jflap8, walks
 

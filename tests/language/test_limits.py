@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
-from synth.errors import LimitError
+from synth.base.errors import LimitError
+from synth.base.limits import Limits
 from synth.language import read_automaton, read_file, read_pattern, write_automaton
 from synth.language.alphabet import Alphabet
 from synth.language.budget import Budget
 from synth.language.dominance import pruning
 from synth.language.nfa import Nfa
-from synth.limits import Limits
 from tests.language.answers import all_words, assert_matches, dot, walks
 
 DEEP = "(" * 3000 + "a" + ")*" * 3000

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from synth.errors import InputError
-from synth.kinds import Predict
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
 from synth.language import read_automaton, read_machine, read_pattern, read_written, write_automaton
 from synth.language.alphabet import Alphabet
 from synth.language.prediction import machine_for

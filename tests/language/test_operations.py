@@ -5,11 +5,11 @@ from itertools import product
 import pytest
 
 import synth
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import Limits
+from synth.driver.spec import LanguageSpec
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
-from synth.limits import Limits
-from synth.spec import LanguageSpec
 
 WORDS = ["".join(word) for n in range(6) for word in product("abc", repeat=n)]
 

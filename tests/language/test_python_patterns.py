@@ -6,7 +6,7 @@ import warnings
 
 import pytest
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language import read_pattern
 from tests.language.answers import assert_matches
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language import read_automaton, read_machine
 from tests.language.answers import assert_matches
 

@@ -2,9 +2,10 @@ import re
 
 import pytest
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language import read_automaton, read_pattern, write_automaton
-from synth.language.text import decode, strict_json
+from synth.text.decoding import decode
+from synth.text.documents import strict_json
 
 DFA = read_pattern("(aé)*").dfa
 FILES = [*(write_automaton(DFA, form) for form in ("json", "dot", "jflap")), "0\t1\ta\ta\n1\t0\té\té\n0\n"]

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language import read_pattern
 from tests.language.answers import all_words, assert_matches
 

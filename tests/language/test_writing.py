@@ -5,7 +5,7 @@ import pytest
 from automata.fa.dfa import DFA
 from automata.fa.nfa import NFA
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language import (
     from_automata_lib,
     over_alphabet,

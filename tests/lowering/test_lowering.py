@@ -7,8 +7,8 @@ import pytest
 
 import synth
 from synth import Cascade, InputError, LimitError, Limits
+from synth.base.kinds import DTYPES, PROFILE_CLASS, Profile
 from synth.cascade.form import Component, Gate, Input, Level
-from synth.kinds import DTYPES, PROFILE_CLASS, Profile
 from synth.language.alphabet import Alphabet
 from synth.lowering.gadgets import absorbed_step
 from synth.lowering.layer_norm import with_layer_norm

@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
+from synth.base.kinds import DTYPES, Prime, Profile
 from synth.cascade.circuit import Circuit
-from synth.kinds import DTYPES, Prime, Profile
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.transducer import VERDICT
 from synth.lowering.layout import lay_out

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from synth.errors import InputError
-from synth.kinds import DTYPES
+from synth.base.errors import InputError
+from synth.base.kinds import DTYPES
 from synth.model.folder import CONFIG, WEIGHTS, load_model, model_files, model_from_files
 from synth.runner.simulator import run
 from tests.models import random_model, with_weight

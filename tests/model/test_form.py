@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.model.form import Affine
 from tests.models import random_model
 

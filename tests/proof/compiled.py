@@ -2,13 +2,13 @@
 
 from functools import cache
 
-from synth import pipeline
 from synth.algebra import analyse
-from synth.kinds import Profile
+from synth.base.kinds import Profile
+from synth.base.options import Options
+from synth.driver import pipeline
+from synth.driver.pipeline import Work, decompose, synthesise
+from synth.driver.task import Task
 from synth.language import read_pattern
-from synth.options import Options
-from synth.pipeline import Work, decompose, synthesise
-from synth.task import Task
 from tests.cascade.finding import shallowest_cascade
 
 _cascade = cache(shallowest_cascade)

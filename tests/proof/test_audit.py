@@ -4,7 +4,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from synth.kinds import DTYPES
+from synth.base.kinds import DTYPES
 from synth.model import steps
 from synth.model.arithmetic import FORMATS
 from synth.proof.audit import AffineMap, Audit

@@ -7,19 +7,19 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from synth import pipeline
+from synth.base.errors import LimitError
+from synth.base.limits import Limits
+from synth.base.progress import listening
 from synth.cascade.towers.encode import encode
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.windows import locally_r_trivial_tower
-from synth.errors import LimitError
+from synth.driver import pipeline
+from synth.driver.task import Task
 from synth.language.exploration import explore
-from synth.limits import Limits
-from synth.progress import listening
 from synth.proof import symbolic
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant
 from synth.proof.decision import decide
 from synth.proof.extraction import behaviour_of, extract
-from synth.task import Task
 from synth.trials import certificates
 from synth.trials.certificates import attempts
 from synth.trials.verification import prove

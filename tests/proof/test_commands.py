@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from synth.atomic import write_folder
 from synth.language import read_file
 from synth.model.folder import model_files
+from synth.system.atomic import write_folder
 from tests.models import random_model, with_weight
 from tests.proof.compiled import language, model_of
 

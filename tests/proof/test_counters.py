@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from synth.errors import LimitError
+from synth.base.errors import LimitError
+from synth.base.limits import Limits
 from synth.language.alphabet import Alphabet
-from synth.limits import Limits
 from synth.model.arithmetic import FORMATS
 from synth.model.form import Affine, Layer, Model
 from synth.proof.extraction import extract

@@ -7,9 +7,9 @@ import pytest
 
 import synth
 from synth.algebra import analyse
-from synth.errors import LimitError
-from synth.kinds import DTYPES, PROFILE_CLASS
-from synth.limits import Limits
+from synth.base.errors import LimitError
+from synth.base.kinds import DTYPES, PROFILE_CLASS
+from synth.base.limits import Limits
 from synth.model import reference
 from synth.proof import stacking, tables
 from synth.proof.extraction import extract

@@ -6,8 +6,8 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from synth.errors import LimitError
-from synth.limits import Limits
+from synth.base.errors import LimitError
+from synth.base.limits import Limits
 from synth.model import reference
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant
 from synth.proof.extraction import behaviour_of

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from synth.errors import LimitError
-from synth.limits import Limits
+from synth.base.errors import LimitError
+from synth.base.limits import Limits
 from synth.model.form import Affine, Norm
 from synth.proof.extraction import extract
 from synth.proof.liveness import live_coordinates

@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from synth.errors import LimitError
-from synth.limits import Limits
+from synth.base.errors import LimitError
+from synth.base.limits import Limits
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant, Regrouping
 from synth.proof.extraction import behaviour_of, extract
 from synth.proof.machine import Machine

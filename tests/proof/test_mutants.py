@@ -7,9 +7,9 @@ from itertools import product
 
 import pytest
 
-from synth.errors import InputError
-from synth.kinds import DTYPES, PROFILES
-from synth.limits import Limits
+from synth.base.errors import InputError
+from synth.base.kinds import DTYPES, PROFILES
+from synth.base.limits import Limits
 from synth.model import reference
 from synth.model.folder import CONFIG, model_files, model_from_files
 from synth.runner.simulator import run

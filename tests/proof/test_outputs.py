@@ -6,17 +6,17 @@ from itertools import product
 import numpy as np
 import pytest
 
-from synth.atomic import write_folder
-from synth.errors import CheckError, InputError
-from synth.kinds import Predict
+from synth.base.errors import CheckError, InputError
+from synth.base.kinds import Predict
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language import read_written, save_automaton
 from synth.language.alphabet import EOS, Alphabet
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.model import reference
 from synth.model.folder import model_files
 from synth.proof.extraction import extract
+from synth.system.atomic import write_folder
 from synth.trials.simulation import simulate
 from synth.trials.verification import prove
 from synth.trials.words import Suffixes, Trial, add_transitions

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from synth import catalog
-from synth.errors import LimitError
-from synth.kinds import DTYPES, PROFILE_CLASS
+from synth.base.errors import LimitError
+from synth.base.kinds import DTYPES, PROFILE_CLASS
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language import over_alphabet
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.model import reference
 from synth.proof import decision
 from synth.proof.comparison import shortest_difference

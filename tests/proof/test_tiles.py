@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from synth.base.errors import LimitError
+from synth.base.kinds import Predict
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.cascade.towers.holonomy import ranks_of
-from synth.errors import LimitError
-from synth.kinds import Predict
 from synth.language.prediction import machine_for
-from synth.limits import DEFAULT_LIMITS, Limits
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant
 from synth.proof.decision import decide
 from synth.proof.extraction import behaviour_of

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from synth.kinds import DTYPES
+from synth.base.kinds import DTYPES
 from synth.language import read_file
 from synth.model import steps
 from synth.model.folder import load_model

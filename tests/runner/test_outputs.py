@@ -8,13 +8,13 @@ from itertools import product
 import pytest
 
 import synth
-from synth.atomic import write_folder
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Alphabet
 from synth.model import reference
 from synth.model.folder import model_files
 from synth.runner import simulator
 from synth.runner.simulator import Simulator
+from synth.system.atomic import write_folder
 
 PATTERN = "(a(ab)*b)*"
 WORDS = ["".join(word) for length in range(6) for word in product("abc", repeat=length)]

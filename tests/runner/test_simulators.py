@@ -8,8 +8,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from synth.errors import InputError
-from synth.kinds import DTYPES
+from synth.base.errors import InputError
+from synth.base.kinds import DTYPES
 from synth.language.alphabet import Alphabet, Letter
 from synth.model import reference
 from synth.model.form import Affine

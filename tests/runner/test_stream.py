@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import synth
-from synth.errors import InputError
-from synth.kinds import DTYPES, Predict
+from synth.base.errors import InputError
+from synth.base.kinds import DTYPES, Predict
 from synth.language.alphabet import Alphabet
 from synth.language.transducer import Output
 from synth.model import reference

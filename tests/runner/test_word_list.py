@@ -3,7 +3,7 @@
 import tracemalloc
 
 from synth.language.alphabet import Alphabet
-from synth.runner.word_list import WordList
+from synth.language.word_lists.word_list import WordList
 
 
 def test_a_long_word_is_read_without_a_list_of_its_letters():

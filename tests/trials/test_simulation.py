@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from synth.errors import CheckError, InputError
-from synth.kinds import DTYPES
+from synth.base.errors import CheckError, InputError
+from synth.base.kinds import DTYPES
 from synth.language import read_pattern
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.dfa import Dfa

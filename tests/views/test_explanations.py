@@ -8,16 +8,16 @@ import pytest
 import synth
 from synth import views
 from synth.algebra.decisions import Loops
+from synth.base.kinds import Profile
+from synth.base.limits import Limits
 from synth.cascade.choice import CONSTRUCTIONS
 from synth.cascade.construction import Capacity, Problem
 from synth.cascade.form import Cascade, Counter, Input, Level, Threshold
-from synth.kinds import Profile
+from synth.driver.pipeline import compile_task
+from synth.driver.task import Task
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 from synth.model.form import Affine
-from synth.pipeline import compile_task
-from synth.task import Task
 from synth.views.constructions import remembered
 from synth.views.glossary import TERMS
 from synth.views.markup import text_of

@@ -6,8 +6,8 @@ import zipfile
 
 import synth
 from synth import views
-from synth.kinds import Predict
-from synth.spec import Syntax
+from synth.base.kinds import Predict
+from synth.driver.spec import Syntax
 from tests.web.conftest import TOKEN
 from tests.web.using import PHONE, compile_pattern, downloaded, expect, states, verdict
 

@@ -9,8 +9,8 @@ import time
 
 import pytest
 
+from synth.driver.result import Compiled
 from synth.language import read_pattern, write_automaton
-from synth.result import Compiled
 from tests.workers.rig import PASSWORD, PATIENCE, free_port
 
 

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from synth.pipeline import STAGES
+from synth.driver.pipeline import STAGES
 from tests.workers.rig import LEASE, PASSWORD, PATIENCE, is_gone, until
 from workers.redis.ledger import QUEUES
 from workers.redis.messages import celery_app, prompt

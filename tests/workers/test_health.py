@@ -10,8 +10,8 @@ import psutil
 import pytest
 import redis
 
-from synth.errors import ServiceError
-from synth.pipeline import STAGES
+from synth.base.errors import ServiceError
+from synth.driver.pipeline import STAGES
 from tests import needs
 from tests.workers.rig import PASSWORD, PATIENCE, connect, finish, free_port, is_gone, metrics, post, until
 from workers import Client, Settings

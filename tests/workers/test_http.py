@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 
+from synth.driver.pipeline import STAGES
+from synth.driver.result import Compiled
 from synth.language import read_pattern, write_automaton
-from synth.pipeline import STAGES
-from synth.result import Compiled
 from tests.workers.rig import PASSWORD, PATIENCE, Rig, connect, finish, is_gone, metrics, post, until
 
 MAX_BODY = 100_000

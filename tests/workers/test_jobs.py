@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 
 from synth import api
-from synth.errors import InexpressibleError, InputError, LimitError, ServiceError
+from synth.base.errors import InexpressibleError, InputError, LimitError, ServiceError
+from synth.base.limits import Limits
+from synth.base.options import Options
+from synth.driver.pipeline import STAGES
+from synth.driver.spec import LanguageSpec
 from synth.language import read_file, read_pattern
-from synth.limits import Limits
-from synth.options import Options
-from synth.pipeline import STAGES
-from synth.spec import LanguageSpec
 from tests.workers.rig import PATIENCE, Rig, is_gone, until
 from workers import Client, LocalBackend, Settings
 from workers.redis.backend import RedisBackend

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import redis
 
-from synth.errors import InputError, ServiceError
-from synth.pipeline import STAGES, Work
+from synth.base.errors import InputError, ServiceError
+from synth.driver.pipeline import STAGES, Work
 from tests.workers.rig import PASSWORD, PATIENCE, until
 from workers.jobs.codec import CODECS
 from workers.jobs.job import Job, new_id

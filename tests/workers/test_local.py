@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from synth.errors import InputError, ServiceError
-from synth.home import synth_home
+from synth.base.errors import InputError, ServiceError
+from synth.system.home import synth_home
 from tests.workers.rig import PATIENCE, until
 from workers import Client, LocalBackend, Settings
 

@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from synth.pipeline import STAGES
+from synth.driver.pipeline import STAGES
 from tests import needs
 from tests.workers.rig import PASSWORD, PATIENCE, SYNTH, Rig, until
 

@@ -1,6 +1,6 @@
 import pytest
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from workers.settings import Broker, Settings
 
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from synth import api
-from synth.options import Options
-from synth.spec import LanguageSpec
+from synth.base.options import Options
+from synth.driver.spec import LanguageSpec
 from tests.cascade.test_given import random_cascade
 from workers.jobs import stages
 from workers.jobs.codec import forget_work

@@ -6,7 +6,7 @@ import ipaddress
 import re
 from dataclasses import dataclass, field
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)

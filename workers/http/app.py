@@ -9,10 +9,10 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from synth.allowance import DEFAULT_ALLOWANCE
-from synth.errors import InexpressibleError, InputError, LimitError, StorageError, SynthError
-from synth.limits import DEFAULT_LIMITS, Limits
-from synth.version import __version__
+from synth.base.allowance import DEFAULT_ALLOWANCE
+from synth.base.errors import InexpressibleError, InputError, LimitError, StorageError, SynthError
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.version import __version__
 from workers.client import Client
 from workers.http import artifacts, jobs, overview
 from workers.http.access import DEFAULT_ACCESS, Access

@@ -13,9 +13,9 @@ from queue import LifoQueue
 
 import psutil
 
-from synth.allowance import Allowance
-from synth.errors import ServiceError
-from synth.isolation import TICK, Child
+from synth.base.allowance import Allowance
+from synth.base.errors import ServiceError
+from synth.system.isolation import TICK, Child
 from workers.client import Client
 from workers.jobs.job import Job
 

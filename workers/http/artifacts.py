@@ -8,8 +8,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, StreamingResponse
 
-from synth.errors import InputError
-from synth.titles import shortened
+from synth.base.errors import InputError
+from synth.driver.titles import shortened
 from workers.client import Client
 from workers.http.dependencies import Body, Service, body_of
 from workers.http.schemas import REFUSAL, Verdict, Word, problems

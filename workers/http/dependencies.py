@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from fastapi import Depends, Header, Request
 from pydantic import BaseModel
 
-from synth.errors import InputError
-from synth.language.text import decode, strict_json
+from synth.base.errors import InputError
+from synth.text.decoding import decode
+from synth.text.documents import strict_json
 from workers.client import Client
 
 

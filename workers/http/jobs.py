@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from synth.base.errors import InputError, ServiceError
+from synth.base.limits import Limits
+from synth.base.options import Options
 from synth.batch.keys import spec_from_json
-from synth.errors import InputError, ServiceError
-from synth.limits import Limits
-from synth.options import Options
 from workers.client import Client
 from workers.http.dependencies import Body, Content, IdempotencyKey, Service, body_of
 from workers.http.schemas import REFUSAL, AsciiJson, JobState, Submission, Upload, problems

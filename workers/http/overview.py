@@ -5,7 +5,7 @@ import asyncio
 from fastapi import APIRouter, Request, Response
 
 from synth import catalog
-from synth.version import __version__
+from synth.base.version import __version__
 from workers.http.dependencies import Service
 from workers.http.metrics import MEDIA_TYPE, exposition
 from workers.http.schemas import REFUSAL, AsciiJson, CatalogEntry, HealthState

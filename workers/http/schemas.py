@@ -10,9 +10,9 @@ from typing import Any, Literal
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from synth.kinds import DTYPES, PROFILES, Predict
-from synth.options import Options
-from synth.spec import Syntax
+from synth.base.kinds import DTYPES, PROFILES, Predict
+from synth.base.options import Options
+from synth.driver.spec import Syntax
 from workers.jobs.backend import Condition
 from workers.jobs.job import Status, Waiting
 

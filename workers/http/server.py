@@ -7,8 +7,8 @@ import logging
 import os
 import socket
 
-from synth.errors import InputError
-from synth.limits import DEFAULT_LIMITS, Limits
+from synth.base.errors import InputError
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from workers.http.access import DEFAULT_ACCESS, Access, is_loopback
 from workers.jobs.backend import Backend
 from workers.settings import Settings

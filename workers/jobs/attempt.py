@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
-from synth.allowance import Allowance
-from synth.errors import LimitError, SynthError
-from synth.isolation import TICK, Child, CrashError
+from synth.base.allowance import Allowance
+from synth.base.errors import LimitError, SynthError
+from synth.system.isolation import TICK, Child, CrashError
 from workers.jobs.job import Fields, Record, ending
 from workers.jobs.request import Request
 from workers.settings import Settings

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from synth.algebra import Analysis
+from synth.base.kinds import Profile
+from synth.base.options import Options
 from synth.cascade.form import Cascade
-from synth.kinds import Profile
+from synth.driver.pipeline import Work
+from synth.driver.task import Task
 from synth.language.dfa import machine_from_json
 from synth.model.folder import model_files, model_from_files
 from synth.model.form import Slot
-from synth.options import Options
-from synth.pipeline import Work
-from synth.task import Task
 from workers.jobs.job import Fields, Record
 from workers.jobs.packing import pack, unpack, unzip_files, zip_files
 from workers.jobs.request import Request

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, cast, get_args
 
-from synth.errors import InexpressibleError, InputError, LimitError, ServiceError, SynthError
+from synth.base.errors import InexpressibleError, InputError, LimitError, ServiceError, SynthError
 from workers.jobs.packing import pack, unpack
 
 RECORD_FORMAT = 1

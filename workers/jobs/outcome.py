@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from synth.errors import InexpressibleError, InputError, ServiceError
-from synth.limits import Limits
+from synth.base.errors import InexpressibleError, InputError, ServiceError
+from synth.base.limits import Limits
 from workers.jobs.job import Job, NoModelError
 from workers.jobs.packing import replace_in_zip, unpack, unzip_files, zip_files
 
 if TYPE_CHECKING:
+    from synth.driver.result import Compiled
     from synth.language.transducer import Transducer
-    from synth.result import Compiled
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Outcome:
 
     def compiled(self) -> Compiled:
         """Return the model, or raise the error that `compile` would have raised."""
-        from synth.result import Compiled
+        from synth.driver.result import Compiled
 
         return Compiled.from_files(self.files(), f"the result of job {self.job.id}")
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from synth.errors import ServiceError
+from synth.base.errors import ServiceError
 
 # Weights are nearly all zeros, so the fastest level already shrinks them a hundredfold.
 _LEVEL = 1

@@ -6,13 +6,13 @@ import dataclasses
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from synth.allowance import DEFAULT_ALLOWANCE, Allowance
+from synth.base.allowance import DEFAULT_ALLOWANCE, Allowance
+from synth.base.errors import SynthError
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.options import Options
 from synth.catalog import find_entry
-from synth.errors import SynthError
-from synth.limits import DEFAULT_LIMITS, Limits
-from synth.options import Options
-from synth.spec import LanguageSpec
-from synth.titles import title_of
+from synth.driver.spec import LanguageSpec
+from synth.driver.titles import title_of
 from workers.jobs.job import RECORD_FORMAT, Record, ending, require_format
 from workers.jobs.packing import pack, unpack
 
@@ -69,7 +69,7 @@ class Request:
             else:
                 fields["language"] = pack(language.to_json())
         elif language.file is not None:
-            from synth.language.text import read_bytes
+            from synth.text.decoding import read_bytes
 
             content = read_bytes(language.file, self.limits).decode(_BYTES_AS_TEXT)
             spec = replace(language, file=None, automaton=content)

@@ -10,19 +10,19 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from synth import catalog, pipeline
+from synth import catalog
+from synth.base.errors import InputError, ServiceError
 from synth.cascade.form import Cascade
 from synth.cascade.given import read_cascade
 from synth.catalog.shipped import shipped_matches
-from synth.compiling import delivered, task_for
-from synth.errors import InputError, ServiceError
-from synth.isolation import report_progress
+from synth.driver import pipeline
+from synth.driver.compiling import delivered, task_for
+from synth.driver.result import Compiled
+from synth.driver.reuse import compile_or_reuse, compiler_version, find_result, possible_keys, result_key
+from synth.driver.task import Task
 from synth.language import Reading
 from synth.language.dfa import Dfa
-from synth.result import Compiled
-from synth.reuse import compiler_version, find_result, possible_keys, result_key
-from synth.store import compile_or_reuse
-from synth.task import Task
+from synth.system.isolation import report_progress
 from workers.jobs.codec import forget_work, read_work, task_fields, work_fields
 from workers.jobs.job import Fields, Record
 from workers.jobs.packing import pack, unpack, unzip_files, zip_files

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from synth.allowance import DEFAULT_ALLOWANCE
-from synth.errors import ServiceError
-from synth.home import synth_home
-from synth.isolation import Child, CrashError
-from synth.pipeline import STAGES
+from synth.base.allowance import DEFAULT_ALLOWANCE
+from synth.base.errors import ServiceError
+from synth.driver.pipeline import STAGES
+from synth.system.home import synth_home
+from synth.system.isolation import Child, CrashError
 from workers.jobs import stages
 from workers.jobs.attempt import AbandonedError, Attempt
 from workers.jobs.backend import Health, worker_name

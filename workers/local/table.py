@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from synth.errors import ServiceError
+from synth.base.errors import ServiceError
 from workers.jobs.job import DETAIL_FIELDS, RECORD_FORMAT, TRIES, Record, out_of_tries
 from workers.settings import Settings
 

@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from synth.errors import ServiceError
+from synth.base.errors import ServiceError
 from workers.jobs.backend import Health
 from workers.jobs.job import Record
 from workers.redis.ledger import Ledger

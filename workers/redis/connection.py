@@ -11,7 +11,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import AskError, ClusterCrossSlotError, ClusterDownError, NoPermissionError
 from redis.retry import Retry
 
-from synth.errors import ServiceError
+from synth.base.errors import ServiceError
 from workers.settings import Broker
 
 WORKER_TIMEOUT = 10.0

@@ -9,7 +9,7 @@ from importlib.resources import files
 from itertools import chain
 from typing import Any
 
-from synth.errors import ServiceError
+from synth.base.errors import ServiceError
 from workers.jobs.backend import Condition, Health
 from workers.jobs.job import TRIES, Record, out_of_tries
 from workers.jobs.packing import pack

@@ -10,7 +10,7 @@ import threading
 import time
 from contextlib import suppress
 
-from synth.allowance import DEFAULT_ALLOWANCE, Allowance
+from synth.base.allowance import DEFAULT_ALLOWANCE, Allowance
 from workers.jobs.backend import worker_name
 from workers.redis.connection import WORKER_TIMEOUT, BrokerError, UnfitBrokerError
 from workers.redis.ledger import Ledger

@@ -23,9 +23,9 @@ from typing import Any, TypeVar
 from celery.signals import worker_ready
 from celery.worker import state
 
-from synth.allowance import Allowance
-from synth.isolation import Child, CrashError
-from synth.pipeline import STAGES
+from synth.base.allowance import Allowance
+from synth.driver.pipeline import STAGES
+from synth.system.isolation import Child, CrashError
 from workers.jobs import stages
 from workers.jobs.attempt import AbandonedError, Attempt
 from workers.jobs.job import Fields

@@ -8,13 +8,13 @@ from math import prod
 
 import numpy as np
 
+from synth.base.kinds import Prime
 from synth.cascade.circuit import Circuit
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.cover import row_set
 from synth.cascade.names import either, token_name
 from synth.cascade.readout import read_out
 from synth.cascade.searches.tables import Tabulator
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import UNREAD, Transducer
 

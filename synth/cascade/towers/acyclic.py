@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import inf
 
+from synth.base.kinds import Prime
+from synth.base.limits import Limits
 from synth.cascade.names import StateNames, either, reading
 from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
 from synth.cascade.towers.holonomy import ranks_of
 from synth.cascade.towers.ranks import END, STAY, Outcome, outcome_names
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 
 _Fact = int | Outcome  # the token, until some floor has found the state and so knows what the token does
 

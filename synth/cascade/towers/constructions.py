@@ -8,6 +8,8 @@ from math import inf
 
 import numpy as np
 
+from synth.base.kinds import Prime, Profile
+from synth.base.limits import Limits
 from synth.cascade.bounds import least_layers
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.form import Cascade, layers_for
@@ -21,9 +23,7 @@ from synth.cascade.towers.ranks import r_trivial_tower
 from synth.cascade.towers.suffix_cascade import suffix_cascade
 from synth.cascade.towers.suffixes import find_suffixes
 from synth.cascade.towers.windows import locally_r_trivial_tower
-from synth.kinds import Prime, Profile
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 
 _Builder = Callable[[Transducer, Limits, float], Tower]
 

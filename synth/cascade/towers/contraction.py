@@ -9,12 +9,12 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.limits import Limits
 from synth.cascade.names import StateNames, token_list
 from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, Ordered, Outcome
 from synth.cascade.towers.suffixes import Suffixes
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.exploration import Numbering
-from synth.limits import Limits
 
 Event = tuple[int, ...]  # a token, and for each node of each region the number of what it does there
 

@@ -9,13 +9,13 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.kinds import Prime
+from synth.base.limits import Limits
 from synth.cascade.names import StateNames, reading
 from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.minimisation import row_classes
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 
 
 def definite_tower(dfa: Transducer, limits: Limits, most_floors: float = inf) -> Tower:

@@ -8,14 +8,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.kinds import Prime
+from synth.base.limits import Limits
+from synth.base.progress import advance
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import cover, row_set, shortest_cover
 from synth.cascade.form import Cascade, Term
 from synth.cascade.readout import Wanted, read_out
 from synth.cascade.towers.form import ANY, HOLD, Floor, Tower, look_up
-from synth.kinds import Prime
-from synth.limits import Limits
-from synth.progress import advance
 
 _Produce = Callable[[list[Wanted]], list[str]]  # makes a wire for each table
 _ROWS_A_TERM = 8  # a floor with fewer cells for each term of its formulas counts as irregular

@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.kinds import Prime
+from synth.base.kinds import Prime
+from synth.base.limits import Limits
+from synth.base.progress import advance
 from synth.language.alphabet import FIRST_LETTER
 from synth.language.transducer import UNREAD, Transducer
-from synth.limits import Limits
-from synth.progress import advance
 
 ANY = UNREAD  # a don't-care cell: it cannot be reached, or its value is never used
 HOLD = -2  # what a floor of U3 is told to write when it keeps its code

@@ -14,15 +14,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.algebra.graphs import longest_paths, members, strong_components
+from synth.base.graphs import longest_paths, members, strong_components
+from synth.base.kinds import Prime
+from synth.base.limits import Limits
 from synth.cascade.names import LISTED, StateNames, either, reading
 from synth.cascade.towers.form import HOLD, Meanings, Tower, TowerBuilder, require_floors
 from synth.cascade.towers.ranks import END, STAY, Outcome, outcome_names
 from synth.cascade.towers.skeleton import Skeleton
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 
 
 class _Step(NamedTuple):

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.kinds import Prime
 from synth.cascade.towers.form import ANY, HOLD, Floor, Tower, look_up
-from synth.kinds import Prime
 
 Table = NDArray[np.int64]
 

@@ -8,13 +8,13 @@ from functools import cached_property, partial
 from math import inf
 from typing import Any, NamedTuple
 
-from synth.algebra.graphs import longest_paths, members, strong_components
+from synth.base.graphs import longest_paths, members, strong_components
+from synth.base.kinds import Prime
+from synth.base.limits import Limits
 from synth.cascade.names import StateNames, either, token_list
 from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.transducer import UNREAD, Transducer
-from synth.limits import Limits
 
 END, STAY, IMPOSSIBLE = -1, -2, -3  # the moves that an event can cause, besides entering a node
 

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from synth.algebra.decisions import Loops
-from synth.algebra.graphs import reachable, reversed_graph
+from synth.base.graphs import reachable, reversed_graph
 from synth.language.transducer import Transducer
 
 _MOST_DELIMITERS = 4  # that are tried as the entrance to a region

@@ -13,9 +13,9 @@ from operator import or_
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.algebra.graphs import strong_components
 from synth.algebra.images import image_sets, set_bits
-from synth.limits import Limits
+from synth.base.graphs import strong_components
+from synth.base.limits import Limits
 
 
 class Skeleton:

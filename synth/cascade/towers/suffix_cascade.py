@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.limits import Limits
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import row_set, shortest_cover
 from synth.cascade.form import Cascade
@@ -19,7 +20,6 @@ from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.ranks import add_ranks
 from synth.cascade.towers.suffix_wiring import wire_by_length, wire_suffixes
 from synth.cascade.towers.suffixes import Suffixes
-from synth.limits import Limits
 
 
 def suffix_cascade(found: list[Suffixes], limits: Limits) -> Cascade:

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synth.algebra.images import set_bits
+from synth.base.kinds import Prime
+from synth.base.progress import advance
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import cover, row_set
 from synth.cascade.form import Term
@@ -18,10 +20,8 @@ from synth.cascade.names import Spelling, either, token_set
 from synth.cascade.readout import Wanted
 from synth.cascade.towers.form import ANY
 from synth.cascade.towers.suffixes import Steps, Suffixes
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
 from synth.language.exploration import Numbering
-from synth.progress import advance
 
 _MOST_ONE_HOT = 6  # a level with more suffixes holds their number in binary
 _MOST_INPUTS = 12  # with more sets of tokens to test, the token is spelled in binary

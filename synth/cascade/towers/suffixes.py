@@ -20,7 +20,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from synth.algebra.decisions import Loops
-from synth.algebra.graphs import is_acyclic
+from synth.base.graphs import is_acyclic
 from synth.cascade.towers.region import Region, cores, regions
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.exploration import Numbering

@@ -13,15 +13,15 @@ from functools import partial
 from math import inf
 
 from synth.algebra.decisions import Loops
-from synth.algebra.graphs import longest_paths
+from synth.base.graphs import longest_paths
+from synth.base.kinds import Prime
+from synth.base.limits import Limits
 from synth.cascade.names import StateNames, reading, token_list
 from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
 from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, Ordered, Outcome, add_ranks
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.exploration import Numbering
 from synth.language.transducer import UNREAD, Transducer
-from synth.limits import Limits
 
 Survivors = frozenset[int]  # of all strong components at once
 Event = tuple[int, Survivors]  # a token, and the window before it

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from synth.base.version import __version__
 from synth.export.markdown import code_block, example_arguments, front_matter, language_section, slot_table
 from synth.export.source import Source
 from synth.export.tasks import task_for
 from synth.model.order import needs_left_to_right
 from synth.trials.verification import Proof
-from synth.version import __version__
 
 _OPENING = """\
 # A transformer compiled from a regular language

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from synth.base.kinds import Predict
+from synth.base.version import __version__
 from synth.export.markdown import code_block, example_arguments, front_matter, language_section, slot_table
 from synth.export.stock.model import StockModel
 from synth.export.stock.origin import Checked
 from synth.export.tasks import task_for
-from synth.kinds import Predict
-from synth.version import __version__
 
 _OPENING = """\
 # An ordinary transformer compiled from a regular language

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth.errors import CheckError
+from synth.base.errors import CheckError
 from synth.export.stock import forward
 from synth.export.stock.model import StockModel
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER

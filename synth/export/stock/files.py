@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from synth.base.kinds import Predict
+from synth.base.limits import Limits
 from synth.export.circuit import CIRCUIT, Node, circuit
 from synth.export.exported import Draft
 from synth.export.source import CASCADE, LANGUAGE, Source
@@ -18,9 +20,7 @@ from synth.export.stock.model import StockModel
 from synth.export.stock.origin import checked_model
 from synth.export.stock.program import Span
 from synth.export.tasks import label_settings, task_for
-from synth.kinds import Predict
 from synth.language import write_automaton
-from synth.limits import Limits
 from synth.model.folder import CONFIG, WEIGHTS
 
 _UNLIMITED = 2**31 - 1  # config.json must give some length

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from synth.errors import CheckError
+from synth.base.errors import CheckError
 from synth.export.stock.checkpoint import GAIN, HEAD_WIDTH, Block, Checkpoint
 from synth.export.stock.program import Span
 from synth.model.form import Affine, Tensor

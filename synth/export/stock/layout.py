@@ -9,9 +9,9 @@ from typing import assert_never
 
 import numpy as np
 
+from synth.base.limits import Limits
 from synth.export.stock.checkpoint import HEAD_WIDTH, Block, Checkpoint
 from synth.export.stock.program import Attended, Computed, Embedded, Program, Span
-from synth.limits import Limits
 from synth.lowering.network import Sum, Unit
 from synth.model.form import Affine, Slot
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import assert_never
 
+from synth.base.kinds import Predict, Prime
 from synth.cascade.form import Cascade, Component, Level
 from synth.export.stock import gates, primes
 from synth.export.stock.flattening import Flattener
 from synth.export.stock.program import Program
-from synth.kinds import Predict, Prime
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.lowering.network import Sum
 

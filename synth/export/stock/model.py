@@ -7,16 +7,16 @@ from typing import NamedTuple, assert_never
 
 import numpy as np
 
+from synth.base.kinds import Predict
+from synth.base.limits import Limits
 from synth.cascade.form import Cascade
 from synth.export.stock.checkpoint import Checkpoint
 from synth.export.stock.layout import lay_out
 from synth.export.stock.lowering import lower
 from synth.export.stock.primes import LONGEST_WITH_FLIP_FLOPS
 from synth.export.stock.vocabulary import Vocabulary
-from synth.kinds import Predict
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Output
-from synth.limits import Limits
 from synth.lowering.network import Sum
 from synth.model.form import Slot, Tensor
 

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth import pipeline
-from synth.errors import CheckError, InputError, LimitError
+from synth.base.errors import CheckError, InputError, LimitError
+from synth.base.kinds import Predict
+from synth.base.limits import Limits
+from synth.base.options import Options
+from synth.driver import pipeline
+from synth.driver.task import Task
 from synth.export.source import Source
 from synth.export.stock.check import Check, check
 from synth.export.stock.model import StockModel, stock_model
-from synth.kinds import Predict
 from synth.language.transducer import Transducer
-from synth.limits import Limits
-from synth.options import Options
 from synth.proof.extraction import extract
-from synth.task import Task
 from synth.trials.verification import prove
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.export.tasks import special_name
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet, Letter
 from synth.language.patterns.characters import category

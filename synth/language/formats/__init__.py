@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict, Unpack, assert_never
 
-from synth.atomic import write_file
-from synth.errors import InputError
-from synth.kinds import Predict
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.budget import Budget
 from synth.language.dfa import Dfa
 from synth.language.formats.detection import binary_kind, detect, format_of
@@ -22,10 +22,11 @@ from synth.language.formats.machines import machine_reading
 from synth.language.formats.writing import write_dot, write_jflap, write_json
 from synth.language.formulas.propositions import members
 from synth.language.reading import Reading
-from synth.language.rows import spreadsheet_text
-from synth.language.text import decode, quoted, read_bytes
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
+from synth.system.atomic import write_file
+from synth.text.decoding import decode, read_bytes
+from synth.text.tables import spreadsheet_text
+from synth.text.wording import quoted
 
 _WRITERS = {"json": write_json, "dot": write_dot, "jflap": write_jflap}
 _SUFFIXES = {".dot": "dot", ".gv": "dot", ".jff": "jflap", ".jflap": "jflap"}

@@ -9,7 +9,7 @@ from synth.language.formats.att_lines import AttText, note_label_zero, parse_att
 from synth.language.formats.diagram import Diagram, Label
 from synth.language.formats.kinds import Format
 from synth.language.formats.labels import names_empty_word, single, symbol_or_empty
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _IDENTITY = "@_IDENTITY_SYMBOL_@"
 _LITERAL = (Format.FOMA, Format.HFST, Format.PYFOMA)  # these have one name for the empty word: @0@

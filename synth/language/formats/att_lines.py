@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from synth.language.formats.diagram import Diagram
-from synth.language.rows import lines_of
-from synth.language.text import quoted
+from synth.text.tables import lines_of
+from synth.text.wording import quoted
 
 WEIGHT = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
 _OTHER = "--format names another format"

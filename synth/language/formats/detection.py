@@ -7,7 +7,7 @@ import re
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.kinds import Format
 from synth.language.formats.table_marks import start_line
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _COMMENTS = re.compile(r"(?:\s++|/\*.*?\*/|(?://|#)[^\r\n]*+)*+", re.DOTALL)
 _DOT = r"(?i)(?:strict\s++)?(?:di)?graph\b(?:[^\r\n{]*+\s*+\{|\s*+(?:/[/*]|$))|(?:strict\s++)?digraph\b"

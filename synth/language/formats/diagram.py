@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple, NoReturn
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Alphabet, Letter
 from synth.language.budget import Budget
 from synth.language.formats.kinds import Format
 from synth.language.reading import declared_symbols, outside_alphabet, typing_notes
-from synth.language.text import quoted
 from synth.language.transducer import Output
+from synth.text.wording import quoted
 
 Label = Letter | None  # None is the empty word
 Names = tuple[str, ...]  # the outputs that are on at one position: one, in most machines

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.formats.diagram import Diagram, Label
 from synth.language.formats.dot_dialects import drop_weights, question_labels, read_dialect, refuse_unread
@@ -13,7 +13,7 @@ from synth.language.formats.dot_outputs import input_output_pairs, is_mealy, rea
 from synth.language.formats.dot_syntax import Attributes, Html
 from synth.language.formats.labels import is_plain_symbol, read_label, single
 from synth.language.formats.writing import DOT_VERSION
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _START_FLAGS = ("root", "start", "initial", "is_start", "is_initial", "isinitial")
 _FINAL_FLAGS = ("accepting", "accept", "final", "is_final", "is_accepting", "isaccepting")

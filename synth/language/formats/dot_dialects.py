@@ -12,7 +12,7 @@ from synth.language.formats.guards import look_like_guards, read_guards, surely_
 from synth.language.formats.kinds import Format
 from synth.language.formats.labels import names_empty_word
 from synth.language.formats.mona import add_tracks, columns_of
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _FSTDRAW_SETTINGS = {"center", "nodesep", "orientation", "ranksep"}
 _HEAD_MOVES = {"L", "R", "S", "N"}

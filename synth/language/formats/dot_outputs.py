@@ -7,7 +7,7 @@ import re
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.dot_graph import label_of, shown_text
 from synth.language.formats.dot_syntax import Attributes, Html
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _NAME_AND_OUTPUT = re.compile(r"\S\s*[|/]\s*\S")
 

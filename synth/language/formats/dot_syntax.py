@@ -16,7 +16,7 @@ from itertools import accumulate
 from typing import Any
 
 from synth.language.formats.diagram import Diagram
-from synth.language.text import place, quoted
+from synth.text.wording import place, quoted
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _COMMENT = r"/\*.*?\*/|(?://|\#)[^\r\n]*+"

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.formats.diagram import Diagram
 from synth.language.formulas.form import Formula
 from synth.language.formulas.propositions import Propositions, members
 from synth.language.formulas.syntax import parse_formula
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _WORD = re.compile(r'"[^"]*"|[\w.]+')
 _KEYWORDS = {"true": "true", "1": "true", "false": "false", "0": "false", "not": "!", "and": "&", "or": "|"}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from synth.language.formats.diagram import Diagram, Names
 from synth.language.formats.jflap_labels import Transition, add_expression, add_transitions, machine_inputs
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

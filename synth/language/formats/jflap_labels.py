@@ -11,7 +11,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.formats.diagram import Diagram, Label
 from synth.language.formats.labels import (
@@ -26,7 +26,7 @@ from synth.language.formats.labels import (
 from synth.language.patterns.construction import expression_dfa
 from synth.language.patterns.expression import atoms, room_to_recurse
 from synth.language.patterns.textbook_syntax import parse_textbook
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _OPERATORS = "+*|()"
 _SIGNS = f",{_OPERATORS}-[]"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.json_fields import Field
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _ORDER = "source, symbol, target"
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from synth.language.formats.diagram import Diagram
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 
 def _roles(**spellings: str) -> dict[str, str]:

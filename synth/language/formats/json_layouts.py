@@ -22,7 +22,8 @@ from synth.language.formats.json_fields import (
 from synth.language.formats.json_outputs import output_names, outputs_field
 from synth.language.formats.json_symbols import Symbols
 from synth.language.formats.writing import JSON_VERSION
-from synth.language.text import quoted, strict_json
+from synth.text.documents import strict_json
+from synth.text.wording import quoted
 
 _PARTS = (
     ("edges", "transitions", "transitions"),

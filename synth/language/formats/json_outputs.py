@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 
-from synth.errors import InputError
-from synth.kinds import Predict
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
 from synth.language.formats.diagram import Diagram, Names
 from synth.language.formats.json_fields import WITH_OUTPUTS, Field, one_or_many
 from synth.language.transducer import Output

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.formats.diagram import Diagram, Label
 from synth.language.formats.json_fields import Field, name_of, one_or_many
 from synth.language.formats.labels import choices, names_empty_word, read_label, single, symbol_or_empty
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 
 class Symbols:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synth.kinds import Kind
+from synth.base.kinds import Kind
 
 
 class Format(Kind):

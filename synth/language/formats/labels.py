@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from synth.language.alphabet import Letter
 from synth.language.formats.diagram import Diagram, Label
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _EMPTY_WORD_NAMES = frozenset(
     {*"εϵɛλΛ𝜀𝜆", "eps", "epsilon", "lambda", "<eps>", "<epsilon>", "@epsilon"}

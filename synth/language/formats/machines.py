@@ -6,15 +6,15 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from synth.kinds import Predict
+from synth.base.kinds import Predict
 from synth.language.alphabet import Alphabet, Letter
 from synth.language.exploration import explore
 from synth.language.formats.diagram import Diagram, Names
 from synth.language.formats.doubts import question_start
 from synth.language.partition import partition
 from synth.language.reading import Reading
-from synth.language.text import quoted
 from synth.language.transducer import UNREAD, Output, Transducer, by_state
+from synth.text.wording import quoted
 
 _Letters = dict[Letter, tuple[int, ...]]
 

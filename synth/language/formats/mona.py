@@ -8,8 +8,8 @@ from itertools import product
 
 from synth.language.alphabet import Letter
 from synth.language.formats.diagram import Diagram
-from synth.language.rows import lines_of
-from synth.language.text import quoted
+from synth.text.tables import lines_of
+from synth.text.wording import quoted
 
 _TRACK = re.compile(r"[01X](?:[ ,][01X])*")
 _MOVE = re.compile(r"State (\d+): *([01X]*) *-> state (\d+)")

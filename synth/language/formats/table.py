@@ -8,8 +8,8 @@ from synth.language.formats.diagram import Diagram, Label
 from synth.language.formats.labels import read_label
 from synth.language.formats.table_layout import table_rows
 from synth.language.formats.table_marks import marked
-from synth.language.rows import Row
-from synth.language.text import quoted
+from synth.text.tables import Row
+from synth.text.wording import quoted
 
 _ROLES = {
     "start": re.compile(r"(?i)(?:is[ _]?)?(?:start|initial)(?:[ _]state)?\??"),

@@ -6,7 +6,7 @@ import re
 
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.table_marks import marked, plain, start_line
-from synth.language.rows import SEPARATORS, Row, lines_of, split_rows
+from synth.text.tables import SEPARATORS, Row, lines_of, split_rows
 
 _CORNER = re.compile(r"(?i:(?:present |current )?states?\b.*|\\?delta|)|δ|Q")
 _GROUP = r"\{[^{}]*\}"

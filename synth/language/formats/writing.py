@@ -9,14 +9,14 @@ from html import escape
 from math import isqrt
 from typing import Any
 
-from synth.errors import InputError
-from synth.kinds import Predict
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Letter
 from synth.language.dfa import Dfa
 from synth.language.exploration import explore
 from synth.language.formats.labels import is_plain_symbol
-from synth.language.text import quoted
 from synth.language.transducer import Output, Transducer
+from synth.text.wording import quoted
 
 JSON_VERSION, DOT_VERSION = 1, "1"
 _MOST_LISTED = 256

@@ -14,7 +14,7 @@ _STEPS_A_CHOICE = 8
 class Diagrams:
     """Boolean functions as numbers, equal exactly when the functions are. Low variables are tested first.
 
-    >>> from synth.limits import Limits
+    >>> from synth.base.limits import Limits
     >>> bdd = Diagrams(Budget(Limits(), "it"))
     >>> x, y = bdd.variable(0), bdd.variable(1)
     >>> bdd.choose(x, y, ZERO) == bdd.choose(y, x, ZERO)

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.limits import Limits
 from synth.language.formulas.form import Formula, Operator
-from synth.limits import Limits
 
 _NAME = re.compile(r"[^\s,{}]+")
 _SET = re.compile(rf"\{{((?:{_NAME.pattern}(?:,{_NAME.pattern})*)?)\}}")

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.alphabet import Letter
 from synth.language.budget import Budget
 from synth.language.dfa import Dfa
@@ -18,8 +19,7 @@ from synth.language.formulas.propositions import Propositions, members, symbol_o
 from synth.language.formulas.syntax import parse_formula
 from synth.language.formulas.translation import formula_dfa
 from synth.language.reading import Reading, declared_symbols, typing_notes
-from synth.language.text import quoted
-from synth.limits import DEFAULT_LIMITS, Limits
+from synth.text.wording import quoted
 
 _WHERE = "the formula"
 _MIRRORED = {"F": "O", "G": "H"}

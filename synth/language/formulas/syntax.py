@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.exploration import Numbering
 from synth.language.formulas.form import TRUE, Formula, Node, Operator
-from synth.limits import DEFAULT_LIMITS, Limits
 
 
 class _Sign(NamedTuple):

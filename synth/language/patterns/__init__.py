@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from synth.errors import InputError
+from synth.base.errors import InputError
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.alphabet import Letter
 from synth.language.budget import Budget
 from synth.language.patterns.construction import expression_dfa
@@ -13,8 +14,7 @@ from synth.language.patterns.hints import formula_hints, python_hints
 from synth.language.patterns.python_syntax import parse_python
 from synth.language.patterns.textbook_syntax import depends_on_alphabet, parse_textbook
 from synth.language.reading import Reading, declared_symbols
-from synth.language.text import quoted
-from synth.limits import DEFAULT_LIMITS, Limits
+from synth.text.wording import quoted
 
 _PARSERS = {"python": parse_python, "textbook": parse_textbook}
 

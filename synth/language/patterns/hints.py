@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
 from synth.language.formulas.form import FUTURE, PAST
 from synth.language.formulas.syntax import parse_formula
 

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any, NoReturn
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.budget import Budget
 from synth.language.patterns import characters

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from typing import NoReturn
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.budget import Budget
 from synth.language.patterns.expression import (

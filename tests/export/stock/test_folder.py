@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 import synth
+from synth.base.limits import Limits
 from synth.export import export_model
 from synth.language import read_written
-from synth.limits import Limits
 from synth.model.form import Affine
 from tests.export.machines import MEALY, PATTERN, compiled
 

@@ -7,16 +7,16 @@ from itertools import product
 import numpy as np
 import pytest
 
+from synth.base.errors import CheckError, LimitError
+from synth.base.kinds import Predict, Prime
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.cascade.form import Cascade, Component, Gate, Input, Level
-from synth.errors import CheckError, LimitError
 from synth.export.stock import forward
 from synth.export.stock.check import check
 from synth.export.stock.flattening import Flattener
 from synth.export.stock.model import stock_model
-from synth.kinds import Predict, Prime
 from synth.language.alphabet import Alphabet
 from synth.language.transducer import Output
-from synth.limits import DEFAULT_LIMITS, Limits
 from tests.export.machines import PATTERN, compiled
 
 ALPHABET = Alphabet.of("abc")

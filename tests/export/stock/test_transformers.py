@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import synth
-from synth import pipeline
+from synth.driver import pipeline
+from synth.driver.task import Task
 from synth.export import export_model
-from synth.task import Task
 from tests.export.elsewhere import run_elsewhere
 from tests.export.machines import MEALY, PATTERN, compiled, living_word, words_over
 from tests.export.stock.loading import Stock, torch, transformers

@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import Limits
+from synth.driver.spec import LanguageSpec
 from synth.language import read_pattern
 from synth.language.formulas.reading import PastReading, read_formula
-from synth.limits import Limits
-from synth.spec import LanguageSpec
 from tests.language.formulas.definitions import FUTURE, MIXED, PAST, holds, random_tree, some_words, written
 
 

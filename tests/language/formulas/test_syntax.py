@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import Limits
 from synth.language import read_pattern
 from synth.language.formulas.propositions import Propositions
 from synth.language.formulas.reading import read_formula
 from synth.language.formulas.syntax import parse_formula
-from synth.limits import Limits
 
 
 def language(text):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 
 def _hold(folder, name):
-    from synth.progress import advance
+    from synth.base.progress import advance
 
     while not (folder / f"release-{name}").exists():
         advance("held by the test")
@@ -61,8 +61,8 @@ def _watched_report(folder, draw):
     return run
 
 
-if "FAULTS" in os.environ and any("synth.isolation" in argument for argument in sys.orig_argv):
-    from synth import pipeline
+if "FAULTS" in os.environ and any("synth.system.isolation" in argument for argument in sys.orig_argv):
+    from synth.driver import pipeline
     from workers.jobs import outcome
 
     outcome.draw_report = _watched_report(Path(os.environ["FAULTS"]), outcome.draw_report)

@@ -6,7 +6,7 @@ from importlib.resources import files
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from synth.kinds import DTYPES, PROFILES
+from synth.base.kinds import DTYPES, PROFILES
 from synth.language.formats.kinds import Format
 
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript"}

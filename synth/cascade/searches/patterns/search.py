@@ -13,7 +13,9 @@ from operator import or_
 import numpy as np
 
 from synth.algebra.decisions import Loops
-from synth.algebra.graphs import longest_paths
+from synth.base.graphs import longest_paths
+from synth.base.kinds import Prime, Profile
+from synth.base.progress import advance
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.form import Cascade, layers_for
 from synth.cascade.searches.budget import Budget, OutOfStepsError
@@ -29,10 +31,8 @@ from synth.cascade.searches.patterns.separators import Sample, shortest_separato
 from synth.cascade.searches.patterns.subsequences import Reasons
 from synth.cascade.searches.patterns.wiring import wire_patterns
 from synth.cascade.towers.definite import classes_before
-from synth.kinds import Prime, Profile
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import Transducer
-from synth.progress import advance
 
 Separate = Callable[[tuple[Word, Word]], list[Chain]]
 

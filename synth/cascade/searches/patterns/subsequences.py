@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from synth.algebra.graphs import reachable, reversed_graph, shortest_word
+from synth.base.graphs import reachable, reversed_graph, shortest_word
 from synth.cascade.searches.budget import Budget
 from synth.cascade.searches.patterns.product import Chain, Word
 from synth.language.alphabet import EOS, FIRST_LETTER

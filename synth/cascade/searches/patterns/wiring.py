@@ -9,13 +9,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.kinds import Prime
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import row_set, shortest_cover
 from synth.cascade.form import Cascade, Term
 from synth.cascade.names import either, token_name
 from synth.cascade.readout import Wanted, read_out
 from synth.cascade.searches.patterns.product import WILD, Chain, Product, Word
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import UNREAD
 

@@ -19,11 +19,11 @@ from typing import NamedTuple, assert_never
 
 import numpy as np
 
-from synth.algebra.graphs import members
+from synth.base.graphs import members
+from synth.base.kinds import Prime
 from synth.cascade.cover import row_set
 from synth.cascade.searches.budget import Budget
 from synth.cascade.searches.state.knowledge import JUNK, Feature, Graph, Knowledge, Numbers, as_flags
-from synth.kinds import Prime
 
 _MOST_GUESSES = 60  # for one pair of nodes
 

@@ -12,11 +12,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.algebra.graphs import longest_paths, strong_components
+from synth.base.graphs import longest_paths, strong_components
+from synth.base.kinds import Profile
 from synth.cascade.construction import Capacity
 from synth.cascade.searches.budget import Budget
 from synth.cascade.searches.state.knowledge import JUNK, OUT, Edges, Feature, Knowledge, Numbers
-from synth.kinds import Profile
 from synth.language.exploration import explore
 
 _MOST_UNKNOWNS = 256

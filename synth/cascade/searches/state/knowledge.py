@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.algebra.graphs import members, strong_components
-from synth.kinds import Prime
+from synth.base.graphs import members, strong_components
+from synth.base.kinds import Prime
 from synth.language.minimisation import row_classes
 from synth.language.transducer import Transducer
 

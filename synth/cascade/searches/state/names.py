@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.algebra.graphs import shortest_word
+from synth.base.graphs import shortest_word
 from synth.cascade.names import either, token_name
 from synth.cascade.searches.state.knowledge import JUNK, OUT, Feature, Knowledge
 from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet

@@ -9,6 +9,8 @@ from math import inf
 
 import numpy as np
 
+from synth.base.kinds import Prime, Profile
+from synth.base.progress import advance
 from synth.cascade.bounds import least_layers
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.form import layers_for
@@ -17,9 +19,7 @@ from synth.cascade.searches.state.bits import with_bits
 from synth.cascade.searches.state.counts import with_clocks, with_counts
 from synth.cascade.searches.state.knowledge import OUT, Graph, Knowledge, Numbers
 from synth.cascade.searches.state.wiring import entering, wire_knowledge
-from synth.kinds import Prime, Profile
 from synth.language.transducer import Transducer
-from synth.progress import advance
 
 _STEPS = 400_000
 _STEPS_WITH_COUNTERS = 1_500_000

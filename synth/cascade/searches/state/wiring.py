@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.kinds import Prime
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import row_set
 from synth.cascade.form import Cascade
@@ -16,7 +17,6 @@ from synth.cascade.readout import read_out
 from synth.cascade.searches.state.knowledge import JUNK, Feature, Knowledge, Numbers
 from synth.cascade.searches.state.names import feature_name, sink_name
 from synth.cascade.searches.tables import Formula, Tabulator
-from synth.kinds import Prime
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import UNREAD, Transducer
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
 
-from synth.errors import InputError
-from synth.language.text import decode
+from synth.base.errors import InputError
+from synth.text.decoding import decode
 
 _BLOCK = 2**16  # bytes read, and characters split into lines, at once
 FENCE = re.compile(r"\s*(`{3,}|~{3,})\w*\s*")

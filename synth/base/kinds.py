@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 
 
 class Kind(StrEnum):

@@ -1,10 +1,10 @@
-"""The time and memory that one job may take, which `synth.isolation` enforces."""
+"""The time and memory that one job may take, which `synth.system.isolation` enforces."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,9 +18,9 @@ from typing import Any, TypeVar
 
 import psutil
 
-from synth.allowance import DEFAULT_ALLOWANCE, Allowance
-from synth.errors import SynthError
-from synth.isolation.process import PING
+from synth.base.allowance import DEFAULT_ALLOWANCE, Allowance
+from synth.base.errors import SynthError
+from synth.system.isolation.process import PING
 
 T = TypeVar("T")
 TICK = 0.05  # seconds between two looks at a child's clock and memory
@@ -30,7 +30,10 @@ _BURST = 100  # messages read between two such looks, so that a chatty call is s
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 # Without these, glibc hands the pages of each freed array back to the kernel, and faults them in again.
 _ALLOCATOR = {"MALLOC_TOP_PAD_": str(2**22), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
-_BOOT = "import sys; sys.path[:] = sys.argv[3:]; import synth.isolation.process as p; p.serve(*sys.argv[1:3])"
+_BOOT = (
+    "import sys; sys.path[:] = sys.argv[3:];"
+    "import synth.system.isolation.process as p; p.serve(*sys.argv[1:3])"
+)
 
 
 class CrashError(SynthError):

@@ -4,7 +4,7 @@ The process is started with `subprocess`. `multiprocessing` would import the cal
 it refuses to start from a daemonic process, such as one of a Celery pool.
 """
 
-from synth.isolation.parent import TICK, Child, CrashError
-from synth.isolation.process import report_progress
+from synth.system.isolation.parent import TICK, Child, CrashError
+from synth.system.isolation.process import report_progress
 
 __all__ = ["TICK", "Child", "CrashError", "report_progress"]

@@ -9,15 +9,16 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from synth.errors import InputError
-from synth.kinds import PROFILES, Predict
-from synth.version import __version__
+from synth import store
+from synth.base.errors import InputError
+from synth.base.kinds import PROFILES, Predict
+from synth.base.version import __version__
 
 if TYPE_CHECKING:
-    from synth.result import Compiled
-    from synth.task import Task
+    from synth.driver.result import Compiled
+    from synth.driver.task import Task
 
 _READING_LIMITS = ("pattern_length", "nesting", "file_bytes")  # these have had their say once there is a DFA
 
@@ -28,7 +29,7 @@ def compiler_version() -> str:
 
     Every module counts, so no list of them can fall behind and bring back a model of an older compiler.
     """
-    package, digest = os.path.dirname(__file__), hashlib.sha256()
+    package, digest = os.path.dirname(os.path.dirname(__file__)), hashlib.sha256()
     paths = (os.path.join(folder, name) for folder, _, names in os.walk(package) for name in names)
     for path in sorted(path for path in paths if path.endswith(".py")):
         # An installation may hold bytecode alone.
@@ -62,7 +63,7 @@ def find_result(task: Task, stored: Callable[[str], Mapping[str, bytes] | None])
 
     `stored` gives the files of the model folder that is kept under a key, or None.
     """
-    from synth.result import Compiled
+    from synth.driver.result import Compiled
 
     for files in filter(None, map(stored, possible_keys(task))):
         with contextlib.suppress(InputError, KeyError):
@@ -71,6 +72,33 @@ def find_result(task: Task, stored: Callable[[str], Mapping[str, bytes] | None])
             if not _takes_weakest_profile(task) or compiled.model.profile == report["weakest_profile"]:
                 return replace(compiled, report=report | {"reused": True})
     return None
+
+
+def compile_or_reuse(
+    task: Task, *, reuse: bool = True, progress: Callable[[str], None] = lambda stage: None
+) -> Compiled:
+    """Return the stored result, with `reused` true in its report, or compile the language and store it.
+
+    With `reuse=False` the store is neither read nor written.
+    """
+    most = store.store_limit()
+    if reuse and (found := find_result(task, store.fetch)):
+        return found
+    from synth.driver.pipeline import compile_task
+
+    compiled = compile_task(task, progress)
+    if reuse:
+        with contextlib.suppress(InputError):  # a store that cannot be written costs only the reuse
+            store.keep(result_key(task, compiled.model.profile), compiled.files(), _summary(compiled), most)
+    return compiled
+
+
+def _summary(compiled: Compiled) -> dict[str, Any]:
+    """Return what `store list` shows of a result."""
+    report = compiled.report
+    summary = {name: report[name] for name in ("alphabet", "states", "weakest_profile")}
+    summary |= {name: report["model"][name] for name in ("profile", "dtype", "layer_norm", "layers")}
+    return summary | {"compiler": compiler_version()}
 
 
 def _takes_weakest_profile(task: Task) -> bool:

@@ -13,9 +13,9 @@ import time
 import traceback
 from multiprocessing.connection import Connection
 
-from synth.errors import LimitError, SynthError
-from synth.garbage import collecting_rarely
-from synth.progress import listening
+from synth.base.errors import LimitError, SynthError
+from synth.base.progress import listening
+from synth.system.garbage import collecting_rarely
 
 PING = b""  # an idle process sends this back, to show that it is not frozen
 _DETAIL_SECONDS = 0.2  # between two details of progress

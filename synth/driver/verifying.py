@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import Limits
 from synth.language.transducer import Transducer
-from synth.limits import Limits
 from synth.model.form import Model
 from synth.proof.decision import Proof
 from synth.trials.verification import prove

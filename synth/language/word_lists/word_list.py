@@ -8,12 +8,12 @@ from enum import StrEnum
 from itertools import chain, islice
 from typing import NamedTuple
 
-from synth.errors import InputError
-from synth.language.alphabet import Alphabet
-from synth.language.text import quoted, strict_json
-from synth.runner.labelled import LabelReader, Table, find_table, is_word, likely_table
-from synth.runner.lines import FENCE, Fences, split_lines
-from synth.runner.tokens import Word
+from synth.base.errors import InputError
+from synth.language.alphabet import Alphabet, Word
+from synth.language.word_lists.labelled import LabelReader, Table, find_table, is_word, likely_table
+from synth.language.word_lists.lines import FENCE, Fences, split_lines
+from synth.text.documents import strict_json
+from synth.text.wording import quoted
 
 _HEAD = 20  # lines in which a title and a heading are looked for
 _EMPTY = "is empty, and stands for the empty word"

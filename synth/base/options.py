@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from synth.errors import InputError
-from synth.kinds import DTYPES, Predict, Profile
+from synth.base.errors import InputError
+from synth.base.kinds import DTYPES, Predict, Profile
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from synth import catalog
+from synth.base.errors import InputError, LimitError
+from synth.base.kinds import Predict, Profile
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.options import Options
 from synth.cascade.given import CascadeReading
-from synth.errors import InputError, LimitError
-from synth.kinds import Predict, Profile
+from synth.driver.result import Compiled
+from synth.driver.reuse import compile_or_reuse
+from synth.driver.task import Task
 from synth.language import Reading
 from synth.language.dfa import Dfa
 from synth.language.formulas.reading import PastReading
-from synth.limits import DEFAULT_LIMITS, Limits
-from synth.options import Options
-from synth.result import Compiled
-from synth.store import compile_or_reuse
-from synth.task import Task
 
 _FEW_LAYERS = 3  # a shallower model is not worth a search for advice
 

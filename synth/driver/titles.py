@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synth.spec import LanguageSpec
+from synth.driver.spec import LanguageSpec
 
 _LONGEST = 200
 

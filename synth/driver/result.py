@@ -10,15 +10,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from synth.atomic import write_folder
+from synth.base.errors import InputError
 from synth.cascade.form import Cascade
-from synth.errors import InputError
 from synth.language import read_written, write_automaton
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
 from synth.model.exports import VOCABULARY
 from synth.model.folder import model_files, model_from_files, read_folder
 from synth.model.form import Model, Slot
+from synth.system.atomic import write_folder
 
 FILES = ("config.json", "model.safetensors", "language.json", "cascade.json", "report.json")
 T = TypeVar("T")

@@ -7,9 +7,9 @@ from typing import Any
 
 from synth.algebra import Analysis
 from synth.algebra.decisions import Loops
+from synth.base.kinds import Prime, Profile
 from synth.cascade.bounds import least_layers, saturation
 from synth.cascade.form import Cascade
-from synth.kinds import Prime, Profile
 from synth.model.form import Model
 from synth.model.order import needs_left_to_right
 from synth.proof.decision import Proof

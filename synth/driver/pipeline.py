@@ -11,19 +11,19 @@ from typing import TypeVar
 
 from synth import algebra
 from synth.algebra import Analysis
+from synth.base.errors import CheckError, InexpressibleError
+from synth.base.kinds import Predict, Profile
+from synth.base.options import Options
 from synth.cascade.choice import CONSTRUCTIONS, best_cascade, offering
 from synth.cascade.construction import Problem
 from synth.cascade.form import Cascade
-from synth.errors import CheckError, InexpressibleError
-from synth.kinds import Predict, Profile
+from synth.driver.report import CascadeSummary, ModelSummary, Report
+from synth.driver.result import Compiled
+from synth.driver.task import Task
 from synth.lowering.counters import capacity
 from synth.lowering.weights import lower, parameters
 from synth.model.arithmetic import FORMATS
 from synth.model.form import Model, Slot
-from synth.options import Options
-from synth.report import CascadeSummary, ModelSummary, Report
-from synth.result import Compiled
-from synth.task import Task
 from synth.trials.simulation import simulate
 from synth.trials.verification import prove
 

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from synth.errors import InputError, LimitError
+from synth.base.errors import InputError, LimitError
 
 
 def _limit(default: int, counts: str) -> Any:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from synth.base.kinds import Predict
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.base.options import Options
 from synth.cascade.form import Cascade
-from synth.kinds import Predict
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
-from synth.limits import DEFAULT_LIMITS, Limits
-from synth.options import Options
 
 
 @dataclass(frozen=True)

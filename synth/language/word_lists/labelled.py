@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from synth.errors import InputError
+from synth.base.errors import InputError
 from synth.language.alphabet import Alphabet
-from synth.language.text import quoted
+from synth.text.wording import quoted
 
 _TRUE = ("true", "1", "1.0", "+1", "+", "yes", "accept", "accepted", "positive")
 _FALSE = ("false", "0", "0.0", "-1", "-", "no", "reject", "rejected", "negative")

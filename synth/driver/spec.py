@@ -8,9 +8,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, assert_never
 
-from synth.errors import InputError
-from synth.kinds import Predict
-from synth.limits import DEFAULT_LIMITS, Limits
+from synth.base.errors import InputError
+from synth.base.kinds import Predict
+from synth.base.limits import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
     from synth.language import Reading
@@ -168,7 +168,7 @@ class LanguageSpec:
                 assert_never(syntax)
 
     def _read_file(self, read: Callable[..., R], limits: Limits, content: str | bytes | None) -> R:
-        from synth.language.text import read_bytes
+        from synth.text.decoding import read_bytes
 
         if content is None:
             content = self.automaton if self.file is None else read_bytes(self.file, limits)

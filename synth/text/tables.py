@@ -6,8 +6,8 @@ import csv
 import re
 from typing import NamedTuple
 
-from synth.errors import InputError
-from synth.language.text import decode
+from synth.base.errors import InputError
+from synth.text.decoding import decode
 
 SEPARATORS = "\t|;,"
 NO_SEPARATOR = "\x1f"  # for a single column

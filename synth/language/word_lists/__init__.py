@@ -1,0 +1,1 @@
+"""Lists of words, as editors and data sets save them."""

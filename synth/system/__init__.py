@@ -1,0 +1,1 @@
+"""The operating system: atomic writes, the home folder and processes."""

@@ -1,0 +1,1 @@
+"""Users' text: bytes to text, JSON, tables, and the wording of messages."""
