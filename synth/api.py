@@ -72,7 +72,8 @@ def compile(
     layer_norm: bool = False,
     predict: str = Options.predict,
     shallow: bool = False,
-    require_proof: bool = False,
+    period: int = Options.period,
+    require_proof: bool = Options.require_proof,
     limits: Limits = DEFAULT_LIMITS,
     reuse: bool = True,
     progress: Callable[[str], None] = lambda stage: None,
@@ -92,6 +93,7 @@ def compile(
         layer_norm=layer_norm,
         predict=predict,
         shallow=shallow,
+        period=period,
         require_proof=require_proof,
     )
     reading = read_language(language, alphabet, complement, limits, predict)

@@ -21,7 +21,8 @@ class Options:
     layer_norm: bool = False
     predict: str = "verdict"
     shallow: bool = False
-    require_proof: bool = False
+    period: int = 1
+    require_proof: bool = True
 
     def __post_init__(self) -> None:
         if self.attention is not None:
@@ -29,6 +30,8 @@ class Options:
         if self.dtype not in DTYPES:
             raise InputError(f"dtype must be one of {', '.join(DTYPES)}, not {self.dtype!r}")
         Predict.named(self.predict, "predict")
+        if type(self.period) is not int or self.period < 1:
+            raise InputError(f"period (--period) must be a whole number from 1 up, not {self.period!r}")
         for flag in ("layer_norm", "shallow", "require_proof"):
             if not isinstance(getattr(self, flag), bool):
                 raise InputError(f"{flag} must be true or false, not {getattr(self, flag)!r}")

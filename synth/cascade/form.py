@@ -23,9 +23,10 @@ from synth.base.errors import InputError
 from synth.base.kinds import Prime, Profile
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import VERDICT, Output
+from synth.model.form import format_version
 from synth.system.atomic import write_file
 
-FORMAT_VERSIONS = (1, 2)  # a cascade is written in the first that can hold it
+FORMAT_VERSIONS = (1, 2, 3)  # a cascade is written in the first that can hold it
 
 Memory = tuple[int, ...]  # each level's bits and then its counts, from the lowest level up
 Term = tuple[tuple[str, bool], ...]  # holds when each of these wires has that value
@@ -41,7 +42,10 @@ def layers_for(primes: Iterable[Prime], profile: Profile) -> int:
 
 @dataclass(frozen=True)
 class Input:
-    """A wire that is 1 on these tokens."""
+    """A wire that is 1 on these tokens.
+
+    In a cascade with a period, token x at position t has the number x + (t mod period) · vocabulary size.
+    """
 
     id: str
     name: str
@@ -221,6 +225,7 @@ class Cascade:
     construction: str  # which decomposition made it, for people to read
     output: Output = VERDICT
     columns: tuple[str, ...] = ()
+    period: int = 1  # the inputs see the position modulo this
 
     def __post_init__(self) -> None:
         known: set[str] = set()
@@ -234,9 +239,11 @@ class Cascade:
                     raise InputError(f"the cascade defines the wire {wire.id!r} twice")
                 known.add(wire.id)
 
+        if type(self.period) is not int or self.period < 1:
+            raise InputError(f"a cascade's period must be a whole number from 1 up, not {self.period!r}")
         define(self.inputs, set())
         for wire in self.inputs:
-            if not all(0 <= token < FIRST_LETTER + len(self.alphabet) for token in wire.tokens):
+            if not all(0 <= token < self.period * self.vocabulary_size for token in wire.tokens):
                 raise InputError(f"the cascade's input {wire.id!r} names a token outside the vocabulary")
         for number, level in enumerate(self.levels):
             if not level.components and not level.counters:
@@ -249,6 +256,11 @@ class Cascade:
         if self.output.at_eos == (self.verdict is None) or len(self.outputs) != len(self.output.names):
             raise InputError("the cascade needs either a verdict, or a wire for each column of its output")
         define((), set(self.outputs))
+
+    @property
+    def vocabulary_size(self) -> int:
+        """The number of tokens: `bos`, `eos` and the letters."""
+        return FIRST_LETTER + len(self.alphabet)
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -295,9 +307,10 @@ class Cascade:
         """What the components and counters hold before the first letter: 0."""
         return (0,) * sum(len(level.components) + len(level.counters) for level in self.levels)
 
-    def step(self, memory: Memory, token: int) -> tuple[dict[str, bool], Memory]:
+    def step(self, memory: Memory, token: int, position: int = 0) -> tuple[dict[str, bool], Memory]:
         """Return the value of every wire at a token, and the memory after it. `bos` changes nothing."""
-        value = {wire.id: token in wire.tokens for wire in self.inputs}
+        seen = token + position % self.period * self.vocabulary_size
+        value = {wire.id: seen in wire.tokens for wire in self.inputs}
         held, after = iter(memory), []
         for level in self.levels:
             value |= {part.id: bool(next(held)) for part in level.components}
@@ -313,8 +326,8 @@ class Cascade:
     def trace(self, letters: Sequence[int]) -> Iterator[dict[str, bool]]:
         """Yield the value of every wire at `bos`, at each letter and at `eos`."""
         memory = self.start
-        for token in (BOS, *(FIRST_LETTER + letter for letter in letters), EOS):
-            value, memory = self.step(memory, token)
+        for position, token in enumerate((BOS, *(FIRST_LETTER + letter for letter in letters), EOS)):
+            value, memory = self.step(memory, token, position)
             yield value
 
     def accepts(self, word: str | Sequence[str]) -> bool:
@@ -332,7 +345,8 @@ class Cascade:
         """Return the content of `cascade.json`, less the model's slots."""
         readout = {"output": self.output.to_json(), "columns": list(self.columns)}
         return {
-            "format_version": 1 if self.output.at_eos and not self.has_counters else 2,
+            "format_version": format_version(self.output.at_eos and not self.has_counters, self.period),
+            **({} if self.period == 1 else {"period": self.period}),
             "construction": self.construction,
             "vocabulary": self.alphabet.to_json(),
             "inputs": [vars(wire) | {"tokens": sorted(wire.tokens)} for wire in self.inputs],
@@ -345,13 +359,14 @@ class Cascade:
         """Read what `to_json` wrote."""
         try:
             if (found := document["format_version"]) not in FORMAT_VERSIONS:
-                raise InputError(f"the cascade has format {found!r}; this release reads 1 and 2")
+                raise InputError(f"the cascade has format {found!r}; this release reads 1, 2 and 3")
             inputs = tuple(Input(x["id"], x["name"], frozenset(x["tokens"])) for x in document["inputs"])
             levels = tuple(map(Level.from_json, document["levels"]))
             alphabet = Alphabet.from_json(document["vocabulary"])
             output = Output.from_json(document["output"]) if "output" in document else VERDICT
             verdict, columns = (document["verdict"], ()) if output.at_eos else (None, document["columns"])
-            return cls(alphabet, inputs, levels, verdict, document["construction"], output, tuple(columns))
+            construction, period = document["construction"], document.get("period", 1)
+            return cls(alphabet, inputs, levels, verdict, construction, output, tuple(columns), period)
         except KeyError as error:
             raise InputError(f"the cascade lacks the key {error}") from error
         except (TypeError, AttributeError, ValueError) as error:

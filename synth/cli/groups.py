@@ -44,9 +44,17 @@ def _options(
     shallow: Annotated[
         bool, option("--shallow", "Let heads count, and take the profile with the fewest layers.", "Model")
     ] = False,
+    period: Annotated[
+        int, option("--period", "Add a position embedding that repeats after N positions.", "Model", "N")
+    ] = Options.period,
     require_proof: Annotated[
-        bool, option("--require-proof", "Fail, with exit code 3, if the proof passes its limit.", "Model")
-    ] = False,
+        bool,
+        option(
+            "--require-proof/--no-require-proof",
+            "Give no model, and exit code 3, if the proof passes its limit.",
+            "Model",
+        ),
+    ] = Options.require_proof,
 ) -> Options:
     return Options(
         attention=attention,
@@ -54,6 +62,7 @@ def _options(
         layer_norm=layer_norm,
         predict=predict,
         shallow=shallow,
+        period=period,
         require_proof=require_proof,
     )
 

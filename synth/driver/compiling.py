@@ -64,7 +64,9 @@ def delivered(
     """
     proof = compiled.report["proof"]
     if options.require_proof and proof["status"] != "proved":
-        raise LimitError(f"the model was not proved, which --require-proof asks for: {proof['reason']}")
+        raise LimitError(
+            f"the model was not proved: {proof['reason']}. With --no-require-proof you get it without a proof"
+        )
     names = catalog_names(compiled.dfa) if isinstance(compiled.dfa, Dfa) else ()
     return replace(compiled, report=compiled.report | {"catalog": list(names), "notes": list(notes)})
 

@@ -16,11 +16,12 @@ from synth.language import read_written, write_automaton
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
 from synth.model.exports import VOCABULARY
-from synth.model.folder import model_files, model_from_files, read_folder
+from synth.model.folder import CONFIG, WEIGHTS, model_files, model_from_files, read_folder
 from synth.model.form import Model, Slot
 from synth.system.atomic import write_folder
 
-FILES = ("config.json", "model.safetensors", "language.json", "cascade.json", "report.json")
+LANGUAGE, CASCADE, CERTIFICATE, REPORT = "language.json", "cascade.json", "certificate.json", "report.json"
+FILES = (CONFIG, WEIGHTS, LANGUAGE, CASCADE, CERTIFICATE, REPORT)
 T = TypeVar("T")
 
 
@@ -29,10 +30,11 @@ class Compiled:
     """A checked model with what explains it. `report` is the document that `compile --json` prints."""
 
     dfa: Any  # a `Dfa`; for a model that predicts labels, the `Transducer` that gives them
-    cascade: Cascade
+    cascade: Cascade | None  # None for a model that was trained
     model: Model
     slots: tuple[Slot, ...]
     report: dict[str, Any]
+    certificate: bytes | None = None  # the content of certificate.json, which the proof checks
 
     def __repr__(self) -> str:
         model = self.model
@@ -52,12 +54,14 @@ class Compiled:
 
     def files(self, weights: Mapping[str, bytes] | None = None) -> dict[str, bytes]:
         """Return the model folder's files by name. `weights` are the model's two, if they are at hand."""
-        cascade = self.cascade.to_json() | {"slots": [vars(slot) for slot in self.slots]}
-        return dict(weights or model_files(self.model)) | {
-            "language.json": write_automaton(self.dfa, "json").encode(),
-            "cascade.json": json.dumps(cascade).encode() + b"\n",
-            "report.json": json.dumps(self.report, indent=2).encode() + b"\n",
-        }
+        files = dict(weights or model_files(self.model))
+        files[LANGUAGE] = write_automaton(self.dfa, "json").encode()
+        if self.cascade is not None:
+            cascade = self.cascade.to_json() | {"slots": [vars(slot) for slot in self.slots]}
+            files[CASCADE] = json.dumps(cascade).encode() + b"\n"
+        if self.certificate is not None:
+            files[CERTIFICATE] = self.certificate
+        return files | {REPORT: json.dumps(self.report, indent=2).encode() + b"\n"}
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes], where: str = "the model folder") -> Compiled:
@@ -72,14 +76,9 @@ class Compiled:
                 raise InputError(f"{name} in {where} is damaged: {error}") from error
 
         model = model_from_files(files, where)
-        cascade, slots = parsed("cascade.json", _read_cascade)
-        return cls(
-            parsed("language.json", read_written),
-            cascade,
-            model,
-            slots,
-            parsed("report.json", lambda content: dict(json.loads(content))),
-        )
+        report = parsed(REPORT, lambda content: dict(json.loads(content)))
+        cascade, slots = (None, ()) if "training" in report else parsed(CASCADE, _read_cascade)
+        return cls(parsed(LANGUAGE, read_written), cascade, model, slots, report, files.get(CERTIFICATE))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model folder. It may replace one of this project's models, and nothing else."""

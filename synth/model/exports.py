@@ -7,6 +7,7 @@ from typing import Any
 
 from synth.base.errors import InputError
 from synth.language.transducer import VERDICT
+from synth.model.form import format_version
 from synth.text.decoding import decode
 from synth.text.documents import strict_json
 
@@ -30,15 +31,17 @@ def plain_config(config: dict[str, Any], files: Mapping[str, bytes], where: str)
             " not weights in the proved form; test it against a language with `synth evaluate`"
         )
     number_format, output = config.get("number_format"), config.get("output", VERDICT.to_json())
+    at_eos, period = output == VERDICT.to_json(), config.get("period", 1)
     return {
-        "format_version": 1 if output == VERDICT.to_json() else 2,
+        "format_version": format_version(at_eos, period),
+        "period": period,
         "dtype": number_format.get("name") if isinstance(number_format, dict) else None,
         "profile": config.get("profile"),
         "d_model": config.get("hidden_size"),
         "layer_norm": config.get("layer_norm"),
         "vocabulary": config.get("vocabulary") or _tokenizers_vocabulary(files, where),
         "layers": config.get("layers"),
-        "output": output,
+        **({} if at_eos else {"output": output}),
     }
 
 

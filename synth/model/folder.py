@@ -19,11 +19,11 @@ from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.transducer import VERDICT, Output
 from synth.model.arithmetic import FORMATS, Format
 from synth.model.exports import VOCABULARY, is_for_transformers, plain_config
-from synth.model.form import ATTENTION_TENSORS, Affine, Layer, Model, Norm
+from synth.model.form import ATTENTION_TENSORS, Affine, Layer, Model, Norm, format_version
 from synth.text.decoding import decode
 from synth.text.documents import strict_json
 
-FORMAT_VERSIONS = (1, 2)  # with a verdict at eos; with an output at every position
+FORMAT_VERSIONS = (1, 2, 3)  # with a verdict at eos; with an output at every position; either, with a period
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 MODEL_FILES = (CONFIG, WEIGHTS, VOCABULARY)  # all that the loader may read; only an export has the last
 _STORED_AS = {
@@ -52,7 +52,7 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 def model_config(model: Model) -> dict[str, Any]:
     """Return the content of `config.json`."""
     return {
-        "format_version": 1 if model.output.at_eos else 2,
+        "format_version": format_version(model.output.at_eos, model.period),
         "dtype": model.dtype,
         "profile": model.profile.value,
         "d_model": model.d_model,
@@ -60,6 +60,7 @@ def model_config(model: Model) -> dict[str, Any]:
         "vocabulary": model.alphabet.to_json(),
         "layers": [{"attention": layer.attention.value} for layer in model.layers],
         **({} if model.output.at_eos else {"output": model.output.to_json()}),
+        **({} if model.period == 1 else {"period": model.period}),
     }
 
 
@@ -132,13 +133,16 @@ def model_from_tensors(
         if np.ndim(W_E) == 2 and np.shape(W_E)[1] != config["d_model"]:
             wanted = f"tokens ({FIRST_LETTER + len(alphabet)}) × d_model ({config['d_model']})"
             raise InputError(f"embed.W_E has the shape {list(np.shape(W_E))}, not {wanted}")
+        W_pos = take("embed.W_pos") if config["format_version"] == 3 else None
+        if W_pos is not None and np.shape(W_pos)[:1] != (config["period"],):
+            wanted = f"period ({config['period']}) × d_model ({config['d_model']})"
+            raise InputError(f"embed.W_pos has the shape {list(np.shape(W_pos))}, not {wanted}")
         layers = tuple(layer(f"blocks.{i}", x["attention"]) for i, x in enumerate(config["layers"]))
         unembed = Affine(take("unembed.W_U"), take("unembed.b_U"))
         if left:
             raise InputError(f"it holds the tensor {min(left)!r}, for which {CONFIG} has no place")
-        return Model(
-            config["dtype"], config["profile"], alphabet, W_E, layers, unembed, config["layer_norm"], output
-        )
+        dtype, profile, layer_norm = (config[key] for key in ("dtype", "profile", "layer_norm"))
+        return Model(dtype, profile, alphabet, W_E, layers, unembed, layer_norm, output, W_pos)
     except InputError as error:
         raise InputError(f"{WEIGHTS} in {where}: {error}") from error
 
@@ -148,12 +152,17 @@ def _check_config(config: Any, where: str) -> Alphabet:
         raise InputError(f"{where} does not describe a model of nope-synth: it has no format_version")
     version = config["format_version"]
     if type(version) is not int or version not in FORMAT_VERSIONS:
-        raise InputError(f"{where} has format_version {_brief(version)}; this release reads 1 and 2")
+        raise InputError(f"{where} has format_version {_brief(version)}; this release reads 1, 2 and 3")
     for key, (wanted, holds) in _KEYS.items():
         if key not in config:
             raise InputError(f"{where} lacks the key {key}")
         if not holds(config[key]):
             raise InputError(f"{where}: {key} must be {wanted}, not {_brief(config[key])}")
+    period = config.get("period", 1)
+    if version == 3 and (type(period) is not int or period < 2):
+        raise InputError(f"{where} has format_version 3, so its period must be a whole number from 2 up")
+    if version != 3 and period != 1:
+        raise InputError(f"{where}: a model with a period has format_version 3")
     for i, entry in enumerate(config["layers"]):
         if not isinstance(entry, dict) or entry.get("attention") not in list(Head):
             kinds = ", ".join(Head)
@@ -165,14 +174,15 @@ def _check_config(config: Any, where: str) -> Alphabet:
 
 
 def _output(config: dict[str, Any], where: str) -> Output:
-    if config["format_version"] == 1:
+    version = config["format_version"]
+    if version == 1 or (version == 3 and "output" not in config):
         return VERDICT
     try:
         output = Output.from_json(config.get("output"))
     except InputError as error:
-        raise InputError(f"{where} has format_version 2, and {error}") from error
+        raise InputError(f"{where} has format_version {version}, and {error}") from error
     if output.at_eos:
-        raise InputError(f"{where}: a model that gives a verdict has format_version 1")
+        raise InputError(f"{where}: a model that gives a verdict has format_version 1, or 3 and no output")
     return output
 
 

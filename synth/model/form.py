@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,11 @@ from synth.model.arithmetic import FORMATS, Format
 
 Tensor = NDArray[np.float32]
 ATTENTION_TENSORS = ("W_Q", "W_K", "W_V", "b_Q", "b_K", "b_V", "W_O")
+
+
+def format_version(at_eos: bool, period: int) -> int:
+    """Return the first version of the model folder that holds a model with this output and period."""
+    return 3 if period != 1 else 1 if at_eos else 2
 
 
 class Affine(NamedTuple):
@@ -73,6 +79,7 @@ class Model:
     unembed: Affine  # d_model × columns
     layer_norm: bool = False
     output: Output = VERDICT
+    W_pos: Tensor | None = None  # period × d_model, if the model has a position embedding that repeats
 
     @np.errstate(over="ignore", invalid="ignore")  # a value outside the dtype is reported, not warned of
     def __post_init__(self) -> None:
@@ -93,6 +100,10 @@ class Model:
                 tensors.checked("unembed.b_U", self.unembed.b, out=columns),
             ),
         }
+        if self.W_pos is not None:
+            checked["W_pos"] = tensors.checked("embed.W_pos", self.W_pos, period=None, d_model=d_model)
+            if len(self.W_pos) < 2:
+                raise InputError("embed.W_pos needs at least two rows; a model of period 1 has none")
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
@@ -105,13 +116,36 @@ class Model:
         return self.W_E.shape[1]
 
     @property
+    def period(self) -> int:
+        """The number of positions after which the position embedding repeats; 1 if there is none."""
+        return 1 if self.W_pos is None else len(self.W_pos)
+
+    @cached_property
+    def embeddings(self) -> Tensor:
+        """The first residual vector, as period × tokens × d_model: position t reads row t mod period."""
+        if self.W_pos is None:
+            return self.W_E[np.newaxis]
+        with np.errstate(invalid="ignore"):
+            table = self.format.fl(np.add(self.W_pos[:, np.newaxis], self.W_E, dtype=np.float64))
+        vectors = table.astype(np.float32)
+        vectors.flags.writeable = False
+        return vectors
+
+    def with_attention(self, kind: str) -> Model:
+        """Return the same weights with every sharp or soft head made `kind`. Sliding heads stay."""
+        if kind not in (Head.SHARP, Head.SOFT):
+            raise InputError(f"attention must be sharp or soft here, not {kind!r}")
+        layers = (x if x.attention is Head.SLIDING else replace(x, attention=Head(kind)) for x in self.layers)
+        return replace(self, layers=tuple(layers))
+
+    @property
     def parameters(self) -> int:
         """The number of stored values, zeros included."""
         return sum(tensor.size for tensor in self.tensors().values())
 
     def tensors(self) -> dict[str, Tensor]:
         """Return the tensors under their names in `model.safetensors`."""
-        named = {"embed.W_E": self.W_E}
+        named = {"embed.W_E": self.W_E} | ({} if self.W_pos is None else {"embed.W_pos": self.W_pos})
         for i, layer in enumerate(self.layers):
             named |= {f"blocks.{i}.attn.{name}": getattr(layer, name) for name in ATTENTION_TENSORS}
             for j, affine in enumerate(layer.mlp):

@@ -32,7 +32,8 @@ def columns_on(model: Model, letters: Sequence[int]) -> NDArray[np.bool_]:
 
 def residuals(model: Model, letters: Sequence[int]) -> Tensor:
     """Return the residual stream, as stages × positions × d_model (Definition 43)."""
-    x = model.W_E[[BOS, *(FIRST_LETTER + letter for letter in letters), *[EOS] * model.output.at_eos]]
+    tokens = [BOS, *(FIRST_LETTER + letter for letter in letters), *[EOS] * model.output.at_eos]
+    x = model.embeddings[np.arange(len(tokens)) % model.period, tokens]
     stages: list[np.ndarray] = [x]
     for layer in model.layers:
         heads = _attend(stages[-1], layer, model.format)

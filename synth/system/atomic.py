@@ -47,6 +47,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise write_error(path, error) from error
 
 
+def refuse_replacing(output: str | os.PathLike[str], *inputs: str | os.PathLike[str] | None) -> None:
+    """Raise `InputError` if writing `output` would replace one of a command's inputs, under any name."""
+    for source in inputs:
+        if source and os.path.isfile(source) and os.path.isfile(output) and os.path.samefile(source, output):
+            raise InputError(f"{output} is this command's input, and would be lost; choose another file")
+
+
 def write_file(path: str | os.PathLike[str], content: bytes) -> None:
     """Write one file atomically, creating its folder."""
     with replacing(path) as stream:

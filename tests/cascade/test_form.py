@@ -28,7 +28,7 @@ def test_a_saved_cascade_runs_words_by_itself(pattern, profile, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda doc: doc.update(format_version=3), "has format 3"),
+        (lambda doc: doc.update(format_version=4), "has format 4"),
         (lambda doc: doc.pop("levels"), "lacks the key 'levels'"),
         (lambda doc: doc.update(inputs=7), "wrong type"),
         (lambda doc: doc.update(verdict="nowhere"), "'nowhere' before it is defined"),

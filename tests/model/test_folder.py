@@ -87,7 +87,7 @@ def test_a_config_saved_by_an_editor_and_with_further_keys_is_read(encoding):
     [
         ("format_version", MISSING, "does not describe a model of nope-synth"),
         ("format_version", 2, "format_version 2, and the output must be"),
-        ("format_version", 3, "format_version 3; this release reads 1 and 2"),
+        ("format_version", 4, "format_version 4; this release reads 1, 2 and 3"),
         ("format_version", True, "format_version true"),
         *(
             (key, MISSING, f"lacks the key {key}")
