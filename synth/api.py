@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence, Sized
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -14,6 +15,8 @@ from synth.base.options import Options
 from synth.driver.compiling import compile_reading
 from synth.driver.languages import Language, read_language
 from synth.driver.result import Compiled, load_own_language
+from synth.driver.spec import LanguageSpec
+from synth.driver.titles import title_of
 from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
 from synth.model.folder import load_model
@@ -97,7 +100,14 @@ def compile(
         require_proof=require_proof,
     )
     reading = read_language(language, alphabet, complement, limits, predict)
-    return compile_reading(reading, options, limits, reuse=reuse, progress=progress)
+    spec = LanguageSpec(regex=language) if isinstance(language, str) else language
+    spec = LanguageSpec(file=Path(spec)) if isinstance(spec, os.PathLike) else spec
+    title = (
+        title_of(replace(spec, complement=spec.complement != complement))
+        if isinstance(spec, LanguageSpec)
+        else None
+    )
+    return compile_reading(reading, options, limits, title=title, reuse=reuse, progress=progress)
 
 
 def run(

@@ -33,6 +33,7 @@ def random_model(
     d_key=2,
     d_value=2,
     hidden=(5,),
+    period=1,
 ):
     """Return a model with a layer for each entry of `attention`. `hidden=None` leaves out the MLPs."""
     rng, number_format = np.random.default_rng(seed), FORMATS[dtype]
@@ -64,7 +65,8 @@ def random_model(
     letters = Alphabet.of(alphabet)
     W_E = tensor(FIRST_LETTER + len(letters), d_model)
     unembed = Affine(tensor(d_model, 1), tensor(1))
-    return Model(dtype, profile, letters, W_E, tuple(map(layer, kinds)), unembed, layer_norm)
+    layers, W_pos = tuple(map(layer, kinds)), tensor(period, d_model) if period > 1 else None
+    return Model(dtype, profile, letters, W_E, layers, unembed, layer_norm, W_pos=W_pos)
 
 
 def with_weight(model, name, index, value):

@@ -1,6 +1,7 @@
 """`synth compile`."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +11,10 @@ from synth.base.errors import InexpressibleError
 from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.cli.console import note, print_json, progress, read_with_notes
-from synth.cli.groups import AsJson, NoReuse, grouped
+from synth.cli.groups import AsJson, Force, NoReuse, grouped
 from synth.cli.summary import describe
 from synth.driver.spec import LanguageSpec
+from synth.system.atomic import refuse_replacing
 
 _Output = Annotated[
     Path | None,
@@ -31,27 +33,30 @@ def _compile(
     limits: Limits,
     output: _Output = None,
     no_reuse: NoReuse = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write the weights of a transformer that accepts exactly this language, and try to prove them.
-
-    The last lines say whether the proof went through. It does unless it passes --max-explored-states.
-    """
+    """Write the weights of a transformer that accepts exactly this language, and prove them."""
     from synth.driver.compiling import compile_reading, counters_would_help
-    from synth.driver.result import require_free
+    from synth.driver.folder import FILES, require_free
+    from synth.driver.titles import title_of
 
     if output is not None:
-        require_free(output)
+        require_free(output, force=force)
     try:
         with progress("read") as stage:
             reading = read_with_notes(language, limits, options.predict)
-            compiled = compile_reading(reading, options, limits, reuse=not no_reuse, progress=stage)
+            compiled = compile_reading(
+                reading, options, limits, title=title_of(language), reuse=not no_reuse, progress=stage
+            )
     except InexpressibleError as error:
         if not as_json:
             print("\n".join(describe(error.report, explain=False)), flush=True)
         raise
     folder = output or _default_folder(reading.dfa.key, options)
-    compiled.save(folder)
+    for name in FILES:
+        refuse_replacing(folder / name, language.file)
+    compiled.save(folder, force=force)
     if as_json:
         print_json(compiled.report if output else compiled.report | {"folder": str(folder)})
     else:
@@ -62,8 +67,6 @@ def _compile(
 
 
 def _default_folder(language_key: str, options: Options) -> Path:
-    """Name the folder after its content, so that no other model is overwritten."""
-    # Scripts may hold these names, so an option takes part only if the first release had it or it is used.
-    chosen = f"attention={options.attention!r}, dtype={options.dtype!r}, layer_norm={options.layer_norm}"
-    chosen += f", {options.predict}" * (options.predict != Options.predict) + ", shallow" * options.shallow
-    return Path("model-" + hashlib.sha256(f"{language_key} Options({chosen})".encode()).hexdigest()[:8])
+    """Name the folder after the language and the options, so that no other model is overwritten."""
+    chosen = {name: value for name, value in options.to_json().items() if name != "require_proof"}
+    return Path("model-" + hashlib.sha256(json.dumps([language_key, chosen]).encode()).hexdigest()[:8])

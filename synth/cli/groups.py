@@ -17,6 +17,9 @@ from synth.driver.spec import LanguageSpec
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 NoReuse = Annotated[bool, typer.Option("--no-reuse", help="Neither read nor write stored results.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace a model that was changed after it was written.")
+]
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.", show_default=False)]
 
 

@@ -26,12 +26,13 @@ def compile_reading(
     options: Options,
     limits: Limits,
     *,
+    title: str | None = None,
     reuse: bool = True,
     progress: Callable[[str], None] = lambda stage: None,
 ) -> Compiled:
     """Compile a language or find it in the store, and add to its report what belongs to this request."""
     compiled = compile_or_reuse(task_for(reading, options, limits), reuse=reuse, progress=progress)
-    return delivered(compiled, options, reading.notes)
+    return delivered(compiled, options, reading.notes, title=title)
 
 
 def task_for(reading: Reading, options: Options, limits: Limits) -> Task:
@@ -57,8 +58,10 @@ def delivered(
     options: Options,
     notes: Iterable[str],
     catalog_names: Callable[[Dfa], Iterable[str]] = catalog.matches,
+    *,
+    title: str | None = None,
 ) -> Compiled:
-    """Return a result with the notes on its input and its names in the catalog, which the store omits.
+    """Return a result with what the store omits: the notes on its input, its catalog names and its `title`.
 
     Raises `LimitError` if the options require a proof and the result has none.
     """
@@ -68,7 +71,8 @@ def delivered(
             f"the model was not proved: {proof['reason']}. With --no-require-proof you get it without a proof"
         )
     names = catalog_names(compiled.dfa) if isinstance(compiled.dfa, Dfa) else ()
-    return replace(compiled, report=compiled.report | {"catalog": list(names), "notes": list(notes)})
+    request = {"title": title, "catalog": list(names), "notes": list(notes)}
+    return replace(compiled, report=compiled.report | request)
 
 
 def counters_would_help(compiled: Compiled) -> bool:

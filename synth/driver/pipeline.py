@@ -38,6 +38,7 @@ class Work:
     analysis: Analysis | None = None
     profile: Profile | None = None
     cascade: Cascade | None = None
+    certificate: bytes | None = None
     model: Model | None = None
     slots: tuple[Slot, ...] = ()
     compiled: Compiled | None = None
@@ -88,7 +89,8 @@ def check(work: Work) -> Work:
         raise CheckError(f"the compiled model is wrong on the word {model.alphabet.show(proof.word or ())}")
     summary = ModelSummary.of(model, analysis.loops_of(task.machine))
     report = Report(analysis, CascadeSummary.of(cascade), summary, simulation, proof)
-    return replace(work, compiled=Compiled(task.language, cascade, model, work.slots, report.to_json()))
+    compiled = Compiled(task.language, cascade, model, work.slots, report.to_json(), work.certificate)
+    return replace(work, compiled=compiled.sealed())
 
 
 STAGES = {stage.__name__: stage for stage in (analyse, decompose, synthesise, check)}

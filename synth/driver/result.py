@@ -5,23 +5,21 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from synth.base.errors import InputError
 from synth.cascade.form import Cascade
+from synth.driver.folder import CASCADE, CERTIFICATE, FILES, LANGUAGE, REPORT, digests_of, save_model_folder
 from synth.language import read_written, write_automaton
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
 from synth.model.exports import VOCABULARY
-from synth.model.folder import CONFIG, WEIGHTS, model_files, model_from_files, read_folder
+from synth.model.folder import model_files, model_from_files, read_folder
 from synth.model.form import Model, Slot
-from synth.system.atomic import write_folder
 
-LANGUAGE, CASCADE, CERTIFICATE, REPORT = "language.json", "cascade.json", "certificate.json", "report.json"
-FILES = (CONFIG, WEIGHTS, LANGUAGE, CASCADE, CERTIFICATE, REPORT)
 T = TypeVar("T")
 
 
@@ -80,9 +78,17 @@ class Compiled:
         cascade, slots = (None, ()) if "training" in report else parsed(CASCADE, _read_cascade)
         return cls(parsed(LANGUAGE, read_written), cascade, model, slots, report, files.get(CERTIFICATE))
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model folder. It may replace one of this project's models, and nothing else."""
-        save_model_folder(folder, self.files())
+    def sealed(self) -> Compiled:
+        """Return this result with the digests of its model and language in its report.
+
+        By them a later command knows whether the folder has been changed since it was written.
+        """
+        files = model_files(self.model) | {LANGUAGE: write_automaton(self.dfa, "json").encode()}
+        return replace(self, report=self.report | {"sha256": digests_of(files)})
+
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the model folder. It may replace an earlier model, but an edited one only with `force`."""
+        save_model_folder(folder, self.files(), force=force)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Compiled:
@@ -109,28 +115,3 @@ def load_own_language(folder: str | os.PathLike[str]) -> Transducer:
 def _read_cascade(content: bytes) -> tuple[Cascade, tuple[Slot, ...]]:
     document = json.loads(content)
     return Cascade.from_json(document), tuple(Slot(**slot) for slot in document["slots"])
-
-
-def require_free(folder: str | os.PathLike[str]) -> None:
-    """Raise `InputError` if writing a model to `folder` would overwrite files of another kind."""
-    path = Path(folder)
-    for place in (path, *path.parents):
-        if os.path.isfile(place):
-            raise InputError(f"cannot write the folder {path}: {place} is a file")
-    taken = [name for name in FILES if os.path.exists(path / name)]
-    if not taken:
-        return
-    try:
-        ours = {"format_version", "profile", "vocabulary"} <= set(json.loads((path / FILES[0]).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        ours = {"model.safetensors", "cascade.json"} <= set(taken)
-    if not ours:
-        raise InputError(
-            f"{path} holds a {taken[0]} that is no part of a model of ours; choose another folder"
-        )
-
-
-def save_model_folder(folder: str | os.PathLike[str], files: Mapping[str, bytes]) -> None:
-    """Write the files of `Compiled.files` as a model folder."""
-    require_free(folder)
-    write_folder(folder, files)

@@ -20,6 +20,7 @@ from synth.language.transducer import VERDICT, Output
 from synth.model.arithmetic import FORMATS, Format
 from synth.model.exports import VOCABULARY, is_for_transformers, plain_config
 from synth.model.form import ATTENTION_TENSORS, Affine, Layer, Model, Norm, format_version
+from synth.system.atomic import locked
 from synth.text.decoding import decode
 from synth.text.documents import strict_json
 
@@ -84,7 +85,8 @@ def read_folder(folder: str | os.PathLike[str], names: tuple[str, ...]) -> dict[
         if not path.is_dir():
             reason = "it is a file" if path.exists() else "there is no such folder"
             raise InputError(f"{path} is not a model folder: {reason}")
-        return {name: (path / name).read_bytes() for name in names if (path / name).is_file()}
+        with locked(path, shared=True):
+            return {name: (path / name).read_bytes() for name in names if (path / name).is_file()}
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -83,12 +84,20 @@ def _prepared_layers(model: Model, order: str) -> Iterator[PreparedLayer]:
         yield known[key]
 
 
+@dataclass
+class Prefix:
+    """What is kept of a word's earlier parts: the number of their positions, and each layer's memory."""
+
+    positions: int
+    layers: list[Memory]
+
+
 class Forward:
     """A model prepared for running. Orders other than left to right need paths that start at the origin."""
 
     def __init__(self, model: Model, order: str = LEFT_TO_RIGHT) -> None:
         require_order(order)
-        self._embedding, self._at_eos = model.W_E, model.output.at_eos
+        self._embeddings, self._at_eos = model.embeddings, model.output.at_eos
         with np.errstate(all="ignore"):
             self.layers = list(_prepared_layers(model, order))
             self._unembed = PreparedAffine(*model.unembed, model.format)
@@ -98,29 +107,35 @@ class Forward:
         """Whether a word may be fed in parts, with `new_memory` carried from each to the next."""
         return all(layer.heads.streams for layer in self.layers)
 
-    def new_memory(self) -> list[Memory]:
-        """Return the layers' memory before `bos`."""
-        return [Memory() for _ in self.layers]
+    def new_memory(self) -> Prefix:
+        """Return the memory before `bos`."""
+        return Prefix(0, [Memory() for _ in self.layers])
 
-    def stages(self, forest: Forest, ends: ArrayLike, memory: list[Memory] | None = None) -> Iterator[Rows]:
+    def stages(self, forest: Forest, ends: ArrayLike, memory: Prefix | None = None) -> Iterator[Rows]:
         """Yield the residual stream at each stage: the forest's positions, then an `eos` after each end.
 
         `memory` holds what precedes the origin, and afterwards what precedes a sequel to the last position.
         """
+        memory = memory or self.new_memory()
         parents = np.concatenate([forest.parents(), np.asarray(ends, dtype=np.intp)])
         tokens = np.full(len(parents), EOS, dtype=np.intp)
         tokens[: forest.size] = forest.tokens()
         positions = Positions(tokens, parents, forest.bundles, forest.size, {})
-        x = Rows(self._embedding, tokens)
+        period, vocabulary, d_model = self._embeddings.shape
+        x = Rows(self._embeddings.reshape(period * vocabulary, d_model), tokens)
+        if period > 1:  # finding the depths takes a pass over the forest
+            depths = np.append(forest.depths() + 1, 0).take(parents)  # `ORIGIN` finds the last entry
+            x = Rows(x.table, tokens + (memory.positions + depths) % period * vocabulary)
+        memory.positions += forest.size
         yield x
-        for layer, kept in zip(self.layers, memory or self.new_memory(), strict=True):
+        for layer, kept in zip(self.layers, memory.layers, strict=True):
             with np.errstate(all="ignore"):
                 attended = layer.after_attention(x, positions, kept)
                 x = layer.after_mlp(attended)
             yield attended
             yield x
 
-    def columns_on(self, forest: Forest, ends: ArrayLike, memory: list[Memory] | None = None) -> Rows:
+    def columns_on(self, forest: Forest, ends: ArrayLike, memory: Prefix | None = None) -> Rows:
         """Return which columns are on for the word that leads to each of the positions `ends`.
 
         A verdict is read at an `eos` that follows the position, and any other output at the position itself.

@@ -47,7 +47,7 @@ class Stream:
             )
         self._model, self._accepting = model, accepting_columns(model, language)
         self._steps = [_mealy_machine(layer) for layer in forward.layers]
-        self._embedded = [row.tobytes() for row in model.W_E]
+        self._embedded = [[row.tobytes() for row in phase] for phase in model.embeddings]
         self._letter = lru_cache(_REMEMBERED)(model.alphabet.index)
 
         @lru_cache(_REMEMBERED)
@@ -60,7 +60,8 @@ class Stream:
     def reset(self) -> None:
         """Go back to the empty word."""
         self._memory: list[bytes | None] = [None] * len(self._steps)
-        self._row: bytes | None = self._pass(BOS, self._memory)  # None from a foreign symbol on
+        self._phase = 0  # the next token's position, modulo the period
+        self._row: bytes | None = self._take(BOS)  # None from a foreign symbol on
 
     def copy(self) -> Self:
         """Return a stream that goes on from the same prefix by itself, as a beam search needs."""
@@ -74,7 +75,7 @@ class Stream:
             raise InputError(f"feed takes one symbol at a time, not {symbol!r:.60}")
         if self._row is not None:
             letter = self._letter(symbol)
-            self._row = None if letter is None else self._pass(FIRST_LETTER + letter, self._memory)
+            self._row = None if letter is None else self._take(FIRST_LETTER + letter)
         return self
 
     @property
@@ -97,9 +98,15 @@ class Stream:
             self._pass(EOS, self._memory.copy()) if self._model.output.at_eos else self._row
         )
 
+    def _take(self, token: int) -> bytes:
+        """Add a token to the word, and return its last residual row."""
+        row = self._pass(token, self._memory)
+        self._phase = (self._phase + 1) % len(self._embedded)
+        return row
+
     def _pass(self, token: int, memory: list[bytes | None]) -> bytes:
         """Return the last residual row of one more position, and add that position to `memory`."""
-        row = self._embedded[token]
+        row = self._embedded[self._phase][token]
         for index, step in enumerate(self._steps):
             memory[index], row = step(memory[index], row)
         return row

@@ -5,7 +5,8 @@ from __future__ import annotations
 import errno
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -60,27 +61,63 @@ def write_file(path: str | os.PathLike[str], content: bytes) -> None:
         stream.write(content)
 
 
-def write_folder(path: str | os.PathLike[str], files: Mapping[str, bytes]) -> None:
+@contextmanager
+def locked(folder: str | os.PathLike[str], *, shared: bool = False) -> Iterator[None]:
+    """Keep other writers out of a folder. Readers take the lock `shared`, and so never see half a write."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def write_folder(
+    path: str | os.PathLike[str],
+    files: Mapping[str, bytes],
+    vet: Callable[[], Iterable[str]] = lambda: (),
+) -> None:
     """Write files into a folder. A new folder appears whole; an old one keeps its other files.
 
-    In an old folder every file is written out before the first takes its place.
+    Writers to one folder take turns. `vet` is called in this writer's turn, before an old folder changes. It
+    raises an error to leave the folder alone, or returns the names of files to delete. The last of `files`
+    vouches for the others, so its old content goes first and its new content comes last.
     """
     target = Path(os.path.realpath(path))
     try:
         if target.exists() and not target.is_dir():
             raise InputError(f"cannot write the folder {path}: a file has that name")
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = _beside(target / "draft" if target.is_dir() else target)
+        is_new = not target.is_dir()
+        draft = _beside(target if is_new else target / "draft")
         draft.mkdir()
         try:
             for name, content in files.items():
                 (draft / name).write_bytes(content)
-            if target.is_dir():
+            if is_new and _renamed(draft, target):
+                return
+            with locked(target):
+                for name in (*list(files)[-1:], *vet()):
+                    (target / name).unlink(missing_ok=True)
                 for name in files:
                     os.replace(draft / name, target / name)
-            else:
-                os.rename(draft, target)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
         raise write_error(path, error) from error
+
+
+def _renamed(draft: Path, target: Path) -> bool:
+    """Give a folder its name, and return False if another writer has just taken that name."""
+    try:
+        os.rename(draft, target)
+    except OSError:
+        if target.is_dir():
+            return False
+        raise
+    return True

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from synth.driver import pipeline
-from synth.driver.result import FILES
+from synth.driver.folder import FILES
 from synth.model.form import Affine
 
 CLASSIFY_KEYS = {

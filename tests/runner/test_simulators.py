@@ -15,6 +15,7 @@ from synth.model import reference
 from synth.model.form import Affine
 from synth.runner import attention, distinct, simulator
 from synth.runner.simulator import Answer, Simulator, prefixes, run, trace
+from synth.runner.stream import Stream
 from tests.model.test_arithmetic import exact_affine, rounded
 from tests.models import WEIGHTS, compiled, random_model, with_weight
 
@@ -60,7 +61,9 @@ def scalar_forward(model, tokens):
             hidden = affine([max(y, 0) for y in hidden] if j else hidden, W, b)
         return np.array([fl(y) for y in row + hidden])
 
-    x = [np.array([Fraction(float(y)) for y in model.W_E[token]]) for token in tokens]
+    W_pos = np.zeros((1, model.d_model)) if model.W_pos is None else model.W_pos
+    rows = (zip(model.W_E[token], W_pos[t % len(W_pos)], strict=True) for t, token in enumerate(tokens))
+    x = [np.array([fl(Fraction(float(a)) + Fraction(float(b))) for a, b in row]) for row in rows]
     for layer in model.layers:
         x = [position(x, t, layer) for t in range(len(x))]
     return np.array(x, dtype=float)
@@ -68,8 +71,10 @@ def scalar_forward(model, tokens):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_reference_follows_the_definition(dtype, kind):
-    model, letters = random_model(3, dtype, kind, d_model=3), [0, 1, 1, 0, 1, 0, 0, 0, 1, 1]
+@pytest.mark.parametrize("period", [1, 3])
+def test_the_reference_follows_the_definition(dtype, kind, period):
+    model = random_model(3, dtype, kind, d_model=3, period=period)
+    letters = [0, 1, 1, 0, 1, 0, 0, 0, 1, 1]
     expected = scalar_forward(model, [0, *(2 + letter for letter in letters), 1])
     np.testing.assert_array_equal(reference.residuals(model, letters)[-1], expected)
 
@@ -222,3 +227,17 @@ def test_rows_merge_only_when_equal(collide, monkeypatch):
     rows = distinct.distinct_rows(table)
     assert np.array_equal(rows.table[rows.ids], table)
     assert len(rows.table) == len(np.unique(table, axis=0))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("period", [2, 5])
+def test_a_period_runs_on_through_parts_batches_and_streams(dtype, period, monkeypatch):
+    monkeypatch.setattr(simulator, "_CHUNK", 7)
+    model, rng = random_model(period, dtype, constant_query=True, period=period), random.Random(0)
+    word = "".join(rng.choices("ab", k=24))
+    assert_same_bits(model, word)
+    words = [word[:length] for length in range(len(word) + 1)]
+    expected = [reference.accepts(model, prefix) for prefix in words]
+    assert run(model, words) == prefixes(model, word) == expected
+    stream = Stream(model)
+    assert [stream.accepted, *(stream.feed(symbol).accepted for symbol in word)] == expected
