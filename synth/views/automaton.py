@@ -10,11 +10,11 @@ from synth.base.graphs import strong_components
 from synth.language.alphabet import FIRST_LETTER
 from synth.language.dfa import Dfa, require_machine
 from synth.language.transducer import Transducer
+from synth.views.canvas import Canvas, Picture
 from synth.views.census import accepting_states, census_picture
 from synth.views.font import SMALL, Font
 from synth.views.layout import Layout, Room, arrange
 from synth.views.palette import GREEN, GREY, GROUND, INK, MUTED, RULE
-from synth.views.picture import Canvas, Picture
 from synth.views.words import answer_label, letters_label
 
 _MOST_STATES, _MOST_EDGES, _MOST_CROSSINGS, _WIDEST = 26, 72, 24, 2400

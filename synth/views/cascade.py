@@ -9,11 +9,11 @@ from itertools import accumulate
 
 from synth.base.kinds import Prime, Profile
 from synth.cascade.form import Cascade, Level, layers_for
+from synth.views.canvas import Canvas, Picture
 from synth.views.conditions import Conditions, memory_of
 from synth.views.font import SMALL, Font
 from synth.views.markup import count
 from synth.views.palette import GREEN, GREY, GROUND, MUTED, PRIME_HUES, RULE, Hue
-from synth.views.picture import Canvas, Picture
 from synth.views.words import answer_label
 
 PRIME_NAMES = {Prime.U1: "delay", Prime.U2: "latch", Prime.U3: "flip-flop"}

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
+from synth.views.canvas import Canvas, Picture
 from synth.views.font import SMALL, Font
 from synth.views.palette import GREEN, MUTED, RULE
-from synth.views.picture import Canvas, Picture
 
 _BARS, _CHART, _NARROW = 40, 600 + 110j, 3
 

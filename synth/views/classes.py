@@ -7,10 +7,10 @@ from dataclasses import replace
 from synth.algebra import Analysis
 from synth.language.labels import superscript
 from synth.language.transducer import Transducer
+from synth.views.canvas import Canvas, Picture
 from synth.views.font import Font
 from synth.views.markup import tag
 from synth.views.palette import AMBER, BLUE, GREEN, GREY, GROUND, INK, VIOLET, Hue
-from synth.views.picture import Canvas, Picture
 
 CLASS_NAMES = {
     "definite": "definite",

@@ -11,9 +11,9 @@ from pathlib import Path
 from synth.base.errors import InputError
 from synth.base.version import __version__
 from synth.system.atomic import write_file, write_folder
+from synth.views.canvas import Picture, is_picture_file
 from synth.views.glossary import Glossary
 from synth.views.markup import Content, Markup, tag
-from synth.views.picture import Picture, is_picture_file
 
 PICTURE_NAMES = ("dfa", "egg-box", "classes", "cascade", "trace", "overview")
 _PAPER = "A Compositional Theory of Causally Masked Transformers"

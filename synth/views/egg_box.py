@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from synth.algebra.green import EggBox
 from synth.algebra.semigroup import Semigroup
+from synth.views.canvas import Canvas, Picture
 from synth.views.font import SMALL, Font
 from synth.views.layout import Layout, Room, arrange
 from synth.views.markup import count
 from synth.views.palette import AMBER, GREY, GROUND, INK, MUTED, RED, RULE
-from synth.views.picture import Canvas, Picture
 from synth.views.words import spelled
 
 _MOST_CLASSES, _MOST_CROSSINGS, _LARGEST = 40, 40, 1150 + 1250j

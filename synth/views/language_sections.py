@@ -13,10 +13,10 @@ from synth.language.dfa import Dfa
 from synth.language.labels import show_word
 from synth.language.transducer import Transducer
 from synth.views.automaton import sink_of
+from synth.views.canvas import Picture, figure
 from synth.views.census import accepting_states
 from synth.views.classes import CLASS_NAMES, place_of, witness_words
 from synth.views.markup import Content, Markup, count, folded, table, tag
-from synth.views.picture import Picture, figure
 from synth.views.words import answer_label, letter_label, spelled, symbols_label
 
 _MOST_ROWS, _MOST_LETTERS = 40, 24

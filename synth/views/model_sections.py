@@ -9,11 +9,11 @@ from synth.cascade.form import Counter
 from synth.driver.result import Compiled
 from synth.language.labels import show_word
 from synth.views.automaton import machine_name
+from synth.views.canvas import Picture, figure
 from synth.views.cascade import PRIME_NAMES, contents
 from synth.views.conditions import Conditions, comparison, gate_formula, memory_of
 from synth.views.language_sections import verdict_badge
 from synth.views.markup import Content, count, facts, folded, table, tag
-from synth.views.picture import Picture, figure
 from synth.views.sheet import MOST_ROWS, Sheet, trace_sheet
 from synth.views.stepper import stepper, trace_table
 from synth.views.stream import Stream

@@ -22,6 +22,7 @@ from synth.language.transducer import Transducer
 from synth.trials.verification import prove
 from synth.views import language_sections, model_sections, summary
 from synth.views.automaton import dfa_picture, machine_name
+from synth.views.canvas import Picture, framed, stacked
 from synth.views.cascade import cascade_picture
 from synth.views.classes import classes_picture
 from synth.views.document import PICTURE_NAMES, Report, article
@@ -30,7 +31,6 @@ from synth.views.examples import telling_word
 from synth.views.glossary import Glossary
 from synth.views.layers import layers_section
 from synth.views.markup import Content, count, folded, join
-from synth.views.picture import Picture, framed, stacked
 from synth.views.sheet import trace_sheet
 from synth.views.stream import read_stream
 from synth.views.trace import trace_picture

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 from synth.language.transducer import Transducer
 from synth.views.automaton import machine_name, sink_of, state_mark
+from synth.views.canvas import Picture, figure
 from synth.views.font import Font
 from synth.views.markup import Content, Markup, join, scrolling, tag
 from synth.views.palette import GREY
-from synth.views.picture import Picture, figure
 from synth.views.sheet import Line, Sheet
 from synth.views.stream import Stream
 from synth.views.words import answer_label

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from synth.views.canvas import Canvas, Picture
 from synth.views.font import SMALL, Font
 from synth.views.markup import count
 from synth.views.palette import GREEN, GREY, GROUND, INK, MUTED, RED, RULE
-from synth.views.picture import Canvas, Picture
 from synth.views.sheet import Band, Line, Sheet
 from synth.views.stream import Stream
 
