@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from copy import deepcopy
-from dataclasses import InitVar, asdict, dataclass, fields
+from dataclasses import InitVar, asdict, dataclass, field, fields
 from typing import Any
 
 from synth.algebra.decisions import Loops
-from synth.algebra.elements import list_elements
+from synth.algebra.elements import Elements, list_elements
 from synth.algebra.semigroup import Semigroup, element_room
 from synth.algebra.witnesses import (
+    Witness,
     not_definite,
     not_locally_r_trivial,
     not_r_trivial,
@@ -40,7 +42,12 @@ class SemigroupCounts:
 
 @dataclass(frozen=True)
 class Analysis:
-    """A language's classes, with a witness for each that fails. `semigroup` is None past its limit."""
+    """A language's classes, with a witness for each that fails. `semigroup` is None past its limit.
+
+    `classes` and `weakest_profile` are those of the language as it is. `period_classes` and `period_profile`
+    say the same for a model that is given the position modulo `period`. If a class fails even then, the
+    words that its witness repeats have lengths that the period divides.
+    """
 
     alphabet: str
     states: int
@@ -51,15 +58,25 @@ class Analysis:
     witnesses: dict[str, dict[str, list[str]]]
     explanations: dict[str, str]
     definiteness_degree: int | None
+    period: int = 1
+    period_classes: dict[str, bool] = field(default_factory=dict)
     loops: InitVar[Loops | None] = None
 
     def __post_init__(self, loops: Loops | None) -> None:
         self._loops: Loops | None
         object.__setattr__(self, "_loops", loops)
+        object.__setattr__(self, "period_classes", self.period_classes or dict(self.classes))
 
-    def loops_of(self, dfa: Transducer) -> Loops:
-        """Return a machine's loops: those that the analysis found, unless it was read back from JSON."""
-        return self._loops if self._loops is not None and self._loops.dfa == dfa else Loops(dfa)
+    @property
+    def period_profile(self) -> str | None:
+        """The weakest profile that can accept the language with this period, if any can."""
+        return _weakest(self.period_classes)
+
+    def loops_of(self, machine: Transducer, limits: Limits = DEFAULT_LIMITS) -> Loops:
+        """Return a machine's loops for this period, without a new search if the analysis still has them."""
+        if self._loops is not None and self._loops.machine == machine:
+            return self._loops
+        return Loops(machine, self.period, limits)
 
     def explain(self, class_name: str) -> str:
         """Return, in a sentence or two, why the language is or is not in a class."""
@@ -68,14 +85,18 @@ class Analysis:
         return self.explanations[class_name]
 
     def to_json(self) -> dict[str, Any]:
-        """Return the document that `classify --json` prints."""
-        return asdict(self)
+        """Return the first part of a report. It speaks of a period only if that is above 1."""
+        document = asdict(self)
+        if self.period == 1:
+            del document["period"], document["period_classes"]
+        return document
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> Analysis:
         """Read what `to_json` wrote, or a whole report."""
         try:
-            values = {field.name: deepcopy(document[field.name]) for field in fields(cls)}
+            document = {"period": 1, "period_classes": {}, **document}
+            values = {each.name: deepcopy(document[each.name]) for each in fields(cls)}
             counts = values.pop("semigroup")
             return cls(semigroup=None if counts is None else SemigroupCounts(**counts), **values)
         except KeyError as error:
@@ -84,10 +105,11 @@ class Analysis:
             raise InputError(f"the report is damaged: {error}") from error
 
 
-def analyse(dfa: Transducer, limits: Limits = DEFAULT_LIMITS) -> Analysis:
+def analyse(dfa: Transducer, limits: Limits = DEFAULT_LIMITS, period: int = 1) -> Analysis:
     """Count the syntactic semigroup and decide the four classes (Definitions 18 to 21).
 
-    Raises `LimitError` only if star-freeness stays open past the limits on image sets and the semigroup.
+    Raises `LimitError` if star-freeness stays open past the limits on image sets and the semigroup, or if the
+    product with the position modulo `period` has too many states.
 
     >>> from synth.language import read_pattern
     >>> analysis = analyse(read_pattern("(ab)*").dfa)
@@ -98,16 +120,12 @@ def analyse(dfa: Transducer, limits: Limits = DEFAULT_LIMITS) -> Analysis:
     """
     moves = dfa.with_distinct_moves()
     elements = list_elements(moves, element_room(moves, limits))
-    loops = Loops(dfa)
-    twins, revisited, connected = loops.twins, loops.revisited_state, loops.connected_twins
-    cycle = loops.cycle(limits, elements if moves is dfa else None)
-    failures = {
-        "definite": None if twins is None else not_definite(dfa, twins),
-        "r_trivial": None if revisited is None else not_r_trivial(dfa, revisited, loops.strong_component),
-        "locally_r_trivial": None if connected is None else not_locally_r_trivial(dfa, connected),
-        "star_free": None if cycle is None else not_star_free(dfa, cycle),
-    }
-    classes = {name: witness is None for name, witness in failures.items()}
+    plain = Loops(dfa)
+    loops = plain if period == 1 else Loops(dfa, period, limits)
+    failures = _failures(plain, limits, elements if moves is dfa else None)
+    period_failures = failures if period == 1 or not failures else _failures(loops, limits, None, failures)
+    failures = failures | period_failures
+    classes = {name: name not in failures for name in PROFILE_CLASS.values()}
     reasons = {name: reason.format(output_noun(dfa)) for name, reason in _MEMBERSHIP.items()}
     reasons["definite"] = _why_definite(dfa, loops.definiteness_degree)
     return Analysis(
@@ -116,12 +134,49 @@ def analyse(dfa: Transducer, limits: Limits = DEFAULT_LIMITS) -> Analysis:
         accepts_empty=bool(dfa.answer([])) if dfa.output.at_eos else None,
         semigroup=_count(Semigroup(moves, elements, limits)) if elements.complete else None,
         classes=classes,
-        weakest_profile=next((profile for profile, name in PROFILE_CLASS.items() if classes[name]), None),
-        witnesses={name: witness.words for name, witness in failures.items() if witness},
-        explanations={name: why.sentence if why else reasons[name] for name, why in failures.items()},
-        definiteness_degree=loops.definiteness_degree,
+        weakest_profile=_weakest(classes),
+        witnesses={name: witness.words for name, witness in failures.items()},
+        explanations={
+            name: failures[name].sentence if name in failures else reasons[name] for name in classes
+        },
+        definiteness_degree=plain.definiteness_degree,
+        period=period,
+        period_classes={name: name not in period_failures for name in classes},
         loops=loops,
     )
+
+
+def least_period(machine: Transducer, limits: Limits = DEFAULT_LIMITS) -> int | None:
+    """Return the least period with which some profile computes the machine, or None if no period is enough.
+
+    The periods that are enough are its multiples. It is 1 for a star-free language, and there is one exactly
+    for the regular languages in AC⁰. Raises `LimitError` past the limit on image sets.
+
+    >>> from synth.language import read_pattern
+    >>> [least_period(read_pattern(pattern).dfa) for pattern in ("(ab)*", "(abab)*", "b*(ab*ab*)*")]
+    [1, 4, None]
+    """
+    return Loops(machine).least_period(limits)
+
+
+def _failures(
+    loops: Loops, limits: Limits, elements: Elements | None, suspects: Container[str] = ("star_free",)
+) -> dict[str, Witness]:
+    """Return a witness for each class that fails. Cycles are sought only if star-freeness is a suspect."""
+    dfa, found = loops.dfa, {}
+    if loops.twins:
+        found["definite"] = not_definite(dfa, loops.twins)
+    if loops.revisited_state is not None:
+        found["r_trivial"] = not_r_trivial(loops, loops.revisited_state)
+    if loops.connected_twins:
+        found["locally_r_trivial"] = not_locally_r_trivial(dfa, loops.connected_twins)
+    if "star_free" in suspects and (cycle := loops.cycle(limits, elements)):
+        found["star_free"] = not_star_free(dfa, cycle)
+    return found
+
+
+def _weakest(classes: dict[str, bool]) -> str | None:
+    return next((profile for profile, name in PROFILE_CLASS.items() if classes[name]), None)
 
 
 def _why_definite(dfa: Transducer, degree: int | None) -> str:

@@ -6,21 +6,24 @@ Each class fails exactly when the DFA has a certain kind of loop. The searches r
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf
+from math import inf, lcm
 
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.algebra.clock import ClockedMachine
 from synth.algebra.elements import Elements, list_in_python, then
 from synth.algebra.images import Holonomy, orbit
 from synth.algebra.pairs import merge_states, pair_cycle, synchronising_length
-from synth.base.graphs import members, strong_components
+from synth.base.graphs import members, renumber, strong_components
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.transducer import Transducer
 
 _SHORT_ELEMENTS = 400
+_FEW_IMAGE_SETS = 256  # most groups show among these, before all image sets are listed
 _PYTHON_PAIR_STEPS = 2**20
 _IMAGE_STEPS_A_CELL = 200  # steps on image sets for each transition, before all pairs are searched instead
 # An incomplete list of elements can show a cycle but never rule one out, so only its start is searched.
@@ -87,22 +90,38 @@ class _Quotient:
     them can therefore run on this smaller automaton.
     """
 
-    states: list[int]  # a representative of each class
+    states: list[int]  # a representative of each class, by phase
+    starts: int  # how many classes have phase 0; every loop passes through them
     table: NDArray[np.int32]  # classes × letters; -1 where a letter leads out of the set
     merging_length: int  # the least length of words that merge the states of each class
 
 
 class Loops:
-    """The loops of one DFA that keep it out of a class. Each is searched for when first asked."""
+    """The loops of a machine that keep it out of a class. Each is searched for when first asked.
 
-    def __init__(self, dfa: Transducer) -> None:
-        self.dfa = dfa
+    With a `period`, the position modulo that period is given, so only states of one phase need telling
+    apart, and every word that a loop repeats has a length that the period divides. All states here are
+    those of `dfa`, the product of the `machine` with that position: state s is the machine's `origin[s]`,
+    reached after a number of letters that is `phase[s]` modulo the period. With period 1, `dfa` is `machine`.
+
+    >>> from synth.language import read_pattern
+    >>> loops = Loops(read_pattern("(ab)*").dfa, period=2)
+    >>> loops.origin, loops.phase, loops.revisited_state
+    ([0, 1, 2, 2], [0, 1, 1, 0], None)
+    """
+
+    def __init__(self, machine: Transducer, period: int = 1, limits: Limits = DEFAULT_LIMITS) -> None:
+        self.machine, self.period = machine, period
+        self.dfa, self.origin, self.phase = machine, list(range(machine.states)), [0] * machine.states
+        if period > 1:
+            self.dfa = product = ClockedMachine(machine, period, limits)
+            self.origin, self.phase = product.origin, product.phase
         self._windows: dict[int, int | None] = {}
 
     @property
     def definiteness_degree(self) -> int | None:
-        """The length of words that merge all states, if there is one."""
-        return self._whole.merging_length if len(self._whole.states) == 1 else None
+        """The least length of words that merge all states of each phase, if there is one."""
+        return self._whole.merging_length if len(self._whole.states) <= self.period else None
 
     @cached_property
     def twins(self) -> Twins | None:
@@ -113,8 +132,13 @@ class Loops:
 
     @cached_property
     def revisited_state(self) -> int | None:
-        """The first state that a run can leave and return to. None exactly if the language is R-trivial."""
-        return min((group[0] for group in self.strong_members if len(group) > 1), default=None)
+        """The first state from which a run can go to another of its phase, and return.
+
+        There is none exactly if the language is R-trivial.
+        """
+        places = list(zip(self.strong_component, self.phase, strict=True))
+        sharing = Counter(places)
+        return next((state for state, place in enumerate(places) if sharing[place] > 1), None)
 
     @cached_property
     def connected_twins(self) -> Twins | None:
@@ -127,7 +151,7 @@ class Loops:
 
     @cached_property
     def windows(self) -> list[int]:
-        """For each strong component, how many letters decide the state while a run stays inside it.
+        """For each strong component, how many letters, with the phase, decide the state of a run inside it.
 
         The language must be locally R-trivial.
         """
@@ -149,7 +173,7 @@ class Loops:
         if self._short_cycle or self._short.complete:
             return self._short_cycle
         for quotient in sorted(self._strong_quotients, key=lambda quotient: len(quotient.states)):
-            images = orbit(quotient.table, limits.image_sets)
+            images = orbit(quotient.table, limits.image_sets, quotient.starts)
             if word := Holonomy(quotient.table, images).permuting_word():
                 return self._cycle_of(word)
             if not images.complete:
@@ -157,6 +181,25 @@ class Loops:
                     return found
                 limits.require("image_sets", len(images.sets), "deciding whether this language is star-free")
         return None
+
+    def least_period(self, limits: Limits = DEFAULT_LIMITS) -> int | None:
+        """Return the least N such that no word whose length N divides has a cycle, or None if no N does.
+
+        These must be the loops for period 1. Raises `LimitError` past the limit on image sets.
+        """
+        if self.connected_twins is None or (self._short.complete and not self._short_cycle):
+            return 1
+        least, most_found = 1, 0
+        for quotient in sorted(self._strong_quotients, key=lambda quotient: len(quotient.states)):
+            for most in (min(_FEW_IMAGE_SETS, limits.image_sets), limits.image_sets):
+                images = orbit(quotient.table, most)
+                if (period := Holonomy(quotient.table, images).least_period()) is None:
+                    return None
+                if images.complete:
+                    break
+            least, most_found = lcm(least, period), max(most_found, len(images.sets))
+        limits.require("image_sets", most_found, "finding the least period")
+        return least
 
     @cached_property
     def strong_component(self) -> list[int]:
@@ -174,26 +217,29 @@ class Loops:
 
     @cached_property
     def _strong_quotients(self) -> list[_Quotient]:
-        """The quotients of the strong components, but for those that have one class and so no loop."""
-        quotients = [self._quotient(group) for group in self.strong_members if len(group) > 1]
-        return [quotient for quotient in quotients if len(quotient.states) > 1]
+        """The quotients of the strong components that may have a loop: those with two classes in a phase."""
+        quotients = [self._quotient(group) for group in self.strong_members if len(group) > self.period]
+        return [quotient for quotient in quotients if len(quotient.states) > self.period]
 
     def _rows_within(self, states: list[int]) -> list[list[int]]:
         place = {state: at for at, state in enumerate(states)}
         return [[place.get(target, -1) for target in self.dfa.rows[state]] for state in states]
 
     def _quotient(self, states: list[int]) -> _Quotient:
+        states = sorted(states, key=self.phase.__getitem__)
         rows = self._rows_within(states)
         class_of, rounds = merge_states(rows)
         kept = [group[0] for group in members(class_of)]
         table = [[class_of[target] if target >= 0 else -1 for target in rows[at]] for at in kept]
-        return _Quotient([states[at] for at in kept], np.array(table, dtype=np.int32), rounds)
+        starts = sum(self.phase[states[at]] == 0 for at in kept)
+        return _Quotient([states[at] for at in kept], starts, np.array(table, dtype=np.int32), rounds)
 
     def _window(self, number: int, most_steps: float) -> int | None:
         """Return a strong component's window; None if it has none, or if that takes over `most_steps`."""
         states = self.strong_members[number]
-        if len(states) > 1 and self._windows.get(number) is None:
-            self._windows[number] = synchronising_length(self._rows_within(states), most_steps)
+        if len(states) > self.period and self._windows.get(number) is None:
+            phases = members([self.phase[state] for state in states])
+            self._windows[number] = synchronising_length(self._rows_within(states), most_steps, phases)
         return self._windows.get(number, 0)
 
     def _is_known_to_synchronise(self, quotient: _Quotient) -> bool:
@@ -216,9 +262,9 @@ class Loops:
         return self._first_cycle(self._short)
 
     def _short_twins(self, part: list[int]) -> Twins | None:
-        """Return twins that have the same number in `part` and are fixed by a short word or a power of it."""
+        """Return twins with the same number in `part` that a short word, or a power of one, fixes."""
         elements, states = np.nonzero(self._short.maps == np.arange(self.dfa.states))
-        keys = elements * self.dfa.states + np.array(part)[states]
+        keys = elements * self.dfa.states + np.array(renumber(zip(part, self.phase, strict=True)))[states]
         distinct, counts = np.unique(keys, return_counts=True)
         if (counts > 1).any():
             chosen = keys == distinct[np.argmax(counts > 1)]
@@ -236,7 +282,8 @@ class Loops:
         steps = sum(map(_pair_steps, quotients))
         for quotient in quotients:
             # If no letter leaves the set, the search meets a cycle without backtracking, and needs no kernel.
-            if found := pair_cycle(quotient.table, steps > _PYTHON_PAIR_STEPS and quotient.table.min() < 0):
+            compiled = steps > _PYTHON_PAIR_STEPS and quotient.table.min() < 0
+            if found := pair_cycle(quotient.table, quotient.starts, compiled):
                 p, q, word = found
                 return Twins(
                     self._settle(quotient.states[p], word), self._settle(quotient.states[q], word), word
@@ -253,9 +300,9 @@ class Loops:
         for start, maps in elements.chunks():
             if not elements.complete and start * self.dfa.states > _INCOMPLETE_CELLS:
                 break
-            moved = _moved_on_cycles(maps)
-            if (moved >= 0).any():
-                return self._cycle_of(elements.word(start + int(np.argmax(moved.max(axis=1) >= 0))))
+            keeps_phase = np.take(self.phase, maps[:, 0]) == 0
+            if (cycling := keeps_phase & (_moved_on_cycles(maps).max(axis=1) >= 0)).any():
+                return self._cycle_of(elements.word(start + int(cycling.argmax())))
         return None
 
     def _cycle_of(self, word: tuple[int, ...]) -> Cycle:
@@ -271,7 +318,7 @@ class Loops:
 
 
 def _pair_steps(quotient: _Quotient) -> int:
-    return len(quotient.table) * quotient.table.size // 2
+    return quotient.starts * quotient.table.size // 2
 
 
 def _moved_on_cycles(maps: NDArray) -> NDArray[np.int32]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import gcd, lcm
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,10 +57,13 @@ def image_sets(table: NDArray[np.int32], limits: Limits = DEFAULT_LIMITS) -> Ima
     return images
 
 
-def orbit(table: NDArray[np.int32], most: int) -> ImageSets:
-    """Return the image sets of a table in which -1 drops a state. Stops soon after `most` sets."""
+def orbit(table: NDArray[np.int32], most: int, starts: int | None = None) -> ImageSets:
+    """Return the images of all states, or of the first `starts`, in a table where -1 drops a state.
+
+    Stops soon after `most` sets.
+    """
     states, letters = table.shape
-    found = [np.packbits(np.ones(states, dtype=bool), bitorder="little").tobytes()]
+    found = [np.packbits(np.arange(states) < (starts or states), bitorder="little").tobytes()]
     # The keys are bytes because Python hashes the masks of intervals to very few values.
     index = {found[0]: 0}
     moves: list[list[int]] = []
@@ -121,7 +125,9 @@ class Holonomy:
         """
         for root in self.roots:
             came: dict[int, tuple[int, int]] = {}
-            for node, letter, carried, _ in self._disagreements(root, came):
+            for node, letter, carried, known, _ in self._closing_edges(root, came):
+                if carried.tobytes() == known.tobytes():
+                    continue
                 target = self._moves[node][letter]
                 back = shortest_path(self._moves, target, root)
                 for step in back:
@@ -134,36 +140,76 @@ class Holonomy:
 
     def generators(self, root: int) -> Iterator[NDArray[np.int32]]:
         """Yield maps that generate a root's group (Schreier's lemma). They fix all other states."""
-        for _, _, carried, known in self._disagreements(root, {}):
-            states = self._states(root)
-            undo, permutation = np.tile(np.arange(self._columns.shape[1], dtype=np.int32), (2, 1))
-            undo[known] = states
-            permutation[states] = undo[carried]
-            yield permutation
+        for _, _, carried, known, _ in self._closing_edges(root, {}):
+            if carried.tobytes() != known.tobytes():
+                yield self._permutation(root, carried, known)
+
+    def least_period(self) -> int | None:
+        """Return the least N such that words whose length N divides permute no set, or None if no N does.
+
+        There is an N exactly if the length of a word decides how it permutes a set. Euclid's algorithm on
+        the lengths of a root's loops then leaves one permutation, of which every loop is a power, and on
+        the way it meets no other permutation of length 0.
+        """
+        least, identity = 1, np.arange(self._columns.shape[1], dtype=np.int32)
+        for root in self.roots:
+            if next(self.generators(root), None) is None:
+                continue
+            turn, step, seen = identity, 0, set()
+            for _, _, carried, known, length in self._closing_edges(root, {}):
+                other = self._permutation(root, carried, known)
+                if (key := (other.tobytes(), length)) in seen:
+                    continue
+                seen.add(key)
+                while length:
+                    rest = turn[_power(np.argsort(other), step // length)]
+                    turn, step, other, length = other, length, rest, step % length
+                if (other != identity).any():
+                    return None
+            # The multiples of both N and `step` must be multiples of `step` times the order of `turn`.
+            order = lcm(*map(len, members(strong_components(turn[:, None].tolist()))))
+            least = lcm(least, order * gcd(step, order ** step.bit_length()))
+        return least
+
+    def _permutation(self, root: int, carried: NDArray, known: NDArray) -> NDArray[np.int32]:
+        """Return the map that takes the root's states to `carried`, and then `known` back to them."""
+        states = self._states(root)
+        undo, permutation = np.tile(np.arange(self._columns.shape[1], dtype=np.int32), (2, 1))
+        undo[known] = states
+        permutation[states] = undo[carried]
+        return permutation
 
     def _states(self, index: int) -> NDArray[np.int32]:
         return np.array(set_bits(self._sets[index]), dtype=np.int32)
 
-    def _disagreements(
+    def _closing_edges(
         self, root: int, came: dict[int, tuple[int, int]]
-    ) -> Iterator[tuple[int, int, NDArray[np.int32], NDArray[np.int32]]]:
-        """Yield the edges of a root's strong component that close a loop which permutes the root's states.
+    ) -> Iterator[tuple[int, int, NDArray[np.int32], NDArray[np.int32], int]]:
+        """Yield the edges that close a loop in a root's strong component, if the root has several states.
 
         A breadth-first tree, kept in `came`, maps the root's states onto each set in some order. An edge
-        outside the tree gives a second order. Yields (set, letter, that order, the tree's) where they differ.
+        outside the tree gives a second order, by a path that may be longer. Yields the edge's set and letter,
+        that order, the tree's order, and the difference in length.
         """
         moves, scc = self._moves, self._strong_component
         if self._sets[root].bit_count() < 2 or all(scc[to] != scc[root] for to in moves[root]):
             return
-        order = {root: self._states(root)}
+        order, depth = {root: self._states(root)}, {root: 0}
         queue = [root]
         for node in queue:
             for letter, target in enumerate(moves[node]):
                 if scc[target] != scc[root]:
                     continue
                 carried = self._columns[letter].take(order[node])
-                if target not in order:
-                    order[target], came[target] = carried, (node, letter)
+                if target in order:
+                    yield node, letter, carried, order[target], depth[node] + 1 - depth[target]
+                else:
+                    order[target], depth[target], came[target] = carried, depth[node] + 1, (node, letter)
                     queue.append(target)
-                elif carried.tobytes() != order[target].tobytes():
-                    yield node, letter, carried, order[target]
+
+
+def _power(permutation: NDArray, exponent: int) -> NDArray:
+    result = np.arange(len(permutation))
+    for bit in f"{exponent:b}":
+        result = permutation[result[result]] if bit == "1" else result[result]
+    return result

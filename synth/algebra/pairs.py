@@ -52,19 +52,24 @@ def merge_states(rows: Sequence[Sequence[int]]) -> tuple[list[int], int]:
         changed, rounds = {name[p] for q in renamed for p in sources[q]}, rounds + 1
 
 
-def synchronising_length(rows: Sequence[Sequence[int]], most_steps: float = inf) -> int | None:
+def synchronising_length(
+    rows: Sequence[Sequence[int]], most_steps: float = inf, parts: Sequence[Sequence[int]] | None = None
+) -> int | None:
     """Return the least k such that every word of k letters leads all states that survive it to one state.
 
     In `rows`, -1 means that the letter drops the state. None means that there is no such k, or that finding
     it would take over `most_steps` transitions. Follows the images of the state set, each of them once.
+    With `parts`, only the states of each part need to be led to one state.
 
     >>> synchronising_length([[1, -1], [-1, 0]]), synchronising_length([[0], [1]])
     (1, None)
     """
-    if len(rows) <= 1:
-        return 0
     images: Numbering[frozenset[int]] = Numbering()
-    images[frozenset(range(len(rows)))]
+    for part in parts or [range(len(rows))]:
+        if len(part) > 1:
+            images[frozenset(part)]
+    if not images:
+        return 0
     graph = []
     for image in images.states:
         if (most_steps := most_steps - len(image) * len(rows[0])) < 0:
@@ -74,19 +79,22 @@ def synchronising_length(rows: Sequence[Sequence[int]], most_steps: float = inf)
     return 1 + max(longest_paths(graph, strong_components(graph))) if is_acyclic(graph) else None
 
 
-def pair_cycle(table: NDArray[np.int32], compiled: bool) -> tuple[int, int, tuple[int, ...]] | None:
+def pair_cycle(
+    table: NDArray[np.int32], starts: int, compiled: bool
+) -> tuple[int, int, tuple[int, ...]] | None:
     """Return two states and a nonempty word that fixes both, or None. In `table`, -1 drops a state.
 
-    Takes O(states² · letters) at worst, and a byte for each pair visited.
+    The search sets out from the pairs of the first `starts` states. Takes O(states² · letters) at worst, and
+    a byte for each pair visited.
     """
     states, letters = table.shape
     colours = np.zeros(states * (states - 1) // 2, dtype=np.uint8)
     if compiled:
         from synth.algebra.kernels import jit
 
-        path = jit(search_pairs)(table.ravel(), states, letters, colours)
+        path = jit(search_pairs)(table.ravel(), starts, letters, colours)
     else:
-        path = search_pairs(table.ravel().tolist(), states, letters, colours.data)
+        path = search_pairs(table.ravel().tolist(), starts, letters, colours.data)
     if not path:
         return None
     *steps, (p, q, _) = path
@@ -96,14 +104,14 @@ def pair_cycle(table: NDArray[np.int32], compiled: bool) -> tuple[int, int, tupl
     return p, q, word if steps[start][0] == p else word * 2
 
 
-def search_pairs(table: Any, states: int, letters: int, colours: Any) -> list[tuple[int, int, int]]:
+def search_pairs(table: Any, starts: int, letters: int, colours: Any) -> list[tuple[int, int, int]]:
     """Return a path of (state, state, letter) whose last pair is also an earlier one, or an empty list.
 
     Depth first; a colour is 0 for new, 1 on the path and 2 for done. Python and numba both run this.
     """
     path = [(0, 0, 0)]
     path.pop()  # numba needs to see an item to know the type of a list
-    for first in range(states):
+    for first in range(starts):
         for second in range(first):
             if colours[first * (first - 1) // 2 + second]:
                 continue

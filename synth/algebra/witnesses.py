@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from synth.algebra.decisions import Cycle, Twins
+from synth.algebra.decisions import Cycle, Loops, Twins
 from synth.algebra.pairs import separating_word
 from synth.base.graphs import shortest_path
 from synth.language.alphabet import Alphabet
@@ -32,17 +32,19 @@ def not_definite(dfa: Transducer, twins: Twins) -> Witness:
     return _witness(dfa, "definite", words, claim, moral)
 
 
-def not_r_trivial(dfa: Transducer, state: int, strong_component: list[int]) -> Witness:
+def not_r_trivial(loops: Loops, state: int) -> Witness:
     """Return u, x, y, z such that u (xy)ⁿ z and u (xy)ⁿ x z get different verdicts for every n."""
-    exits = {target: letter for letter, target in reversed(list(enumerate(dfa.rows[state])))}
+    dfa, component = loops.dfa, loops.strong_component
+    reached = {state}
+    for _ in range(loops.period):
+        reached = {to for at in reached for to in dfa.rows[at] if component[to] == component[state]}
     returns = [
-        (shortest_path(dfa.rows, target, state), letter, target)
-        for target, letter in exits.items()
-        if target != state and strong_component[target] == strong_component[state]
+        (shortest_path(dfa.rows, other, state), shortest_path(dfa.rows, state, other), other)
+        for other in sorted(reached - {state})[: len(dfa.alphabet)]
     ]
-    y, letter, other = min(returns, key=lambda way: (len(way[0]), way[1]))
+    y, x, other = min(returns, key=lambda way: (len(way[0]), way[1]))
     z, first, second = _verdicts(dfa, state, other)
-    words = {"u": _access(dfa, state), "x": (letter,), "y": y, "z": z}
+    words = {"u": _access(dfa, state), "x": x, "y": y, "z": z}
     claim = f"u (xy)ⁿ z {first} and u (xy)ⁿ x z {second} for every n"
     return _witness(
         dfa, "R-trivial", words, claim, "So y undoes x again and again, which latches cannot follow."
