@@ -22,7 +22,7 @@ from synth.proof.gadgets import StackedGadget, recognise
 from synth.proof.inputs import Vectors
 from synth.proof.intervals import columns_by_intervals
 from synth.proof.liveness import live_coordinates
-from synth.proof.machine import Machine
+from synth.proof.machine import Machine, clocked
 from synth.proof.merging import MOST_PAIRS, companions, merged, regrouped
 from synth.proof.stacking import stack
 from synth.proof.tables import Indices, Mask, distinct, minimal, ranked
@@ -68,7 +68,8 @@ def behaviour_of(
         delta, invariant = np.zeros((1, letters), np.intp), None
     else:
         delta, invariant = certificate.transitions(letters), certificate.invariant
-        limits.require("explored_states", len(delta), "the certificate")
+        limits.require("explored_states", len(delta) * model.period, "the certificate")
+        delta = clocked(delta, model.period)[0]
     if invariant is Invariant.INTERVALS:
         bos, on, shown = columns_by_intervals(model, delta, audit, limits)
     else:

@@ -4,12 +4,27 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
+from synth.language.exploration import explore
 from synth.model.form import Model, Tensor
 from synth.proof.tables import Indices, Mask, minimal
+
+
+def clocked(delta: Indices, period: int) -> tuple[Indices, Indices]:
+    """Return the reachable product of an automaton with the word's length modulo `period`.
+
+    The second table has the (state, length modulo `period`) of each state of the product.
+
+    >>> [table.tolist() for table in clocked(np.array([[0]]), 2)]
+    [[[1], [0]], [[0, 0], [0, 1]]]
+    """
+    rows = delta.tolist()
+    pairs, product = explore((0, 0), lambda pair: zip(rows[pair[0]], repeat((pair[1] + 1) % period)))
+    return np.array(product, np.intp), np.array(pairs, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +58,18 @@ class Machine:
 
     @classmethod
     def embedding(cls, model: Model, delta: Indices) -> Machine:
-        """Return the machine below the first layer. It emits each token's embedding in every state."""
+        """Return the machine below the first layer, whose states are those of `clocked(delta, period)`.
+
+        It emits each token's embedding at the next position, whatever the state of `delta`.
+        """
+        delta, pairs = clocked(delta, model.period)
         tokens = [*range(FIRST_LETTER, len(model.W_E))]
         if model.output.at_eos or not tokens:  # a machine needs some token, even if nothing reads its output
             tokens.append(EOS)
-        emits = np.tile(np.arange(len(tokens)), (len(delta), 1))
-        return cls.from_tables(model.W_E[BOS], model.W_E[tokens], delta, emits)
+        phases, place = np.unique((pairs[:, 1] + 1) % model.period, return_inverse=True)
+        vectors = model.embeddings[phases[:, None], tokens].reshape(-1, model.d_model)
+        emits = place[:, None] * len(tokens) + np.arange(len(tokens))
+        return cls.from_tables(model.embeddings[0, BOS], vectors, delta, emits)
 
     @property
     def states(self) -> int:

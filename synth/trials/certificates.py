@@ -56,7 +56,7 @@ def attempts(
     recast = (x if x.alphabet == model.alphabet else on_letters(x, model.alphabet) for x in guesses)
     machines = list(dict.fromkeys(machine for machine in recast if machine.alphabet == model.alphabet))
     # Only holonomy cascades repay a guide, and only the soft profile holds them.
-    soft = machines if model.profile is Profile.SOFT else []
+    soft = machines if model.profile is Profile.SOFT and model.period == 1 else []
     merging = [
         Certificate(machine.delta, Invariant.GUIDED, partial(Companions, machine.delta, states))
         for states in _EXACT_UP_TO

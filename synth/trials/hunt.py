@@ -110,11 +110,11 @@ def _translated(forest: Forest, tokens: Indices) -> Forest:
 
 def _trials(model: Model, machine: Transducer) -> Iterator[Trial]:
     suffixes, cover = Suffixes(machine), Trial(machine)
-    suffixes.add(cover, *add_transitions(cover, [0]), _SUFFIX_LETTERS)
+    suffixes.add(cover, *add_transitions(cover, [0], period=model.period), _SUFFIX_LETTERS)
     yield cover
     has_queries = any(layer.W_Q.any() for layer in model.layers)
     most = _MOST_REPEATS_WITH_QUERIES if has_queries else _MOST_REPEATS
     long = Trial(machine)
-    ends = add_long_words(long, min(3 * 2**model.format.precision, most)).ends
-    suffixes.add(long, *add_transitions(long, ends, _SHORT_WORDS), _SUFFIX_LETTERS)
+    ends = add_long_words(long, min(3 * 2**model.format.precision * model.period, most)).ends
+    suffixes.add(long, *add_transitions(long, ends, _SHORT_WORDS, model.period), _SUFFIX_LETTERS)
     yield long

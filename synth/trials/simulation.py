@@ -75,9 +75,10 @@ def simulate(model: Model, dfa: Transducer) -> Simulation:
     needed, pumped = _repeats_to_saturate(model), Pumped([], 0)
     if dfa.alphabet.letters:
         pumped = add_long_words(trial, min(needed, _MOST_REPEATS) + _MARGIN, affordable)
-        suffixes.add(trial, *add_transitions(trial, pumped.ends, _AFTER_STRETCHES), _AFTER_STRETCHES)
+        after = add_transitions(trial, pumped.ends, _AFTER_STRETCHES, model.period)
+        suffixes.add(trial, *after, _AFTER_STRETCHES)
     exhaustive_length = add_short_words(trial, _SHORT_WORDS)
-    ends, sources = add_transitions(trial, [0], affordable)
+    ends, sources = add_transitions(trial, [0], affordable, model.period)
     suffixes.add(trial, ends, sources, max(_SUFFIX_LETTERS, len(ends)))
     advance(f"simulating {trial.forest.size:,} words")
     _compare(Forward(model), trial)
@@ -94,9 +95,12 @@ def _affordable_transitions(model: Model) -> int:
 
 
 def _repeats_to_saturate(model: Model) -> int:
-    """A sum of equal terms stalls after 2ᵖ of them. A soft numerator may start as far on the other side."""
+    """A sum of equal terms stalls after 2ᵖ of them. A soft numerator may start as far on the other side.
+
+    With a period, a cycle may add a term in only one of so many turns.
+    """
     sweeps = max((_sweeps(layer.attention) for layer in model.layers), default=0)
-    return 2**model.format.precision * sweeps if model.alphabet.letters else 0
+    return 2**model.format.precision * sweeps * model.period if model.alphabet.letters else 0
 
 
 def _sweeps(kind: Head) -> int:

@@ -83,13 +83,16 @@ def add_short_words(trial: Trial, budget: int) -> int:
     return _LONGEST_SHORT_WORD
 
 
-def add_transitions(trial: Trial, roots: list[int], budget: int | None = None) -> tuple[Indices, Indices]:
+def add_transitions(
+    trial: Trial, roots: list[int], budget: int | None = None, period: int = 1
+) -> tuple[Indices, Indices]:
     """From each root, add a shortest word through every transition, nearest first while the budget lasts.
 
+    With a `period`, each transition is taken at every position modulo the period at which it can be.
     Returns the positions just after the transitions, and the states just before them.
     """
     count = len(trial.dfa.alphabet)
-    seen = {(root, trial.states[root]) for root in roots}
+    seen, phase = {(root, trial.states[root], 0) for root in roots}, 0
     level = [(root, root) for root in roots]
     ends: list[int] = []
     sources: list[int] = []
@@ -97,13 +100,13 @@ def add_transitions(trial: Trial, roots: list[int], budget: int | None = None) -
         if budget is not None and count:
             level = level[: -((len(ends) - budget) // count)]  # as many states as use the budget up
         children = trial.branch(np.array([position for _, position in level])).tolist()
-        reached = []
+        reached, phase = [], (phase + 1) % period
         for (root, position), row in zip(level, children, strict=True):
             ends += row
             sources += [trial.states[position]] * count
             for child in row:
-                if (root, trial.states[child]) not in seen:
-                    seen.add((root, trial.states[child]))
+                if (key := (root, trial.states[child], phase)) not in seen:
+                    seen.add(key)
                     reached.append((root, child))
         level = reached
     return np.array(ends, dtype=np.intp), np.array(sources, dtype=np.intp)

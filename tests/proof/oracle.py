@@ -37,7 +37,7 @@ class _NewQuery(Exception):
 
 
 class Oracle:
-    """A state is a row: for each layer the last values, or (n, d) for each query that is known so far."""
+    """A state is a row: the phase, then for each layer the last values or (n, d) for each known query."""
 
     def __init__(self, model):
         self.model = model
@@ -80,7 +80,9 @@ class Oracle:
 
     def step(self, states, tokens):
         """Return the next states and the verdicts."""
-        x, after, at = self.model.W_E[tokens].astype(np.float64), [np.zeros((len(tokens), 0))], 0
+        x, after, at = self.model.W_E[tokens].astype(np.float64), [(states[:, :1] + 1) % self.model.period], 1
+        if self.model.W_pos is not None:
+            x = self.fl(x + self.model.W_pos[states[:, 0].astype(int)])
         for depth, (layer, shape) in enumerate(zip(self.model.layers, self.shapes(), strict=True)):
             size = int(np.prod(shape))
             heads, memory = self.attend(depth, x, states[:, at : at + size].reshape(len(x), *shape))
@@ -94,7 +96,7 @@ class Oracle:
         return np.hstack(after), self.affine(x, *self.model.unembed)[:, 0] > 0
 
     def after_bos(self):
-        return self.step(np.zeros((1, sum(int(np.prod(shape)) for shape in self.shapes()))), [BOS])[0]
+        return self.step(np.zeros((1, 1 + sum(int(np.prod(shape)) for shape in self.shapes()))), [BOS])[0]
 
     def retrying(self, work):
         while True:
