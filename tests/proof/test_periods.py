@@ -38,7 +38,7 @@ def test_a_fault_at_one_phase_is_found_by_the_proof_the_simulation_and_the_hunt(
     model = replace(model, W_pos=1 - model.W_pos)
     assert prove(model, dfa).word == ("a",) * 31
     assert prove(model, dfa, Limits(explored_states=5)).word == ("a",) * 31
-    with pytest.raises(CheckError, match="rejects the word a{31},"):
+    with pytest.raises(CheckError, match=r"rejects the word a{31},"):
         simulate(model, dfa)
 
 
