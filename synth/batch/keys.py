@@ -16,7 +16,7 @@ from synth.driver.spec import LanguageSpec
 from synth.driver.titles import shortened
 
 SOURCE_KEYS = ("regex", "file", "automaton", "name")
-FLAG_KEYS = ("complement", "propositions", "reverse")
+FLAG_KEYS = ("complement", "propositions", "reverse", "scratchpad")
 KEYS = (*SOURCE_KEYS, "alphabet", "syntax", *FLAG_KEYS, "up_to", "format", "start")
 _OPTION_KEYS = tuple(Options().to_json())
 

@@ -53,6 +53,12 @@ def optional_language(
         int | None,
         option("--up-to", "Keep the words of at most N symbols, after --complement.", "Language", "N"),
     ] = None,
+    scratchpad: Annotated[
+        bool,
+        option(
+            "--scratchpad", "Follow each symbol with the state that it leads to, last of all.", "Language"
+        ),
+    ] = False,
     format: Annotated[
         str | None,
         option(
@@ -74,6 +80,7 @@ def optional_language(
         "propositions": propositions,
         "reverse": reverse,
         "up_to": up_to,
+        "scratchpad": scratchpad,
         "format": format,
         "start": start,
     }

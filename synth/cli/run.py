@@ -68,6 +68,12 @@ def run(
             "--order", metavar="ORDER", help="How heads sum: left-to-right, right-to-left, pairwise or wide."
         ),
     ] = "left-to-right",
+    attention: Annotated[
+        str | None,
+        typer.Option(
+            "--attention", metavar="KIND", help="Make every sharp or soft head this kind: sharp or soft."
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print accept or reject for each word, or its labels, computed from the weights alone."""
@@ -82,7 +88,7 @@ def run(
     if file is None and any(describing.values()):
         given = next(name for name in describing if describing[name])
         raise InputError(f"{given} describes the file of --words, and none was given")
-    model = load_model(folder)
+    model = load_model(folder) if attention is None else load_model(folder).with_attention(attention)
     if file is None and typed and len(typed) == 1 and os.path.isfile(typed[0]):
         note(f"note: {typed[0]} was read as a word; to run the words in that file, use --words")
     listed = None if file is None else _read_list(file, model.alphabet, layout, json_lines, labels)
@@ -99,7 +105,9 @@ def run(
     else:
         for batch in batches:
             for result in batch:
-                sys.stdout.write(detailed(result, model) if trace or prefixes else headline(result) + "\n")
+                sys.stdout.write(
+                    detailed(result, model) if trace or prefixes else headline(result, model) + "\n"
+                )
             sys.stdout.flush()
     for text in runner.closing_notes():
         note(f"note: {text}")
@@ -224,8 +232,8 @@ def _why_foreign(alphabet: Alphabet, word: Word, index: int) -> str:
     text = f"its symbol {index + 1}, {quoted(symbol)}, is not in the alphabet"
     if not isinstance(word, str):
         return text
-    if any(name.split() != [name] for x in alphabet.letters for name in x.names):
-        return f"{text}; give symbols that hold spaces as a JSON list, with --words FILE --json-lines"
+    if any(" " in name for name in alphabet.symbols.names):
+        return f"{text}; type a space inside a symbol as ␣, or give JSON lists with --words FILE --json-lines"
     if alphabet.spaced and len(symbol) > 1:
         return f"{text}; put spaces between the symbols"
     if symbol == "\t":

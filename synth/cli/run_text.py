@@ -15,22 +15,20 @@ VERDICTS = {False: "reject", True: "accept", None: None}
 _WIDEST_LABEL = 60  # in a trace; longer names are wrapped
 
 
-def headline(result: Result) -> str:
+def headline(result: Result, model: Model) -> str:
     """Return the verdict or, from a model that gives none, the label at each position."""
     if result["verdict"]:
         return result["verdict"]
     at_bos, *at_letters = result["outputs"]
-    return " ".join(map(_cell, [at_bos, *at_letters] if at_bos else at_letters))
+    return " ".join(_cells([at_bos, *at_letters] if at_bos else at_letters, model))
 
 
-def _cell(names: list[str]) -> str:
-    """Return the names that are on at one position, as text without a space; a dot for none."""
-    from synth.language.alphabet import show_symbol
+def _cells(outputs: list[list[str]], model: Model) -> list[str]:
+    """Return the names that are on at each position, as text without a space; a dot for none."""
+    from synth.language.labels import column_labels, listed
 
-    def show(name: str) -> str:  # a class such as [^\n] has its escapes already
-        return "".join(c if c == "\\" and len(name) > 1 else show_symbol(c) for c in name) or "ε"
-
-    return ",".join(map(show, names)) or "·"
+    labels = column_labels(model.output, model.alphabet)
+    return [listed(map(labels.__getitem__, names), ",").replace(" ", "") or "·" for names in outputs]
 
 
 def detailed(result: Result, model: Model) -> str:
@@ -50,18 +48,18 @@ def detailed(result: Result, model: Model) -> str:
             rows.append((label, [shown[value] for value in slot["values"]]))
             rows += [(line, []) for line in rest]
     if "outputs" in result:
-        rows.append((model.output.kind.value, list(map(_cell, result["outputs"]))))
+        rows.append((model.output.kind.value, _cells(result["outputs"], model)))
     if "prefixes" in result:
         rows.append(("verdict so far", [str(VERDICTS[accepted]) for accepted in result["prefixes"]]))
     if len(rows) == 1:
-        return headline(result) + "\n"
+        return headline(result, model) + "\n"
     margin = max(len(label) for label, _ in rows)
     widths = [max(len(cells[i]) for _, cells in rows if i < len(cells)) for i in range(len(rows[0][1]))]
     lines = (
         " ".join([" ", label.ljust(margin + 1), *map(str.rjust, cells, widths)]).rstrip()
         for label, cells in rows
     )
-    return "\n".join([headline(result), *lines, ""])
+    return "\n".join([headline(result, model), *lines, ""])
 
 
 def _number(value: float, number_format: Format) -> str:

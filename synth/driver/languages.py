@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -14,8 +13,10 @@ from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.cascade.form import Cascade
 from synth.driver.spec import LanguageSpec
 from synth.language import Reading, from_automata_lib, over_alphabet
+from synth.language.alphabet import AlphabetForm
 from synth.language.dfa import Dfa
 from synth.language.prediction import machine_for
+from synth.language.reading import text_or_symbols
 from synth.language.transducer import Transducer
 
 if TYPE_CHECKING:
@@ -29,19 +30,21 @@ Language: TypeAlias = "str | os.PathLike[str] | LanguageSpec | Transducer | Casc
 
 def read_language(
     language: Language,
-    alphabet: str | Sequence[str] | None = None,
+    alphabet: AlphabetForm | None = None,
     complement: bool = False,
     limits: Limits = DEFAULT_LIMITS,
     predict: str = Predict.VERDICT,
 ) -> Reading:
     """Return the minimal machine of a language in any form, for a model with this kind of output."""
+    if alphabet is not None:
+        alphabet = text_or_symbols(alphabet)
     if isinstance(language, str):
         language = LanguageSpec(regex=language)
     elif isinstance(language, os.PathLike):
         language = LanguageSpec(file=Path(language))
     if isinstance(language, LanguageSpec):
         if alphabet is not None:
-            language = replace(language, alphabet=alphabet if isinstance(alphabet, str) else tuple(alphabet))
+            language = replace(language, alphabet=alphabet)
         return replace(language, complement=language.complement != complement).read_for(predict, limits)
     if isinstance(language, Cascade):
         from synth.cascade.given import read_cascade

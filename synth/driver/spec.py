@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -36,7 +37,8 @@ _FORMULAS = (Syntax.LTL, Syntax.PAST_LTL)
 class LanguageSpec:
     """Exactly one of `regex`, `file`, `automaton` (a file's text) and `name`, and how to read it.
 
-    The other fields are the command line's options. The order is `reverse`, `complement`, `up_to`.
+    The other fields are the command line's options. The order is `reverse`, `complement`, `up_to`,
+    `scratchpad`.
 
     >>> spec = LanguageSpec(regex="a & X F b", syntax="ltl", reverse=True, up_to=2)
     >>> [word for word in ("b", "ab", "ba", "bba") if spec.read().dfa.accepts(word)]
@@ -57,6 +59,7 @@ class LanguageSpec:
     up_to: int | None = None
     format: str | None = None
     start: str | None = None
+    scratchpad: bool = False
 
     def __post_init__(self) -> None:
         given = [key for key in ("regex", "file", "automaton", "name") if getattr(self, key) is not None]
@@ -65,7 +68,14 @@ class LanguageSpec:
             raise InputError(f"name one language, by a regex, a file or a catalog name; found {found}")
         if type(self.start) is int:  # many formats number their states
             object.__setattr__(self, "start", str(self.start))
-        for key in ("propositions", "reverse"):
+        if self.file is not None:
+            self._require("file", isinstance(self.file, str | os.PathLike), "a path")
+            object.__setattr__(self, "file", Path(self.file))
+        if not isinstance(self.alphabet, str | None):
+            from synth.language.reading import text_or_symbols
+
+            object.__setattr__(self, "alphabet", text_or_symbols(self.alphabet))
+        for key in ("propositions", "reverse", "scratchpad"):
             self._require(key, isinstance(getattr(self, key), bool), "true or false")
         for key in ("format", "start"):
             self._require(key, isinstance(getattr(self, key), str | None), "text")
@@ -93,6 +103,7 @@ class LanguageSpec:
     def _operations(self) -> list[str]:
         named = {"reversed": self.reverse, "complemented": self.complement}
         named[f"up to length {self.up_to}"] = self.up_to is not None
+        named["with a scratchpad"] = self.scratchpad
         return [operation for operation, is_asked in named.items() if is_asked]
 
     def __str__(self) -> str:
@@ -111,8 +122,9 @@ class LanguageSpec:
         `content` is taken for the bytes of `file`, which is then not opened.
         """
         from synth.language import Reading, read_automaton
+        from synth.language.budget import Budget
         from synth.language.formulas.reading import PastReading
-        from synth.language.operations import reversal, truncation
+        from synth.language.operations import reversal, scratchpad, truncation
 
         if self.regex is not None:
             reading = self._read_text(self.regex, limits)
@@ -123,13 +135,15 @@ class LanguageSpec:
         else:
             reading = self._read_file(read_automaton, limits, content)
         if self.reverse:
-            reading = Reading(reversal(reading.dfa, limits), reading.notes)
+            reading = Reading(reversal(reading.dfa, Budget(limits, "the reversed language")), reading.notes)
         if self.complement and isinstance(reading, PastReading):
             reading = replace(reading, dfa=reading.dfa.complement(), complemented=True)
         elif self.complement:
             reading = Reading(reading.dfa.complement(), reading.notes)
         if self.up_to is not None:
             reading = Reading(truncation(reading.dfa, self.up_to, limits), reading.notes)
+        if self.scratchpad:
+            reading = Reading(scratchpad(reading.dfa, limits), reading.notes)
         return reading
 
     def read_for(
@@ -142,7 +156,8 @@ class LanguageSpec:
 
         if self._operations:
             raise InputError(
-                "--reverse, --complement and --up-to apply to a language, not to a machine with outputs"
+                "--reverse, --complement, --up-to and --scratchpad apply to a language, not to a machine "
+                "with outputs"
             )
         return self._read_file(read_machine, limits, content)
 

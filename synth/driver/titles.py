@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from synth.driver.spec import LanguageSpec
+from synth.text.wording import counted
 
 _LONGEST = 200
 
@@ -17,8 +18,10 @@ def title_of(spec: LanguageSpec) -> str:
         named = spec.regex or "the empty pattern"
     else:
         named = spec.name or (spec.file.name if spec.file else "an automaton")
-    steps = "complement of " * spec.complement + "reverse of " * spec.reverse
-    bound = "" if spec.up_to is None else f", up to {spec.up_to:,} symbol{'s' * (spec.up_to != 1)}"
+    steps = (
+        "scratchpad of " * spec.scratchpad + "complement of " * spec.complement + "reverse of " * spec.reverse
+    )
+    bound = "" if spec.up_to is None else f", up to {counted(spec.up_to, 'symbol')}"
     return steps + shortened(named, _LONGEST - len(steps + bound)) + bound
 
 

@@ -19,6 +19,8 @@ FIRST_LETTER = 2  # the token of letter i is FIRST_LETTER + i
 MAX_CODE_POINT = 0x10FFFF
 _LISTED = 64  # larger classes are stored and shown as ranges
 _READABLE = ((97, 122), (48, 57), (65, 90), (33, 126), (32, 32), (0xA1, 0xD7FF))
+ESCAPE = r"\\(?:[\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})"  # what `escaped` writes
+SET_OR_WORD = re.compile(r"\{[^{}]*\}|\S+")  # a typed symbol, where symbols are sets such as {p, q}
 _SURROGATE_PAIR = re.compile(r"[\ud800-\udbff][\udc00-\udfff]")  # JSON would join its halves
 
 
@@ -90,9 +92,10 @@ class Letter:
 
     def to_json(self) -> dict[str, Any]:
         """Return the letter's entry in a model's vocabulary."""
-        if self.names or len(self) <= _LISTED:
+        if len(self) - len(self.names) <= _LISTED:
             return {"symbols": sorted(self)}
-        return {"ranges": [list(pair) for pair in self.ranges]}
+        ranges = {"ranges": [list(pair) for pair in self.ranges]}
+        return ranges | ({"symbols": list(self.names)} if self.names else {})
 
     @classmethod
     def from_json(cls, entry: Any) -> Letter:
@@ -108,6 +111,9 @@ class Letter:
             ):
                 return cls.of(symbols, [(low, high) for low, high in ranges])
         raise InputError(f'expected "symbols" or "ranges" of code points, found {str(entry)[:80]}')
+
+
+SURROGATES = Letter(((0xD800, 0xDFFF),))  # code points that no UTF-8 text can hold
 
 
 def _is_range(pair: Any) -> bool:
@@ -127,6 +133,26 @@ def show_symbol(symbol: str) -> str:
 def escaped(character: str) -> str:
     """Return a character as a Python string would spell it in ASCII."""
     return character.encode("unicode_escape").decode()
+
+
+def unescaped(shown: str) -> str:
+    r"""Return the symbol that `show_symbol` shows in this way.
+
+    >>> unescaped(r"go␣on\n")
+    'go on\n'
+    """
+    return re.sub(ESCAPE, lambda found: found[0].encode().decode("unicode_escape"), shown.replace("␣", " "))
+
+
+def sorted_set(symbol: str) -> str:
+    """Return a set of propositions in its one spelling, and any other symbol as it is.
+
+    >>> sorted_set("{q, p}"), sorted_set("{ }"), sorted_set("q, p")
+    ('{p,q}', '{}', 'q, p')
+    """
+    if symbol[:1] + symbol[-1:] != "{}":
+        return symbol
+    return "{" + ",".join(sorted({name.strip() for name in symbol[1:-1].split(",")})) + "}"
 
 
 def _show_ranges(ranges: Sequence[tuple[int, int]]) -> str:
@@ -162,7 +188,12 @@ class Alphabet:
     @classmethod
     def of(cls, symbols: Iterable[str]) -> Alphabet:
         """Return the alphabet with a letter for each symbol, in the order given."""
-        return cls(tuple(Letter.of([symbol]) for symbol in dict.fromkeys(symbols)))
+        listed = list(symbols) if isinstance(symbols, Iterable) else [None]
+        if not all(isinstance(symbol, str) for symbol in listed):
+            raise InputError(
+                f"an alphabet is text, or a list of symbols that are strings, not {symbols!r:.60}"
+            )
+        return cls(tuple(Letter.of([symbol]) for symbol in dict.fromkeys(listed)))
 
     def __len__(self) -> int:
         return len(self.letters)
@@ -181,6 +212,13 @@ class Alphabet:
     def _names(self) -> dict[str, int]:
         return {name: index for index, letter in enumerate(self.letters) for name in letter.names}
 
+    @cached_property
+    def _has_sets(self) -> bool:
+        """Whether every symbol of several characters is a set of propositions, or holds no brace."""
+        braced = [name for name in self._names if "{" in name or "}" in name]
+        are_sets = all(re.fullmatch(r"\{[^{}]*\}", name) for name in braced)
+        return bool(braced) and are_sets and self.index("{") is None
+
     @property
     def spaced(self) -> bool:
         """Whether some symbol has several characters, so that words are typed with spaces."""
@@ -189,13 +227,24 @@ class Alphabet:
     def index(self, symbol: str) -> int | None:
         """Return the letter that holds `symbol`, or None for a symbol outside the alphabet."""
         if len(symbol) != 1:
-            return self._names.get(symbol)
+            return self._names.get(symbol if symbol in self._names else sorted_set(symbol))
         at = bisect_right(self.spans, (ord(symbol), MAX_CODE_POINT + 1, 0)) - 1
         return self.spans[at][2] if at >= 0 and ord(symbol) <= self.spans[at][1] else None
 
     def split(self, word: str | Sequence[str]) -> Sequence[str]:
-        """Return the symbols of a word, which is typed text or already a list of symbols."""
-        return word.split() if isinstance(word, str) and self.spaced else word
+        r"""Return the symbols of a word, which is typed text or already a list of symbols.
+
+        Where spaces separate the symbols, one that holds white space is typed as `show_symbol` shows it.
+
+        >>> Alphabet.of([" ", "\n", "q1", "{p,q}"]).split(r"␣ q1 \n {q, p}")
+        [' ', 'q1', '\n', '{q, p}']
+        """
+        if not (isinstance(word, str) and self.spaced):
+            return word
+        pieces = SET_OR_WORD.findall(word) if self._has_sets else word.split()
+        if "␣" not in word and "\\" not in word:
+            return pieces
+        return [x if self.index(x) is not None else unescaped(x) for x in pieces]
 
     def encode(self, word: str | Sequence[str]) -> list[int] | None:
         """Return the word's letters, or None if a symbol is outside the alphabet."""
@@ -214,7 +263,8 @@ class Alphabet:
         everything = self.symbols
         if len(everything) <= _LISTED:
             return (" " if self.spaced else "").join(map(show_symbol, sorted(everything)))
-        return f"{everything} ({len(everything):,} symbols)"
+        parts = filter(None, (Letter(everything.ranges), Letter(names=everything.names)))
+        return f"{' ∪ '.join(map(str, parts))} ({len(everything):,} symbols)"
 
     def to_json(self) -> list[dict[str, Any]]:
         """Return a model's vocabulary: `bos`, `eos`, then the letters."""
@@ -226,3 +276,21 @@ class Alphabet:
         if not isinstance(vocabulary, list) or vocabulary[:FIRST_LETTER] != cls(()).to_json():
             raise InputError('the vocabulary must begin with {"special": "bos"} and {"special": "eos"}')
         return cls(tuple(map(Letter.from_json, vocabulary[FIRST_LETTER:])))
+
+
+AlphabetForm = Alphabet | str | Sequence[str]
+
+
+def as_alphabet(given: AlphabetForm, letters: int | None = None) -> Alphabet:
+    """Return an alphabet that was given in any form, for a table with this many `letters` if that is known.
+
+    Text has a symbol for each character, unless only its words, such as `up down`, fit the table.
+    """
+    if isinstance(given, str) and re.fullmatch(r"\S+( +\S+)+", given) and letters != len(set(given)):
+        if letters is not None:
+            return Alphabet.of(given.split())
+        if given.replace(" ", "").isalnum():
+            raise InputError(
+                f"the spaces in the alphabet {given!r:.60} may be symbols or separate them; give a list"
+            )
+    return given if isinstance(given, Alphabet) else Alphabet.of(given)

@@ -48,15 +48,17 @@ def from_automata_lib(automaton: DFA | NFA, limits: Limits = DEFAULT_LIMITS) -> 
     return language_reading(diagram).dfa
 
 
-def to_automata_lib(dfa: Dfa) -> DFA:
-    """Return the DFA as automata-lib's, with states 0, 1, … and a transition for every symbol.
+def to_automata_lib(dfa: Any) -> DFA:
+    """Return a language in any form as automata-lib's DFA, with states 0, 1, … and an edge for every symbol.
 
-    >>> from synth.language import read_pattern
-    >>> to_automata_lib(read_pattern("(ab)*").dfa).accepts_input("abab")
+    >>> to_automata_lib("(ab)*").accepts_input("abab")
     True
     """
     from automata.fa.dfa import DFA
 
+    import synth
+
+    dfa = synth.to_dfa(dfa)
     count = len(dfa.alphabet.symbols)
     if count * dfa.states > _MOST_TRANSITIONS:
         raise InputError(

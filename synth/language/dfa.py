@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from synth.base.errors import InputError
 from synth.base.limits import DEFAULT_LIMITS, Limits
-from synth.language.alphabet import EOS, FIRST_LETTER, Alphabet, Letter
+from synth.language.alphabet import EOS, FIRST_LETTER, Alphabet, AlphabetForm, Letter, as_alphabet
 from synth.language.budget import Budget
 from synth.language.exploration import explore
 from synth.language.minimisation import minimal_table
@@ -31,16 +31,18 @@ class Dfa(Transducer):
 
     `&`, `|`, `-` and `^` combine two languages, over the symbols of both, and `~` is the complement.
 
-    >>> ends_in_a = Dfa(Alphabet.of("ab"), [[1, 0], [2, 0], [2, 0]], [False, True, True])
+    >>> ends_in_a = Dfa("ab", [[1, 0], [2, 0], [2, 0]], [False, True, True])
     >>> ends_in_a.states, ends_in_a.accepts("ba"), ends_in_a.accepts("ab")
     (2, True, False)
     """
 
     output = VERDICT
 
-    def __init__(self, alphabet: Alphabet, delta: ArrayLike, accepting: ArrayLike, start: int = 0) -> None:
+    def __init__(
+        self, alphabet: AlphabetForm, delta: ArrayLike, accepting: ArrayLike, start: int = 0
+    ) -> None:
         final = np.asarray(accepting, dtype=bool)
-        table = checked_table(alphabet, delta, len(final) if final.ndim == 1 else -1, start)
+        alphabet, table = checked_table(alphabet, delta, len(final) if final.ndim == 1 else -1, start)
         self._alphabet, self._delta, states, _ = minimal_table(alphabet, table, final, start)
         self._accepting = final[states]
         self._accepting.flags.writeable = False
@@ -48,7 +50,7 @@ class Dfa(Transducer):
 
     @staticmethod
     def from_step(
-        alphabet: Iterable[str],
+        alphabet: AlphabetForm,
         start: S,
         step: Callable[[S, str], S],
         accepts: Callable[[S], object],
@@ -62,10 +64,7 @@ class Dfa(Transducer):
         >>> Dfa.from_step("ab", 0, lambda n, x: min(n + (x == "a"), 3), lambda n: n == 2).accepts("abab")
         True
         """
-        symbols = list(alphabet)
-        if not all(isinstance(symbol, str) for symbol in symbols):
-            raise InputError("an alphabet is text, or a list of symbols that are strings")
-        symbols = list(dict.fromkeys(symbols))
+        symbols = [symbol for letter in as_alphabet(alphabet).letters for symbol in letter]
 
         def hashable(state: S) -> S:
             try:

@@ -6,12 +6,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from synth.base.errors import InputError
-from synth.language.alphabet import Alphabet, Letter
+from synth.language.alphabet import Alphabet, AlphabetForm, Letter
 from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
 from synth.text.wording import quoted
@@ -30,15 +30,31 @@ class Reading(Generic[M]):
     notes: tuple[str, ...] = ()
 
 
+def as_machine(language: Any) -> Transducer:
+    """Return a DFA or a machine with outputs as it is, and any other form of a language as its DFA."""
+    import synth
+
+    return language if isinstance(language, Transducer) else synth.to_dfa(language)
+
+
+def text_or_symbols(alphabet: AlphabetForm) -> str | tuple[str, ...]:
+    """Return an alphabet that is text as it is, and one in any other form as its symbols."""
+    if isinstance(alphabet, str):
+        return alphabet
+    symbols = alphabet.symbols if isinstance(alphabet, Alphabet) else alphabet
+    listed = tuple(symbols) if isinstance(symbols, Iterable) else ("",)
+    if not all(isinstance(symbol, str) and symbol for symbol in listed):
+        raise InputError(f"an alphabet is text or a list of nonempty symbols, not {quoted(alphabet)}")
+    return listed
+
+
 def declared_symbols(alphabet: str | Sequence[str], used: Letter) -> tuple[Letter, list[str]]:
     """Return the symbols that the user declared, with notes. `used` are those that the language names.
 
     Text is a symbol a character, unless some of `used` have several: then spaces separate them.
     """
     if not isinstance(alphabet, str):
-        if not isinstance(alphabet, Iterable) or not all(isinstance(s, str) and s for s in alphabet):
-            raise InputError(f"an alphabet is text or a list of nonempty symbols, not {quoted(alphabet)}")
-        return Letter.of(alphabet), []
+        return Letter.of(text_or_symbols(alphabet)), []
     if used.names:
         return Letter.of(alphabet.split()), []
     alphabet, notes = _with_accents(alphabet, used)
@@ -87,7 +103,7 @@ def over_alphabet(dfa: Dfa, alphabet: str | Sequence[str]) -> Reading:
     if added := symbols - used:
         delta = np.pad(dfa.delta, (0, 1), constant_values=dfa.states)
         dfa = Dfa(Alphabet((*dfa.alphabet.letters, added)), delta, [*dfa.accepting, False])
-    return Reading(dfa, (*notes, *typing_notes(dfa.alphabet)))
+    return Reading(dfa, tuple(notes))
 
 
 def outside_alphabet(symbol: str, declared: Letter, used: Letter) -> str:
@@ -95,15 +111,3 @@ def outside_alphabet(symbol: str, declared: Letter, used: Letter) -> str:
     shown = str(Alphabet((declared,))) if declared else "(it is empty)"
     advice = "; symbols of several characters are separated by spaces" if used.names else ""
     return f"the symbol {quoted(symbol)} is outside the alphabet {shown}{advice}"
-
-
-def typing_notes(alphabet: Alphabet) -> list[str]:
-    """Return a note if some symbol cannot be typed in a word."""
-    symbols = alphabet.symbols
-    blank = next((s for s in symbols if s.split() != [s]), None) if symbols.names else None
-    if blank is None:
-        return []
-    return [
-        f"the symbol {quoted(blank)} has white space, which separates symbols in typed words, so it "
-        "cannot be typed; give such words to the Python API as lists of symbols"
-    ]

@@ -11,15 +11,18 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from synth.base.errors import InputError
 from synth.base.kinds import Predict
-from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet, AlphabetForm, as_alphabet
 from synth.language.minimisation import minimal_table, row_classes
+
+if TYPE_CHECKING:
+    import networkx
 
 Answer = tuple[int, ...]  # the columns that are on at one position, in rising order
 UNREAD = -1  # in place of an answer's number, at a token where no output is read
@@ -75,7 +78,7 @@ class Transducer:
     `UNREAD`. The constructor takes any such tables, and brings them to the canonical form that `Dfa`
     describes. Of the column for `bos` it reads only the start state's entry.
 
-    >>> lamp = Transducer.moore(Alphabet.of("01"), [[0, 1], [0, 1]], ["off", "on"])
+    >>> lamp = Transducer.moore("01", [[0, 1], [0, 1]], ["off", "on"])
     >>> lamp.outputs("10")
     [['off'], ['on'], ['off']]
     """
@@ -84,7 +87,7 @@ class Transducer:
 
     def __init__(
         self,
-        alphabet: Alphabet,
+        alphabet: AlphabetForm,
         delta: ArrayLike,
         output: Output,
         answers: Sequence[Iterable[int]],
@@ -93,13 +96,13 @@ class Transducer:
     ) -> None:
         given = [tuple(sorted(set(answer))) for answer in answers]
         numbers = np.array(emits, dtype=np.int64)
+        alphabet, table = checked_table(alphabet, delta, len(numbers), start)
         if numbers.ndim != 2 or numbers.shape[1] != FIRST_LETTER + len(alphabet):
             raise InputError("a machine needs an output for each state and token")
         if ((numbers < UNREAD) | (numbers >= len(given))).any() or not all(
             0 <= column < len(output.names) for answer in given for column in answer
         ):
             raise InputError("a machine gives an output that it does not name")
-        table = checked_table(alphabet, delta, len(numbers), start)
         ordered = sorted(set(given))
         place = {answer: number for number, answer in enumerate(ordered)}
         numbers = np.array([*(place[answer] for answer in given), UNREAD])[numbers]
@@ -113,9 +116,9 @@ class Transducer:
         self._emits.flags.writeable = False
 
     @staticmethod
-    def moore(alphabet: Alphabet, delta: ArrayLike, labels: Sequence[str], start: int = 0) -> Transducer:
+    def moore(alphabet: AlphabetForm, delta: ArrayLike, labels: Sequence[str], start: int = 0) -> Transducer:
         """Return the machine that gives the label of the state that each prefix leads to."""
-        table = checked_table(alphabet, delta, len(labels), start)
+        alphabet, table = checked_table(alphabet, delta, len(labels), start)
         names = sorted(set(labels))
         column = {name: number for number, name in enumerate(names)}
         answers = [(column[label],) for label in labels]
@@ -123,9 +126,10 @@ class Transducer:
 
     @staticmethod
     def mealy(
-        alphabet: Alphabet, delta: ArrayLike, labels: Sequence[Sequence[str]], start: int = 0
+        alphabet: AlphabetForm, delta: ArrayLike, labels: Sequence[Sequence[str]], start: int = 0
     ) -> Transducer:
         """Return the machine that gives `labels[state][letter]` at each letter, and no label at `bos`."""
+        alphabet, delta = checked_table(alphabet, delta, len(labels), start)
         if any(len(row) != len(alphabet) for row in labels):
             raise InputError("a Mealy machine needs a label for each state and letter")
         names = sorted({label for row in labels for label in row})
@@ -215,6 +219,34 @@ class Transducer:
             state = self.rows[state][letter]
         return found + [[] for _ in range(len(symbols) + 1 - len(found))]
 
+    def to_networkx(self) -> networkx.MultiDiGraph:
+        """Return the state diagram: a node for each state, and an edge for each state and letter.
+
+        An edge's key is its letter's index in `alphabet.letters`, and its `label` shows that letter. A node
+        has `start`. In a DFA it has `accepting` too; in any other machine each edge has its `outputs`.
+
+        >>> list(Transducer.mealy("a", [[0]], [["x"]]).to_networkx().edges(data=True))
+        [(0, 0, {'label': 'a', 'outputs': ['x']})]
+        """
+        import networkx
+
+        graph, labels = networkx.MultiDiGraph(), list(map(str, self._alphabet.letters))
+        graph.add_nodes_from((state, {"start": state == 0}) for state in range(self.states))
+        for state, row in enumerate(self.rows):
+            if self.output.at_eos:
+                graph.nodes[state]["accepting"] = bool(self.answer([], state))
+            for letter, target in enumerate(row):
+                graph.add_edge(state, target, letter, label=labels[letter])
+                if not self.output.at_eos:
+                    graph[state][target][letter]["outputs"] = self.output.named(self.answer([letter], state))
+        return graph
+
+    def _repr_svg_(self) -> str:
+        """Return the picture that a notebook shows."""
+        import synth
+
+        return synth.picture(self)
+
     def to_json(self) -> dict[str, Any]:
         """Return the compact form in which jobs carry a machine."""
         return {
@@ -254,11 +286,17 @@ def by_state(
     return Transducer(alphabet, delta, output, answers, emits, start)
 
 
-def checked_table(alphabet: Alphabet, delta: ArrayLike, states: int, start: int) -> NDArray[np.int64]:
-    """Return a table of transitions as an array, or raise `InputError` if it is not complete."""
-    table = np.asarray(delta, dtype=np.int64)
+def checked_table(
+    alphabet: AlphabetForm, delta: ArrayLike, states: int, start: int
+) -> tuple[Alphabet, NDArray[np.int64]]:
+    """Return the alphabet and the transitions as an array, or raise `InputError` if they are not complete."""
+    try:
+        table = np.asarray(delta, dtype=np.int64)
+    except (TypeError, ValueError) as error:
+        raise InputError("a DFA's transitions are rows of state numbers, all of one length") from error
+    alphabet = as_alphabet(alphabet, table.shape[-1] if table.ndim else 0)
     if table.shape != (states, len(alphabet)):
         raise InputError("a DFA needs a row for each state and a column for each letter")
     if not 0 <= start < states or ((table < 0) | (table >= states)).any():
         raise InputError(f"a DFA's states must be numbered from 0 to {states - 1}")
-    return table
+    return alphabet, table

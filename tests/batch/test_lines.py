@@ -110,7 +110,7 @@ def test_a_folder_of_machines_compiles_to_labels_and_resumes(tmp_path):
     assert first.to_json()["proofs"] == {"proved": 2, "unknown": 0}
     assert synth.Compiled.load(tmp_path / "out" / "mealy").dfa.outputs("aa") == [[], ["y"], ["z"]]
     assert json.loads((tmp_path / "out/moore/config.json").read_text())["output"]["names"] == ["x", "y"]
-    assert run(require_proof=True).resumed == 3
+    assert run().resumed == 3
     assert statuses(run(classify_only=True).lines) == expected
     assert [line["status"] for line in run(True, predict="verdict").lines] == ["invalid", "invalid", "done"]
 

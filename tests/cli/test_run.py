@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import pytest
 
+import synth
 from synth.base.errors import InputError
 from synth.driver.pipeline import compile_task
 from synth.driver.task import Task
@@ -375,6 +376,27 @@ def test_no_words_give_an_empty_document(run_list, ab):
     assert json.loads(outcome.out)["results"] == [] and "holds no words" in outcome.err
 
 
-def test_a_column_that_is_a_class_keeps_its_own_escapes(cli, tmp_path):
-    cli("compile", "a.", "--predict", "next", "-o", tmp_path / "next")
-    assert r"[^\na]" in cli("run", tmp_path / "next", "a", "--prefixes").out
+@pytest.mark.parametrize(
+    ("pattern", "row"),
+    [
+        ("a.", r"a [^\na],a"),
+        (r"[a-z ]+\.", "[␣a-z] [␣a-z],‘.’"),
+        (r"[-0-9a]\d?,", r"[\-a],[0-9] ‘,’,[0-9],\d−[0-9]"),
+    ],
+)
+def test_a_column_is_escaped_once(cli, tmp_path, pattern, row):
+    cli("compile", pattern, "--predict", "next", "-o", tmp_path / "next")
+    assert cli("run", tmp_path / "next", "a", "--prefixes").out.splitlines()[2].split() == [
+        "next",
+        *row.split(),
+    ]
+
+
+def test_attention_changes_the_kind_of_the_heads(cli, tmp_path):
+    model = compiled("(a(ab)*b)*")[1]
+    write_folder(tmp_path, model_files(model))
+    words = ["ab" * 200 + "aabb", "aabb" * 100, "aabb" * 100 + "b", "abab"]
+    as_sharp = "".join("-+"[x] for x in synth.run(model.with_attention("sharp"), words))
+    assert verdicts(cli("run", tmp_path, *words, "--attention", "soft")) == "++-+"
+    assert verdicts(cli("run", tmp_path, *words, "--attention", "sharp")) == as_sharp != "++-+"
+    assert cli("run", tmp_path, "ab", "--attention", "sliding").code == 2

@@ -209,10 +209,9 @@ def test_an_alphabet_beside_a_wrapped_automaton_counts():
     assert read_automaton(text).dfa.complement().accepts("b")
 
 
-def test_a_symbol_with_a_space_gets_a_note():
+def test_a_symbol_with_a_space_can_be_typed():
     reading = read_automaton(dot('p -> q [label="log in"]'))
-    assert reading.dfa.accepts(["log in"])
-    assert "cannot be typed" in reading.notes[-1]
+    assert reading.dfa.accepts(["log in"]) and reading.dfa.accepts("log␣in")
 
 
 def test_xml_may_declare_an_old_encoding():

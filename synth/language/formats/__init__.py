@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict, Unpack, assert_never
+from typing import Any, TypedDict, Unpack, assert_never
 
 from synth.base.errors import InputError
 from synth.base.kinds import Predict
@@ -21,10 +21,11 @@ from synth.language.formats.languages import language_reading
 from synth.language.formats.machines import machine_reading
 from synth.language.formats.writing import write_dot, write_jflap, write_json
 from synth.language.formulas.propositions import members
-from synth.language.reading import Reading
+from synth.language.reading import Reading, as_machine, text_or_symbols
 from synth.language.transducer import Transducer
 from synth.system.atomic import write_file
 from synth.text.decoding import decode, read_bytes
+from synth.text.documents import strict_json
 from synth.text.tables import spreadsheet_text
 from synth.text.wording import quoted
 
@@ -81,21 +82,22 @@ def read_machine_file(path: str | os.PathLike[str], **options: Unpack[ReadOption
 def read_written(content: bytes, where: str = "the automaton") -> Transducer:
     """Return the very DFA or machine that `write_automaton` gave as JSON, whatever its size."""
     room = max(len(content), 1)
-    labelled = b'\n  "outputs": {' in content
+    document = strict_json(decode(content, where), where)
+    labelled = isinstance(document, dict) and "outputs" in document
     diagram = _diagram(content, where, labelled, limits=Limits(file_bytes=room, states=room))
     if not labelled:
         return language_reading(diagram).dfa
     return machine_reading(diagram, diagram.output.kind if diagram.output else Predict.LABELS).dfa
 
 
-def write_automaton(dfa: Transducer, format: str = "json") -> str:
-    """Return a DFA, or a machine with outputs, as `json`, `dot` or `jflap` text that reads back the same."""
+def write_automaton(dfa: Any, format: str = "json") -> str:
+    """Return a language in any form, or a machine with outputs, as `json`, `dot` or `jflap` text."""
     if format not in _WRITERS:
         raise InputError(f"unknown format {quoted(format)}; choose one of {', '.join(_WRITERS)}")
-    return _WRITERS[format](dfa)
+    return _WRITERS[format](as_machine(dfa))
 
 
-def save_automaton(dfa: Transducer, path: str | os.PathLike[str]) -> None:
+def save_automaton(dfa: Any, path: str | os.PathLike[str]) -> None:
     """Write DOT to a `.dot` or `.gv` file, JFLAP to a `.jff` or `.jflap` file, and JSON to any other."""
     write_file(path, write_automaton(dfa, _SUFFIXES.get(Path(path).suffix.lower(), "json")).encode())
 
@@ -118,6 +120,7 @@ def _diagram(
     if start is not None and not isinstance(start, str):
         raise InputError(f"the start state is named by text, not by {quoted(start)}")
     named = None if format is None else format_named(format)
+    alphabet = None if alphabet is None else text_or_symbols(alphabet)
     diagram = Diagram(Budget(limits, where), alphabet, named, start, labelled)
     text = content.lstrip("\ufeff") if isinstance(content, str) else _text_of(content, diagram)
     found = detect(text, diagram)

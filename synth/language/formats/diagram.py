@@ -6,10 +6,10 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple, NoReturn
 
 from synth.base.errors import InputError
-from synth.language.alphabet import Alphabet, Letter
+from synth.language.alphabet import Letter
 from synth.language.budget import Budget
 from synth.language.formats.kinds import Format
-from synth.language.reading import declared_symbols, outside_alphabet, typing_notes
+from synth.language.reading import declared_symbols, outside_alphabet
 from synth.language.transducer import Output
 from synth.text.wording import quoted
 
@@ -94,9 +94,10 @@ class Diagram:
         """Tell the user how something was read, once for each topic."""
         self._notes.setdefault(topic, text)
 
-    def notes(self, alphabet: Alphabet) -> tuple[str, ...]:
-        """Return all notes on a finished reading with this alphabet."""
-        return (*self._notes.values(), *typing_notes(alphabet))
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """All notes so far."""
+        return tuple(self._notes.values())
 
     def user_declared(self, symbol: str) -> bool:
         """Return whether the user's alphabet has this very symbol."""

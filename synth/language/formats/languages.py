@@ -33,4 +33,4 @@ def language_reading(diagram: Diagram) -> Reading[Dfa]:
     dfa = determinise(nfa)
     if diagram.finals and not dfa.accepting.any():
         diagram.note("finals", "no accepting state can be reached, so the language is empty")
-    return Reading(dfa, diagram.notes(dfa.alphabet))
+    return Reading(dfa, diagram.notes)

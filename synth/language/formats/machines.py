@@ -52,7 +52,7 @@ def machine_reading(diagram: Diagram, kind: Predict = Predict.LABELS) -> Reading
         emits = np.column_stack([ends, np.arange(delta.size).reshape(delta.shape)])
         machine = Transducer(alphabet, delta, output, [*answers, []], emits)
     diagram.budget.limits.require("states", machine.states, diagram.budget.where)
-    return Reading(machine, diagram.notes(machine.alphabet))
+    return Reading(machine, diagram.notes)
 
 
 def _reachable_table(

@@ -15,6 +15,7 @@ from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Letter
 from synth.language.dfa import Dfa
 from synth.language.exploration import explore
 from synth.language.formats.labels import is_plain_symbol
+from synth.language.operations import state_names
 from synth.language.transducer import Output, Transducer
 from synth.text.wording import quoted
 
@@ -58,7 +59,7 @@ def write_json(machine: Transducer) -> str:
         columns = [(letter.example, index) for index, letter in enumerate(letters)]
         classes = {letter.example: letter.to_json() for letter in letters}
         head = {"format_version": JSON_VERSION, "symbol_classes": classes}
-    names = [f"q{state}" for state in range(len(table.rows))]
+    names = state_names(machine.alphabet, len(table.rows))
     head |= {"states": names, "input_symbols": [symbol for symbol, _ in columns], "initial_state": names[0]}
     if table.accepting is not None:
         head["final_states"] = [name for name, final in zip(names, table.accepting, strict=True) if final]

@@ -18,7 +18,7 @@ from synth.language.formulas.progression import Truth
 from synth.language.formulas.propositions import Propositions, members, symbol_of
 from synth.language.formulas.syntax import parse_formula
 from synth.language.formulas.translation import formula_dfa
-from synth.language.reading import Reading, declared_symbols, typing_notes
+from synth.language.reading import Reading, declared_symbols
 from synth.text.wording import quoted
 
 _WHERE = "the formula"
@@ -72,7 +72,7 @@ def read_formula(
     budget.spend(len(symbols) * len(formula.atoms))
     truth = _truth(formula, symbols, propositions)
     dfa = formula_dfa(formula, symbols, truth, budget, at_last=at_last)
-    notes += [*_hints(formula, at_last), *typing_notes(dfa.alphabet)]
+    notes += _hints(formula, at_last)
     if never := [atom for atom, holds in truth.items() if not holds.any()]:
         notes.append(f"the atom {quoted(never[0])} holds at no symbol of the alphabet")
     if not dfa.accepting.any():

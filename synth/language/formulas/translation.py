@@ -66,7 +66,7 @@ def _progress(
         mirrored = {n: x._replace(operator=_MIRROR.get(x.operator, x.operator)) for n, x in nodes.items()}
         backwards = Progression(*_at_first(mirrored, literal, not at_last), alphabet, truth, budget)
         if backwards.ends_within(_FEW_STATES):
-            return reversal(backwards.dfa(), budget.limits, budget.where)
+            return reversal(backwards.dfa(), budget)
     return forwards.dfa()
 
 
