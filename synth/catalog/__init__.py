@@ -24,6 +24,7 @@ __all__ = [
     "damaged_entries",
     "entries",
     "find_entry",
+    "has_entry",
     "matches",
     "read_entry",
     "remove_entry",
@@ -74,6 +75,15 @@ def find_entry(name: str) -> Entry:
     close = difflib.get_close_matches(name.lower()[:80], [entry.name for entry in entries()])
     advice = f"did you mean {' or '.join(close)}?" if close else "`synth catalog list` shows the names"
     raise InputError(f"the catalog has no entry {name[:80]!r}; {advice}")
+
+
+def has_entry(name: str) -> bool:
+    """Return whether an entry has this name, in any case. Any number after a family's name counts.
+
+    >>> has_entry("Parity"), has_entry("dyck-7"), has_entry("(ab)*")
+    (True, True, False)
+    """
+    return own.is_name(name) and (own.own_path(name) is not None or _is_shipped(name.lower()))
 
 
 def read_entry(
