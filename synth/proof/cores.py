@@ -123,8 +123,9 @@ class SlidingCores:
 class FoldingCore(_LayerCore):
     """Soft and sharp heads remember an accumulator (n, d) for each query that can come (Proposition 9).
 
-    A *latch* is a head whose every write, under every query, adds (1, 1) or (0, 0). Then n = d, which
-    stops at 2ᵖ and so never overflows: the head reads 1 from its first (1, 1) on, and one bit tells all.
+    A *latch* is a head whose every write adds (0, 0) under all queries, or under each some (w, w) with
+    0 < w ≤ W, where W is a power of two and 2ᵖW is finite. Then n = d, which stops at 2ᵖW at the latest:
+    the head reads 1 from its first (w, w) on, and one bit tells all.
     """
 
     overwrites = False
@@ -134,8 +135,9 @@ class FoldingCore(_LayerCore):
         self._sharp = maps.layer.attention is Head.SHARP
         weights, self._key, self._query = self._weigh(limits, where)
         v = self._v.reshape(len(self._v), *maps.layer.b_V.shape)
-        ones, zeros = ((weights == w).all(axis=1)[self._key] for w in (1, 0))
-        sets, holds = ones & (v == 1).all(axis=2), zeros & np.isfinite(v).all(axis=2)
+        most = 2.0 ** math.floor(math.log2(audit.format.largest)) * audit.format.u
+        small, zeros = (x.all(axis=1)[self._key] for x in ((weights > 0) & (weights <= most), weights == 0))
+        sets, holds = small & (v == 1).all(axis=2), zeros & np.isfinite(v).all(axis=2)
         self._latches = (sets | holds)[np.append(below.at_letter, True)].all(axis=0)
         self.only_latches = bool(self._latches.all())
         self._sets = np.packbits(sets[:, self._latches], axis=1)

@@ -10,7 +10,9 @@ from synth.algebra import analyse
 from synth.base.errors import LimitError
 from synth.base.kinds import DTYPES, PROFILE_CLASS
 from synth.base.limits import Limits
+from synth.language.alphabet import Alphabet
 from synth.model import reference
+from synth.model.form import Affine, Layer, Model
 from synth.proof import stacking, tables
 from synth.proof.extraction import extract
 from synth.proof.tables import minimal
@@ -144,3 +146,31 @@ def test_both_ways_of_searching_a_layer_give_the_language(pattern, monkeypatch):
     for cells in (0, 2**20):
         monkeypatch.setattr(stacking, "_TABLE_CELLS", cells)
         assert extract(compiled.model) == compiled.dfa
+
+
+def one_head(dtype, attention, scores):
+    """Return a model over `ab` that accepts once its head, whose value is always 1, reads more than 1/2."""
+    W_E = np.array([[-128, 0], [-128, 0], *([score, 0] for score in scores)])
+    zeros, one = np.zeros((1, 2, 1)), np.ones((1, 1))
+    layer = Layer(attention, zeros, np.array([[[1], [0]]]), zeros, one, 0 * one, one, np.array([[[0, 1]]]))
+    unembed = Affine(np.array([[0], [2]]), np.array([-1]))
+    return Model(dtype, attention, Alphabet.of("ab"), W_E, (layer,), unembed)
+
+
+@pytest.mark.parametrize("attention", ["sharp", "soft"])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_latch_may_have_any_weight_that_cannot_overflow(dtype, attention):
+    model = one_head(dtype, attention, (1.5, -128))
+    assert extract(model, Limits(explored_states=20)) == language("b*a[ab]*")
+
+
+@pytest.mark.parametrize("attention", ["sharp", "soft"])
+@pytest.mark.parametrize(
+    ("dtype", "scores"), [("float8_e4m3fn", (2.5, 2.75, 3, 3.25, 3.5, 4)), ("float8_e5m2", (7, 8, 10))]
+)
+def test_a_head_whose_weights_overflow_in_the_end_is_no_latch(dtype, scores, attention):
+    found = [(model := one_head(dtype, attention, (score, -128)), extract(model)) for score in scores]
+    assert all(Oracle(model).first_error(dfa, "ab") is None for model, dfa in found)
+    assert found[0][1] == language("b*a[ab]*")
+    # A sharp head skips the step to NaN, which is what overflow gives in this type.
+    assert found[-1][1] != found[0][1] or (dtype, attention) == ("float8_e4m3fn", "sharp")
