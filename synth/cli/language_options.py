@@ -1,6 +1,7 @@
 """The options that name a language, which every command that takes one shares."""
 
 import functools
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 
 from synth.base.errors import InputError
 from synth.cli.panels import option
+from synth.driver.bare import bare_pattern
 from synth.driver.spec import LanguageSpec
 
 
@@ -21,7 +23,9 @@ def optional_language(
     ] = None,
     regex: Annotated[
         str | None,
-        option("--regex", "The pattern, also one that starts with a dash.", "Language", "PATTERN"),
+        option(
+            "--regex", "The pattern, taken as it is typed, whatever it looks like.", "Language", "PATTERN"
+        ),
     ] = None,
     file: Annotated[
         Path | None,
@@ -36,15 +40,15 @@ def optional_language(
         bool, option("--complement", "Take the complement over the alphabet.", "Language")
     ] = False,
     syntax: Annotated[
-        str,
+        str | None,
         option(
             "--syntax",
-            "python; textbook, with + for union, & and ~; or a temporal formula that holds at the first "
-            "position (ltl) or at the last (past-ltl).",
+            "python (the default); textbook, with + for union, & and ~; or a temporal formula that holds at "
+            "the first position (ltl) or at the last (past-ltl).",
             "Language",
             "SYNTAX",
         ),
-    ] = "python",
+    ] = None,
     propositions: Annotated[
         bool, option("--propositions", "A symbol is a set of the formula's atoms, such as {p,q}.", "Language")
     ] = False,
@@ -76,7 +80,7 @@ def optional_language(
     how: dict[str, Any] = {
         "alphabet": alphabet,
         "complement": complement,
-        "syntax": syntax,
+        "syntax": LanguageSpec.syntax if syntax is None else syntax,
         "propositions": propositions,
         "reverse": reverse,
         "up_to": up_to,
@@ -88,7 +92,9 @@ def optional_language(
         if given := [key for key, value in how.items() if value != getattr(LanguageSpec, key)]:
             raise InputError(f"--{given[0].replace('_', '-')} needs a language: a pattern, --file or --name")
         return None
-    if syntax != "python" and regex is None:
+    if pattern is not None and syntax is None and file is None and name is None:
+        return replace(bare_pattern(pattern), **how)
+    if how["syntax"] != "python" and regex is None:
         raise InputError("--syntax applies to a pattern, not to --file or --name")
     return LanguageSpec(regex=regex, file=file, name=name, **how)
 

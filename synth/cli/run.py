@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import math
 import os
+import re
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from synth.model.form import Model, Slot
     from synth.runner.simulator import Simulator
 
+_LIST_NAME = re.compile(r"[\w ./\\:~-]*\w\.(?:txt|csv|tsv|jsonl?|tok|words)", re.IGNORECASE)
 _MOST_NOTES = 20  # on words with a symbol outside the alphabet
 _MOST_DISAGREEMENTS = 5  # lines that the note on labels names
 
@@ -89,8 +92,7 @@ def run(
         given = next(name for name in describing if describing[name])
         raise InputError(f"{given} describes the file of --words, and none was given")
     model = load_model(folder) if attention is None else load_model(folder).with_attention(attention)
-    if file is None and typed and len(typed) == 1 and os.path.isfile(typed[0]):
-        note(f"note: {typed[0]} was read as a word; to run the words in that file, use --words")
+    _refuse_file_names(typed or [], model.alphabet)
     listed = None if file is None else _read_list(file, model.alphabet, layout, json_lines, labels)
     if order != LEFT_TO_RIGHT and needs_left_to_right(model):
         note(
@@ -111,6 +113,21 @@ def run(
             sys.stdout.flush()
     for text in runner.closing_notes():
         note(f"note: {text}")
+
+
+def _refuse_file_names(typed: list[str], alphabet: Alphabet) -> None:
+    """Refuse a word that is plainly the name of a list, even where the alphabet can spell it."""
+    for word in typed:
+        is_foreign, has_suffix = alphabet.encode(word) is None, _LIST_NAME.fullmatch(word)
+        if (
+            (is_foreign or has_suffix)
+            if os.path.isfile(word)
+            else (is_foreign and has_suffix and len(typed) == 1)
+        ):
+            raise InputError(
+                f"{word!r} looks like a file's name: give --words {shlex.quote(word)} to run the words in "
+                "that file; to run the name itself as a word, put it on a line of the file of --words"
+            )
 
 
 def _simulator(folder: Path, model: Model, order: str) -> Simulator:

@@ -11,6 +11,7 @@ from synth.base.errors import InputError
 from synth.base.kinds import Predict
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.cascade.form import Cascade
+from synth.driver.bare import bare_pattern
 from synth.driver.spec import LanguageSpec
 from synth.language import Reading, from_automata_lib, over_alphabet
 from synth.language.alphabet import AlphabetForm
@@ -39,7 +40,7 @@ def read_language(
     if alphabet is not None:
         alphabet = text_or_symbols(alphabet)
     if isinstance(language, str):
-        language = LanguageSpec(regex=language)
+        language = bare_pattern(language)
     elif isinstance(language, os.PathLike):
         language = LanguageSpec(file=Path(language))
     if isinstance(language, LanguageSpec):

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from synth.base.errors import InputError
-from synth.language.alphabet import Alphabet, AlphabetForm, Letter
+from synth.language.alphabet import SET_OR_WORD, Alphabet, AlphabetForm, Letter, sorted_set
 from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
 from synth.text.wording import quoted
 
-_RANGE = re.compile(r"[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]")
-
+_RANGE = re.compile(r"(?=(\w)(-|–|\.\.\.?|…)(\w))")
+_BRACKETED = re.compile(r"\[[\w ,-]+\]|\{[\w ,-]+\}")
+_SEPARATORS = " ,;|"
 
 M = TypeVar("M", bound=Transducer, covariant=True)
 
@@ -48,24 +49,66 @@ def text_or_symbols(alphabet: AlphabetForm) -> str | tuple[str, ...]:
     return listed
 
 
-def declared_symbols(alphabet: str | Sequence[str], used: Letter) -> tuple[Letter, list[str]]:
+def declared_symbols(alphabet: AlphabetForm, used: Letter) -> tuple[Letter, list[str]]:
     """Return the symbols that the user declared, with notes. `used` are those that the language names.
 
-    Text is a symbol a character, unless some of `used` have several: then spaces separate them.
+    Text has a symbol for each character, unless some of `used` have several: then spaces separate them.
+    Raises `InputError` for text that seems to hold a range, separators or brackets.
     """
     if not isinstance(alphabet, str):
         return Letter.of(text_or_symbols(alphabet)), []
-    if used.names:
-        return Letter.of(alphabet.split()), []
+    words = spaced_symbols(alphabet)
+    lists_words = len(words) > 1 and used and set(map(len, words)) != {1} and not used - Letter.of(words)
+    if used.names or lists_words:
+        if ranges := [x for x in words if len(x) == 3 and _ranges(x, used) and x not in used.names]:
+            raise InputError(f"the alphabet has {ranges[0]!r}, and ranges are not read; list the symbols")
+        return Letter.of(words), []
+    _refuse_notation(alphabet, used)
     alphabet, notes = _with_accents(alphabet, used)
-    symbols = Letter.of(alphabet)
-    suspects = [c for c in " ," if c in alphabet[1:-1]] + ["-"] * bool(_RANGE.search(alphabet))
-    if strays := Letter.of(suspects) - used:
-        notes.append(
-            f"each character of the alphabet {quoted(alphabet)} is a symbol, "
-            f"{' and '.join(map(repr, strays))} too: it has no separators or ranges"
-        )
-    return symbols, notes
+    return Letter.of(alphabet), notes
+
+
+def spaced_symbols(text: str) -> list[str]:
+    """Return the symbols of a text that has spaces between them. A set such as {p, q} is one symbol."""
+    sets = SET_OR_WORD.findall(text)
+    return list(map(sorted_set, sets)) if all(x[0] + x[-1] == "{}" for x in sets) else text.split()
+
+
+def _ranges(text: str, used: Letter) -> dict[str, str]:
+    """Return each range in a text, such as a-z, with its characters.
+
+    It is no range if the language names its sign and both its ends, and nothing between them.
+    """
+    found = {}
+    for first, sign, last in _RANGE.findall(text):
+        if first < last and unicodedata.category(first) == unicodedata.category(last):
+            members = Letter(((ord(first), ord(last)),))
+            if Letter.of(sign) - used or members - used != members - Letter.of([first, last]):
+                found[first + sign + last] = "".join(members)
+    return found
+
+
+def _refuse_notation(text: str, used: Letter) -> None:
+    """Refuse an alphabet whose characters seem to be notation, and show how to write each meaning."""
+    ranges = _ranges(text, used)
+    listed = text[1:-1] if _BRACKETED.fullmatch(text) else text
+    between = {c for c in _SEPARATORS if c in listed[1:-1] and (listed.count(c) > 1 or len(listed) <= 4)}
+    escapes = {"\\"} if re.search(r"\\[dnstw]", text) else set()
+    signs = set(Letter.of((set(text) - set(listed)) | between | escapes) - used)
+    if not (ranges or signs):
+        return
+    meant = text
+    for written, members in ranges.items():
+        meant = meant.replace(written, members)
+    meant = "".join(c for c in meant if c not in signs)
+    signs |= {c for written in ranges for c in written[1:-1]}
+    literal = "".join(sorted(dict.fromkeys(text), key=lambda c: (c in signs, c in "[{")))
+    example = "" if escapes or len(meant) > 100 else f", as in {meant!r}"
+    raise InputError(
+        f"the alphabet {quoted(text)} is ambiguous, since it cannot have ranges, separators, brackets or "
+        f"escapes. Write just the characters{example}; or, if {' and '.join(map(repr, sorted(signs)))} "
+        f"should be among them, write {quoted(literal)}"
+    )
 
 
 def _with_accents(alphabet: str, used: Letter) -> tuple[str, list[str]]:
@@ -89,7 +132,7 @@ def _with_accents(alphabet: str, used: Letter) -> tuple[str, list[str]]:
     return "".join(clusters), notes[:1]
 
 
-def over_alphabet(dfa: Dfa, alphabet: str | Sequence[str]) -> Reading:
+def over_alphabet(dfa: Dfa, alphabet: AlphabetForm) -> Reading:
     """Return the same words over a larger alphabet. Leaving out one of the DFA's symbols is an error.
 
     >>> everything = Dfa(Alphabet.of("a"), [[0]], [True])

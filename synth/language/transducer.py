@@ -11,6 +11,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -197,6 +198,10 @@ class Transducer:
         for letter in letters:
             state = rows[state][letter]
         return state
+
+    def states_along(self, letters: Iterable[int]) -> list[int]:
+        """Return the start state, and the state after each letter."""
+        return list(accumulate(letters, lambda state, letter: self.rows[state][letter], initial=0))
 
     def answer(self, letters: Sequence[int], state: int = 0) -> Answer:
         """Return the columns that are on once these letters have been read."""

@@ -184,9 +184,13 @@ def test_long_names_are_wrapped_so_that_a_trace_fits_the_screen(cli, ab, tmp_pat
     assert max(map(len, text.splitlines())) <= 80 and text.split().count("long") == 20
 
 
-def test_a_file_s_name_given_as_a_word_gets_a_hint(cli, ab):
-    outcome = cli("run", ab, ab / "config.json")
-    assert outcome.out == "reject\n" and "use --words" in outcome.err
+def test_a_file_s_name_given_as_a_word_is_refused(cli, ab, listing, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for words in ([ab / "config.json"], ["ab", listing("ab")], ["absent.txt"]):
+        outcome = cli("run", ab, *words)
+        assert (outcome.code, outcome.out) == (2, "") and "--words" in outcome.err
+    (tmp_path / "ab").touch()
+    assert verdicts(cli("run", ab, "ab")) == "+"
 
 
 @pytest.mark.parametrize(

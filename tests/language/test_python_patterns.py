@@ -118,16 +118,9 @@ def test_a_declared_alphabet_narrows_and_widens():
 @pytest.mark.parametrize(
     ("pattern", "alphabet", "note"),
     [
-        ("(a+b)*", None, "--syntax textbook"),
-        ("~(ab)", None, "--syntax textbook"),
-        ("Σ*a", None, "--syntax textbook"),
-        ("dfa/even.jff", None, "--file"),
-        ("/^a$/i", None, "slashes"),
-        ("[[:alpha:]]", None, "POSIX"),
+        ("[[:alpha:]]^", None, "matches no word"),
         ("a^b", None, "matches no word"),
         ("a|c", "ab", "names c, which the alphabet lacks"),
-        ("ab", "a,b", "',' too"),
-        ("a*", "a-z", "'-' too"),
     ],
 )
 def test_a_likely_slip_gets_a_note_and_no_warning(pattern, alphabet, note):

@@ -63,10 +63,10 @@ def test_random_expressions_agree_with_operations_on_sets():
 @pytest.mark.parametrize(
     ("pattern", "letters"), [("eps + a", "eps"), ("a U b", "U"), ("(ab)'", "'"), ("φ*", "φ")]
 )
-def test_letters_that_some_authors_use_as_signs_get_a_note(pattern, letters):
-    assert (
-        read_pattern(pattern, syntax="textbook").notes[0].startswith(f"{letters} was read as plain letters")
-    )
+def test_letters_that_some_authors_use_as_signs_are_refused(pattern, letters):
+    with pytest.raises(InputError, match=f"{letters} may be a sign or letters") as refusal:
+        read_pattern(pattern, syntax="textbook")
+    assert read_pattern(str(refusal.value).split()[-1], syntax="textbook").dfa.accepts(letters)
 
 
 def test_an_escaped_operator_is_a_letter():

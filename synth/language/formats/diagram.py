@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple, NoReturn
 
@@ -9,7 +10,7 @@ from synth.base.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.budget import Budget
 from synth.language.formats.kinds import Format
-from synth.language.reading import declared_symbols, outside_alphabet
+from synth.language.reading import declared_symbols, outside_alphabet, spaced_symbols
 from synth.language.transducer import Output
 from synth.text.wording import quoted
 
@@ -54,10 +55,10 @@ class Diagram:
         self.free_labels: set[str] = set()  # the labels read so far that the user's alphabet does not list
         self.unknown_keys: dict[str, str] = {}  # of a JSON file, each with its first place
         # Text without a space is a symbol a character: the alphabet `ab` has no symbol "ab".
-        spaced = alphabet.split() if isinstance(alphabet, str) else []
-        self._given = set(spaced if len(spaced) > 1 else ())
-        if alphabet is not None:
-            self._given.update(declared_symbols(alphabet, Letter())[0])
+        self._given = set(alphabet or ())
+        if isinstance(alphabet, str):
+            spaced = spaced_symbols(alphabet)
+            self._given.update(unicodedata.normalize("NFC", alphabet), spaced if len(spaced) > 1 else ())
         self._places: dict[Letter, str] = {}
         self._notes: dict[str, str] = {}
 
@@ -168,7 +169,8 @@ class Diagram:
         """Return the symbols of a range or guard that are in the user's alphabet; all, if none was given."""
         if self.alphabet is None:
             return symbols
-        return symbols - (symbols - declared_symbols(self.alphabet, symbols)[0])
+        given = self._given.union(self.alphabet.split() if isinstance(self.alphabet, str) else ())
+        return symbols - (symbols - Letter.of(given))
 
     def other_symbols(self, wildcard: str, place: str) -> Letter:
         """Return the symbols of the user's alphabet that the file has not named."""

@@ -11,6 +11,7 @@ from synth.language.formats.diagram import Diagram
 from synth.language.formulas.form import Formula
 from synth.language.formulas.propositions import Propositions, members
 from synth.language.formulas.syntax import parse_formula
+from synth.language.reading import spaced_symbols
 from synth.text.wording import quoted
 
 _WORD = re.compile(r'"[^"]*"|[\w.]+')
@@ -47,7 +48,9 @@ def read_guards(places: Mapping[str, str], diagram: Diagram) -> dict[str, Letter
     """Return the sets of propositions that satisfy each label. `places` says where each label stands."""
     guards = {text: _parse(text, place, diagram) for text, place in places.items()}
     names = {atom for guard in guards.values() for atom in guard.atoms}
-    for symbol in diagram.alphabet.split() if isinstance(diagram.alphabet, str) else diagram.alphabet or ():
+    for symbol in (
+        spaced_symbols(diagram.alphabet) if isinstance(diagram.alphabet, str) else diagram.alphabet or ()
+    ):
         if (held := members(symbol)) is None:
             diagram.refuse("", f"with guards a symbol is a set such as {{p,q}}, and not {quoted(symbol)}")
         names.update(held)

@@ -156,7 +156,7 @@ def add_expression(edge: Transition, diagram: Diagram) -> None:
         diagram.refuse(edge.place, f"the label {quoted(edge.label)} has operators that JFLAP does not know")
     with room_to_recurse(min(pattern.count("("), budget.limits.nesting)):
         try:
-            expression, _ = parse_textbook(pattern, budget)
+            expression = parse_textbook(pattern, budget)
         except InputError as error:
             diagram.refuse(
                 edge.place, f"the label {quoted(edge.label)} looks like an expression, but {error}"

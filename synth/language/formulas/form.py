@@ -8,7 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
+
+from synth.base.graphs import reachable
 
 TRUE = 1  # the literal; false is -TRUE
 _LONGEST_NAME = 200
@@ -73,12 +76,11 @@ class Formula:
 
     def below(self, literal: int) -> Iterator[tuple[int, Node]]:
         """Yield the number and node of each subformula of a literal, operands first and itself last."""
-        found, stack = {abs(literal)}, [abs(literal)]
-        while stack:
-            fresh = set(map(abs, self.nodes[stack.pop()].operands)) - found
-            found |= fresh
-            stack += fresh
-        return ((number, self.nodes[number]) for number in sorted(found))
+        return ((number, self.nodes[number]) for number in sorted(reachable(self._operands, [abs(literal)])))
+
+    @cached_property
+    def _operands(self) -> list[list[int]]:
+        return [[], *([abs(x) for x in node.operands] for node in self.nodes.values())]
 
     def name(self, literal: int) -> str:
         """Return a literal as it was written, or as the negation of what was written."""

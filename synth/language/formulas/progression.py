@@ -11,6 +11,10 @@ that `X` or `U` looks ahead to). A state is a tuple of Boolean functions of thos
 Reading a letter puts in the place of each variable its subformula's value at that letter, a function of the
 variables of the next cut. So past and future operators nest freely. The bits of the letter's number are
 variables too, tested first, so one substitution serves all letters.
+
+The variables are not independent: `g` implies `f U g`. Such implications are built into the function that
+stands for a subformula, so obligations that differ only by them are one state. Otherwise `a U b U c U …`
+would have a state for every set of its suffixes.
 """
 
 from __future__ import annotations
@@ -57,6 +61,8 @@ class Progression:
             for operand in node.operands:
                 mask |= self._memories_below[abs(operand)]
             self._memories_below[number] = mask
+        self._there = cache(self._holds_there)
+        self._implied = cache(self._implied_by)
         self._values: dict[int, int] = {}  # of the nodes that read no memory, and so never change
         self._evaluate(
             [number for number, mask in self._memories_below.items() if not mask], self._values, ()
@@ -86,9 +92,30 @@ class Progression:
 
     def _ahead(self, literal: int) -> int:
         """Return the function that says: there is a next position, and the literal holds there."""
+        return self._bdd.test(self._more, ZERO, self._there(literal))
+
+    def _holds_there(self, literal: int) -> int:
+        """Return the function that says, if there is a next position, that the literal holds there."""
         bdd = self._bdd
-        there = ONE if abs(literal) == TRUE else bdd.variable(self._last_variable - abs(literal))
-        return bdd.test(self._more, ZERO, there if literal > 0 else bdd.negation(there))
+        if literal < 0:
+            return bdd.negation(self._there(-literal))
+        holds = ONE if literal == TRUE else bdd.variable(self._last_variable - literal)
+        if self._nodes[literal].operator is Operator.UNTIL:
+            left, right = self._nodes[literal].operands
+            for failing in sorted(self._implied(-right)):
+                holds = bdd.choose(self._there(-failing), ONE, holds)
+            for needed in sorted(self._implied(left) & self._implied(right)):
+                holds = bdd.choose(self._there(needed), holds, ZERO)
+        return holds
+
+    def _implied_by(self, literal: int) -> frozenset[int]:
+        """Return the outermost `U` literals that a literal implies by its connectives alone."""
+        node = self._nodes[abs(literal)]
+        if node.operator is not Operator.AND:
+            return frozenset([literal] if node.operator is Operator.UNTIL else [])
+        left, right = (self._implied(x if literal > 0 else -x) for x in node.operands)
+        self._budget.spend(len(left) + len(right))
+        return left | right if literal > 0 else left & right
 
     def _step_from(self, memories: _State) -> tuple[Callable[[int], int], _State]:
         """Return the substitution that reads a letter after a cut with these memories, and the next ones."""

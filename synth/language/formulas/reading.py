@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from synth.base.errors import InputError
 from synth.base.limits import DEFAULT_LIMITS, Limits
-from synth.language.alphabet import Letter
+from synth.language.alphabet import Letter, sorted_set
 from synth.language.budget import Budget
 from synth.language.dfa import Dfa
 from synth.language.formulas.form import CONNECTIVES, FUTURE, PAST, TRUE, Formula, Operator
@@ -18,14 +18,20 @@ from synth.language.formulas.progression import Truth
 from synth.language.formulas.propositions import Propositions, members, symbol_of
 from synth.language.formulas.syntax import parse_formula
 from synth.language.formulas.translation import formula_dfa
-from synth.language.reading import Reading, declared_symbols
+from synth.language.reading import Reading, declared_symbols, spaced_symbols
 from synth.text.wording import quoted
 
 _WHERE = "the formula"
 _MIRRORED = {"F": "O", "G": "H"}
 _RUN_TOGETHER = re.compile(r"[a-z][0-9]*[USWRM][XFGYOH]*[a-z][0-9]*")
 _CAPITALISED = re.compile(r"\b(?!False\b)[XFGYOH](?!(?:true|false)\b)[a-z]{2}\w*")
-_CONSTANTS_ELSEWHERE = {"last": "!X true", "first": "!Y true", "tt": "true", "ff": "false"}
+_CONSTANTS_ELSEWHERE = {
+    "last": "!X true",
+    "first": "!Y true",
+    "start": "!Y true",
+    "tt": "true",
+    "ff": "false",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +74,7 @@ def read_formula(
         raise InputError(f"a formula is text, not {quoted(text)}")
     formula = parse_formula(text, limits)
     symbols, notes = _sets(formula, alphabet, limits) if propositions else _plain_symbols(formula, alphabet)
+    _refuse_constants(formula, at_last, () if alphabet is None else symbols)
     budget = Budget(limits, _WHERE)
     budget.spend(len(symbols) * len(formula.atoms))
     truth = _truth(formula, symbols, propositions)
@@ -126,7 +133,7 @@ def _sets(
     notes: list[str] = []
     if alphabet is not None:
         spaced = isinstance(alphabet, str) and any(c in alphabet for c in "{ ")
-        given = alphabet.split() if isinstance(alphabet, str) and spaced else alphabet
+        given = spaced_symbols(alphabet) if isinstance(alphabet, str) and spaced else alphabet
         declared, notes = declared_symbols(given, Letter.of(names))
         names = list(declared)
         if any(name.startswith("{") for name in names):
@@ -135,10 +142,10 @@ def _sets(
 
 
 def _listed_set(symbol: str) -> str:
-    if (names := members(symbol)) is None:
+    if (names := members(sorted_set(symbol))) is None:
         raise InputError(
             f"the alphabet has {quoted(symbol)}; with --propositions it lists either propositions, as in "
-            "'p q r', or sets of them without spaces inside, as in '{} {p} {p,q}'"
+            "'p q r', or sets of them, as in '{} {p} {p,q}'"
         )
     return symbol_of(names)
 
@@ -163,9 +170,20 @@ def _hints(formula: Formula, at_last: bool) -> Iterator[str]:
         word = capitalised[0]
         yield f'{word} was read as {word[0]} {word[1:]}; if it is one atom, write "{word}"'
     for atom in formula.atoms:
-        if f'"{atom}"' in formula.text:
-            continue
-        if atom in _CONSTANTS_ELSEWHERE:
-            yield f"{atom} was read as an atom; for the constant, write {_CONSTANTS_ELSEWHERE[atom]}"
-        elif _RUN_TOGETHER.fullmatch(atom):
+        if _RUN_TOGETHER.fullmatch(atom) and f'"{atom}"' not in formula.text:
             yield f"{atom} was read as one atom; an operator between two names needs spaces around it"
+
+
+def _refuse_constants(formula: Formula, at_last: bool, declared: Iterable[Letter]) -> None:
+    """Refuse an atom that other tools take for a constant, unless quotes or the alphabet settle it."""
+    doubtful = _CONSTANTS_ELSEWHERE.keys() & formula.atoms
+    if not (at_last or formula.uses(PAST)):
+        doubtful.discard("start")  # only logics of the past have it, and it is a natural name for an event
+    for symbol in (letter.example for letter in declared) if doubtful else ():
+        doubtful -= {symbol, *(members(symbol) or ())}
+    outside_quotes = re.sub(r'"[^"]*"', " ", formula.text)
+    if found := sorted(x for x in doubtful if re.search(rf"(?<![a-z0-9_]){x}\b", outside_quotes)):
+        raise InputError(
+            f"{found[0]} is ambiguous in a formula, since other tools take it for a constant: write "
+            f'{_CONSTANTS_ELSEWHERE[found[0]]} for the constant, or "{found[0]}" for an atom'
+        )

@@ -1,4 +1,4 @@
-"""The parser of temporal formulas, by operator precedence. docs/formulas.md has the grammar."""
+"""The parser of temporal formulas, by operator precedence. docs/languages.md has the grammar."""
 
 from __future__ import annotations
 
@@ -51,6 +51,7 @@ _CONSTANTS = {"true": TRUE, "True": TRUE, "TRUE": TRUE, "⊤": TRUE}
 _CONSTANTS |= {"false": -TRUE, "False": -TRUE, "FALSE": -TRUE, "⊥": -TRUE}
 _WORD = re.compile(r"[A-Z]\w{0,19}|\w+|\S")  # the bound keeps a long row of operators linear in time
 _SPACE, _QUOTED = re.compile(r"\s*"), re.compile(r'"([^"]*)"')
+_WEAK_ELSEWHERE = re.compile(r"[NZ](?![a-z]{2})")
 _SHOWN = 20  # characters before the place of an error
 
 
@@ -108,6 +109,13 @@ class _Parser:
         self._reduce(1)
         if self._waiting:
             self._refuse(f"a ) is missing for the ( at position {self._waiting[-1][1]}")
+        nexts = {self._text[start:end]: start for start, end, sign in reversed(self._signs) if sign == "X"}
+        if nexts.keys() >= {"X", "X[!]"}:
+            self._at = nexts["X"]
+            self._refuse(
+                "a bare X beside X[!] is ambiguous, since tools that write X[!] mean X as weak; write WX for "
+                "the weak next, or X[!] for the strong one"
+            )
         nodes = dict(enumerate(self._nodes.states, TRUE))
         return Formula(nodes, self._operands[0].literal, self._text, self._spans, self._signs)
 
@@ -173,6 +181,8 @@ class _Parser:
         advice = ""
         if word in ("0", "1"):  # other tools mean the constants, and automata over bits mean the symbols
             advice = f'; write "{word}" for the symbol, or {("false", "true")[int(word)]} for the constant'
+        elif _WEAK_ELSEWHERE.match(word) or self._text[: self._at].rstrip().endswith(("wX", "wY")):
+            advice = "; write WX for the weak next and WY for the weak previous, and quote any other atom"
         elif word[:1].isalnum() and not word[0].islower() and word not in _AFTER_OPERAND.by_spelling:
             advice = "; an atom starts with a lower-case letter, or stands in double quotes"
         self._refuse(f"expected {expected}, found {repr(word) if word else 'the end'}{advice}")

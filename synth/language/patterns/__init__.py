@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from synth.base.errors import InputError
 from synth.base.limits import DEFAULT_LIMITS, Limits
-from synth.language.alphabet import Letter
+from synth.language.alphabet import AlphabetForm, Letter
 from synth.language.budget import Budget
 from synth.language.patterns.construction import expression_dfa
 from synth.language.patterns.expression import atoms, room_to_recurse
-from synth.language.patterns.hints import formula_hints, python_hints
 from synth.language.patterns.python_syntax import parse_python
 from synth.language.patterns.textbook_syntax import depends_on_alphabet, parse_textbook
 from synth.language.reading import Reading, declared_symbols
@@ -22,7 +19,7 @@ _PARSERS = {"python": parse_python, "textbook": parse_textbook}
 def read_pattern(
     pattern: str,
     *,
-    alphabet: str | Sequence[str] | None = None,
+    alphabet: AlphabetForm | None = None,
     syntax: str = "python",
     limits: Limits = DEFAULT_LIMITS,
 ) -> Reading:
@@ -41,26 +38,22 @@ def read_pattern(
         raise InputError(f"a pattern is text, not {quoted(pattern)}")
     limits.require("pattern_length", len(pattern), "the pattern")
     budget = Budget(limits, "the pattern")
-    hints = (formula_hints(pattern) or python_hints(pattern)) if syntax == "python" else []
+    notes: list[str] = []
     with room_to_recurse(min(sum(map(pattern.count, "(~¬∼")), limits.nesting)):
-        try:
-            expression, notes = _PARSERS[syntax](pattern, budget)
-        except InputError as error:
-            raise InputError("; ".join([str(error), *(hints or formula_hints(pattern))])) from error
+        expression = _PARSERS[syntax](pattern, budget)
         written = [atom.symbols for atom in atoms(expression, looks=False) if atom.symbols is not None]
         symbols = Letter.union(list(dict.fromkeys(written)))
         if alphabet is not None:
-            symbols, more = _declared(alphabet, written)
-            notes += more
+            symbols, notes = _declared(alphabet, written)
         elif syntax == "textbook" and depends_on_alphabet(pattern):
             notes.append("Σ and ~ range over the letters that the pattern names; --alphabet gives others")
         dfa = expression_dfa(expression, symbols, budget)
     if not dfa.accepting.any():
         notes.append("the pattern matches no word" + " over this alphabet" * (alphabet is not None))
-    return Reading(dfa, (*hints, *notes))
+    return Reading(dfa, tuple(notes))
 
 
-def _declared(alphabet: str | Sequence[str], written: list[Letter]) -> tuple[Letter, list[str]]:
+def _declared(alphabet: AlphabetForm, written: list[Letter]) -> tuple[Letter, list[str]]:
     distinct = list(dict.fromkeys(written))
     # A class as wide as `.` or `\w` is there to be narrowed; a few characters were typed one by one.
     literals = Letter.union([x for x in distinct if len(x) <= 10])

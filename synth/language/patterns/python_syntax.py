@@ -29,7 +29,7 @@ from synth.language.patterns.outline import Outline, outline
 _REFUSED = {
     "GROUPREF": ("back-reference", "it can describe languages that are not regular"),
     "GROUPREF_EXISTS": ("conditional", "write its two cases as alternatives"),
-    "POSSESSIVE_REPEAT": ("possessive repeat", "a plain repeat has no second +"),
+    "POSSESSIVE_REPEAT": ("possessive repeat", "drop the +, or for a union use --syntax textbook"),
     "ATOMIC_GROUP": ("atomic group", "a plain group is (?:...)"),
 }
 _CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w"}
@@ -42,12 +42,11 @@ _LINE_END = Look(_LINE_START.body, negated=True)
 _WARNING_FILTERS = threading.Lock()
 
 
-def parse_python(pattern: str, budget: Budget) -> tuple[Expression, list[str]]:
-    """Return the pattern's tree, and as notes whatever `re` would warn of."""
+def parse_python(pattern: str, budget: Budget) -> Expression:
+    """Return the pattern's tree."""
     shape = outline(pattern)
     budget.limits.require("nesting", shape.depth, budget.where)
-    with _WARNING_FILTERS, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):  # of what later Pythons may change
         try:
             tree = _parser.parse(pattern)
         except re.error as error:
@@ -55,15 +54,9 @@ def parse_python(pattern: str, budget: Budget) -> tuple[Expression, list[str]]:
             raise InputError(f"the pattern is not valid{place}: {error.msg}") from error
         except (OverflowError, ValueError) as error:
             raise InputError(f"the pattern is not valid: {error}") from error
-    notes = [
-        f"{str(warning.message).lower()}: Python has no POSIX classes or set operations, "
-        "so these are plain characters of the class"
-        for warning in caught
-        if warning.category is FutureWarning
-    ]
     if tree.state.flags & 1:
         raise InputError("the pattern's template flag (?t) is not supported")
-    return _Translation(shape, budget).chain(tree, tree.state.flags), notes[:1]
+    return _Translation(shape, budget).chain(tree, tree.state.flags)
 
 
 class _Translation:

@@ -21,7 +21,7 @@ from synth.language.patterns.expression import (
     Repeat,
 )
 
-_TOKEN = re.compile(r"\\.|\^(?:[*+0-9]|\{(?:[*+]|[0-9]{1,18})\})|\S", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\^(?:[*+0-9]|\{(?:[*+]|[0-9]{1,18})\})|@epsilon|@empty_set|\S", re.DOTALL)
 # Text copied from a typeset paper has many forms of each sign.
 _FORMS = {
     "+": "|∣∪∨",
@@ -35,16 +35,19 @@ _FORMS = {
     "Σ": "∑𝛴𝚺",
 }
 _SPELLINGS = {form: sign for sign, forms in _FORMS.items() for form in forms}
+_SPELLINGS |= {"@epsilon": "ε", "@empty_set": "∅"}  # as FAdo writes them
 _CONSTANTS: dict[str, Expression] = {"ε": EMPTY_WORD, "∅": NOTHING, "Σ": ANY_SYMBOL}
 # These mean different things to different authors, so none is taken for a letter.
 _RESERVED = "[]{}.?$!^-\\,"
 _RESERVED_CATEGORIES = ("No", "Lm", "Mn", "Cf", "Sm")  # outside ASCII: powers, accents, invisibles, operators
-_LETTERS_OR_SIGN = re.compile(r"\b(?:eps(?:ilon)?|lambda|Sigma|empty)\b|(?<=\s)U(?=\s)|(?<!\\)[φϕΦø'′]")
+_LETTERS_OR_SIGN = re.compile(
+    r"(?<!@)\b(?:eps(?:ilon)?|lambda|[Ss]igma|empty(?:_?set)?)\b|@sigma[SP]|(?<=\s)U(?=\s)|(?<!\\)[φϕΦø'′]"
+)
 _ENDS_CHAIN = ("+", "&", ")", "")
 
 
-def parse_textbook(pattern: str, budget: Budget) -> tuple[Expression, list[str]]:
-    """Return the pattern's tree, with notes.
+def parse_textbook(pattern: str, budget: Budget) -> Expression:
+    """Return the pattern's tree.
 
     From tight to loose: `*` and powers, `~`, concatenation, `&`, `+`. White space is ignored.
     """
@@ -52,10 +55,15 @@ def parse_textbook(pattern: str, budget: Budget) -> tuple[Expression, list[str]]
     expression = parser.union(0) if parser.next else EMPTY_WORD
     if parser.next:
         parser.refuse("this ) closes no bracket")
-    notes = []
     if doubtful := _LETTERS_OR_SIGN.search(pattern):
-        notes.append(f"{doubtful[0]} was read as plain letters; the signs are ε, ∅, Σ, + and ~")
-    return expression, notes
+        letters = (
+            "·".join(doubtful[0]) if doubtful[0][1:] else "(U)" if doubtful[0] == "U" else f"\\{doubtful[0]}"
+        )
+        raise InputError(
+            f"the textbook pattern is ambiguous at position {doubtful.start()}: {doubtful[0]} may be a sign "
+            f"or letters; the signs are ε, ∅, Σ, + and ~, and for the letters write {letters}"
+        )
+    return expression
 
 
 def depends_on_alphabet(pattern: str) -> bool:

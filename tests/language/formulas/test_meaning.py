@@ -87,7 +87,7 @@ def test_alphabets(formula, alphabet, propositions, shown):
 
 
 @pytest.mark.parametrize(
-    ("formula", "alphabet", "cause"), [('F "p,q"', None, "cannot hold"), ("F p", "{p, q}", "without spaces")]
+    ("formula", "alphabet", "cause"), [('F "p,q"', None, "cannot hold"), ("F p", "{p q}", "sets of them")]
 )
 def test_sets_that_cannot_be_written_are_refused(formula, alphabet, cause):
     with pytest.raises(InputError, match=cause):
@@ -101,7 +101,6 @@ def test_sets_that_cannot_be_written_are_refused(formula, alphabet, cause):
         ("G(a -> F b)", {"at_last": True}, "use --syntax ltl"),
         ("F(a & b)", {}, "without --propositions"),
         ("G(aUb)", {}, "aUb was read as one atom"),
-        ("F(a & last)", {"propositions": True}, "!X true"),
         ("a | F c", {"alphabet": "ab"}, "'c' holds at no symbol"),
     ],
 )
@@ -141,3 +140,9 @@ def test_the_mirrored_formula_gives_the_same_dfa(at_last, monkeypatch):
     expected = [read_formula(text, at_last=at_last, propositions=True).dfa for text in texts]
     monkeypatch.setattr("synth.language.formulas.translation._FEW_STATES", 4)
     assert [read_formula(text, at_last=at_last, propositions=True).dfa for text in texts] == expected
+
+
+@pytest.mark.parametrize("sign", "UWRM")
+def test_a_chain_of_twelve_is_read_at_the_default_limits(sign):
+    text = f" {sign} ".join(f"p{i}" for i in range(12))
+    assert read_formula(text, propositions=True).dfa.states <= 14

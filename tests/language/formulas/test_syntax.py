@@ -4,7 +4,6 @@ import pytest
 
 from synth.base.errors import InputError, LimitError
 from synth.base.limits import Limits
-from synth.language import read_pattern
 from synth.language.formulas.propositions import Propositions
 from synth.language.formulas.reading import read_formula
 from synth.language.formulas.syntax import parse_formula
@@ -86,22 +85,28 @@ def test_a_guard_is_not_temporal():
 
 
 @pytest.mark.parametrize(
-    ("pattern", "syntax"),
-    [(text, "ltl") for text in ("G(a -> F b)", "a U b", "F a", "GFp", "G!p", "G(a)", "□(a → ◇b)", "a -> b")]
-    + [(text, "past-ltl") for text in ("a S b", "H(b -> O a)", "Ya & b")],
+    ("text", "advice"),
+    [
+        ("X[!] a & X b", "position 9.*WX"),
+        ("O(a & start)", '!Y true for the constant, or "start"'),
+        ("Ffirst", "!Y true"),
+        ('F(last & "last")', "!X true"),
+        ("G(p -> wY(q))", "WY"),
+    ],
 )
-def test_a_formula_typed_as_a_pattern_gets_a_hint(pattern, syntax):
-    assert read_pattern(pattern).notes[0].endswith(f"use --syntax {syntax}")
+def test_what_other_tools_mean_otherwise_is_refused(text, advice):
+    with pytest.raises(InputError, match=advice):
+        read_formula(text)
 
 
-def test_the_hint_comes_with_the_pattern_s_error():
-    with pytest.raises(InputError, match=r"not valid.*--syntax ltl"):
-        read_pattern("[](a -> <> b)")
+def test_quotes_or_the_alphabet_make_an_atom_of_such_a_name():
+    assert read_formula('F "last"').dfa == read_formula("F last", alphabet=["last"]).dfa
+    assert read_formula("G(start -> F blast)").dfa.accepts("start blast")
 
 
-@pytest.mark.parametrize("pattern", ["Foo|Gamma", "X(a|b)", "Hello", "Yes|no", "a|b"])
-def test_patterns_that_happen_to_parse_get_none(pattern):
-    assert read_pattern(pattern).notes == ()
+def test_a_set_may_be_typed_in_any_order_and_with_spaces():
+    dfa = read_formula("G(p & q)", propositions=True, alphabet="{ } {q, p}").dfa
+    assert dfa.accepts("{q,p} {p, q}{p,q}") and dfa.accepts(["{q,p}"]) and not dfa.accepts("{ }")
 
 
 def test_a_capitalised_name_that_opens_like_an_operator_gets_a_note():
