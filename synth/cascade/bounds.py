@@ -26,6 +26,7 @@ def least_layers(loops: Loops, profile: Profile) -> int:
     layers can tell apart the states of one strong component; and without a sharp layer the language is
     definite. `Saturation` explains the bound for sharp layers alone.
     """
+    needs_memory = int(loops.dfa.states > loops.period)
     match profile:
         case Profile.SLIDING:
             return loops.definiteness_degree or 0
@@ -33,10 +34,10 @@ def least_layers(loops: Loops, profile: Profile) -> int:
             window = max(loops.windows)
             return window if loops.definiteness_degree == window else window + 1
         case Profile.SHARP:
-            witness = saturation(loops.dfa)
-            return int(loops.dfa.states > 1) if witness is None else witness.rounds + 1
+            witness = saturation(loops.dfa, loops.period)
+            return needs_memory if witness is None else witness.rounds + 1
         case Profile.SOFT:
-            return int(loops.dfa.states > 1)
+            return needs_memory
         case _:
             assert_never(profile)
 
@@ -49,7 +50,8 @@ class Saturation:
     the letter with the largest weight raises a first-layer head's d until adding that weight no longer
     changes it. Rounding is monotone, so from then on none of these letters changes the head. The second
     layer then sees each of them as a fixed vector, and is frozen by the next round in the same way. After k
-    rounds, v changes nothing in k layers.
+    rounds, v changes nothing in k layers. With a period N, the same goes for each letter at each phase: the
+    runs have lengths that N divides, and v is one letter N times.
     """
 
     u: list[str]
@@ -63,15 +65,20 @@ class Saturation:
 
 
 @lru_cache(maxsize=4)  # each construction may ask for the bound
-def saturation(machine: Transducer) -> Saturation | None:
+def saturation(machine: Transducer, period: int = 1) -> Saturation | None:
     """Return the witness with the most rounds found, for a machine whose only cycles are self-loops.
+
+    With a `period`, the machine is the product with the phase, `Loops.dfa`.
 
     >>> import synth
     >>> saturation(synth.to_dfa("a*b*"))
     Saturation(u=[], runs=['a', 'b'], rounds=1, v=['a'], z=[])
     """
     letters = range(len(machine.alphabet))
-    after_run = machine.delta
+    after_turn = machine.delta
+    for _ in range(period - 1):
+        after_turn = machine.delta[after_turn, letters]
+    after_run = after_turn
     for _ in range(machine.states.bit_length()):
         after_run = after_run[after_run, letters]
     orders = [
@@ -79,15 +86,15 @@ def saturation(machine: Transducer) -> Saturation | None:
         letters,
         letters[::-1],
     ]
-    moves = machine.delta != np.arange(machine.states)[:, None]
+    moves = after_turn != np.arange(machine.states)[:, None]
     found = [(*_rounds(after_run, moves, list(order)), list(order)) for order in orders]
     rounds, start, end, runs = max(found, key=lambda each: each[0])
     if not rounds:
         return None
     letter = next(letter for letter in runs if moves[end, letter])
-    u, z = shortest_path(machine.rows, 0, start), separating_word(machine, end, machine.rows[end][letter])
+    u, z = shortest_path(machine.rows, 0, start), separating_word(machine, end, int(after_turn[end, letter]))
     spell = machine.alphabet.spell
-    return Saturation(spell(u), spell(runs), rounds, spell([letter]), spell(z))
+    return Saturation(spell(u), spell(runs), rounds, spell([letter] * period), spell(z))
 
 
 def _rounds(after_run: NDArray, moves: NDArray[np.bool_], runs: list[int]) -> tuple[int, int, int]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from synth.base.errors import LimitError
+from synth.base.errors import InputError, LimitError
 from synth.base.kinds import Profile
 from synth.cascade.bounds import least_layers
 from synth.cascade.construction import Candidate, Construction, Problem
@@ -64,7 +65,9 @@ def best_cascade(
     """
     offers: list[_Offer] = []
     refusals: list[LimitError] = []
-    for problem in problems:
+    period = max((problem.period for problem in problems), default=1)
+    # Some constructions make no use of the phase, so they are given the problem without it.
+    for problem in (x for posed in problems for x in (posed.without_period, posed) if x is not None):
         least = least_layers(problem.loops, problem.profile)
         if offers and least >= min(offer.layers for offer in offers):
             continue  # a weaker profile does as well as this one can
@@ -73,7 +76,9 @@ def best_cascade(
                 break  # nothing can be shallower, and it wins every tie
             try:
                 found = construction(problem, min((offer.layers for offer in offers), default=None))
-                offers += (_Offer(candidate, problem.profile) for candidate in found)
+                offers += (
+                    _Offer(replace(x, cascade=x.cascade.with_period(period)), problem.profile) for x in found
+                )
             except LimitError as refusal:
                 refusals.append(refusal)
     too_large: list[LimitError] = []
@@ -87,7 +92,9 @@ def best_cascade(
                 too_large.append(refusal)
         if sizes:
             return min(sizes, key=sizes.__getitem__)
-    raise (too_large + refusals)[0]
+    if too_large or refusals:
+        raise (too_large + refusals)[0]
+    raise InputError(f"no cascade was offered for {' or '.join(x.profile for x in problems)} attention")
 
 
 def offering(cascades: Iterable[Cascade]) -> Construction:

@@ -13,8 +13,9 @@ from typing import TypeVar
 from synth.base.kinds import Prime, Profile
 from synth.base.progress import advance
 from synth.cascade.form import Cascade, Component, Counter, Gate, Input, Level, Term, Threshold, layers_for
-from synth.cascade.names import memory_of_letters, token_set
-from synth.language.alphabet import FIRST_LETTER, Alphabet
+from synth.cascade.names import memory_of_letters, phased_token_set, token_set
+from synth.cascade.phases import PhasedToken
+from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Output
 
 Wire = Input | Gate | Component | Counter | Threshold
@@ -31,10 +32,10 @@ class Circuit:
     With `wide`, any number of flip-flops that are written at different times may share a level.
     """
 
-    def __init__(self, alphabet: Alphabet, *, wide: bool = False) -> None:
-        self._wide = wide
-        self._alphabet = alphabet
-        self._tokens = frozenset(range(FIRST_LETTER + len(alphabet)))
+    def __init__(self, alphabet: Alphabet, period: int = 1, *, wide: bool = False) -> None:
+        self._alphabet, self._period, self._wide = alphabet, period, wide
+        self._size = FIRST_LETTER + len(alphabet)
+        self._tokens = self._at_any_phase(range(self._size))  # numbered as in `Input`
         self._wires: dict[str, Wire] = {}
         self._ids: dict[Hashable, str] = {}
         self._names: dict[str, Name] = {}
@@ -48,19 +49,19 @@ class Circuit:
 
     def input(self, tokens: Iterable[int]) -> str:
         """Return a wire that is 1 on these tokens."""
-        chosen = frozenset(tokens)
-        wire = self._add(
-            chosen, Input("x", "", chosen), lambda: f"this token {token_set(self._alphabet, chosen)}"
-        )
-        self._delays[wire] = (0, chosen)
-        return wire
+        return self._input(self._at_any_phase(tokens))
+
+    def phased_input(self, chosen: Iterable[PhasedToken]) -> str:
+        """Return a wire that is 1 on each of these tokens at its phase."""
+        return self._input(frozenset(x.token + x.position(self._period) * self._size for x in chosen))
 
     def input_between(self, least: frozenset[int], most: frozenset[int]) -> str:
         """Return a wire that is 1 on the tokens `least` and 0 outside `most`: an old one, if any will do."""
+        least, most = self._at_any_phase(least), self._at_any_phase(most)
         fitting = (
             wire for wire, (back, tokens) in self._delays.items() if not back and least <= tokens <= most
         )
-        return next(fitting, None) or self.input(least)
+        return next(fitting, None) or self._input(least)
 
     def gate(self, name: Name, terms: Iterable[Term], negated: bool = False) -> str:
         """Return a wire that is 1 when some term holds, or with `negated` when none does."""
@@ -69,7 +70,7 @@ class Circuit:
         gate = Gate("g", "", tuple(sorted(satisfiable)), negated)
         if all(isinstance(self._wires[wire], Input) for wire in gate.reads):
             tokens = frozenset().union(*map(self._tokens_of, gate.terms))
-            return self.input(self._tokens - tokens if negated else tokens)
+            return self._input(self._tokens - tokens if negated else tokens)
         if [len(term) for term in gate.terms] == [1] and gate.terms[0][0][1] != negated:
             return gate.terms[0][0][0]
         return self._add((gate.terms, negated), gate, name)
@@ -82,17 +83,18 @@ class Circuit:
         A component that tests on the token alone drive is named after them, unless `keep_name` is set.
         """
         delay = None
+        keep_name = keep_name or any(map(self._sees_phase, (sets, write or sets)))
         if prime == Prime.U1 and not keep_name and sets in self._delays:
             delay = (self._delays[sets][0] + 1, self._delays[sets][1])
             place = "previous letter" if delay[0] == 1 else f"letter {delay[0]} places back"
-            letters = [token for token in delay[1] if token >= FIRST_LETTER]
+            letters = [token for token in delay[1] if FIRST_LETTER <= token < self._size]
             if len(letters) < len(self._alphabet):
                 name = f"{place} {token_set(self._alphabet, letters)}"
             else:
                 name = "a letter has been read" if delay[0] == 1 else f"{delay[0]} letters have been read"
         elif not keep_name and all(isinstance(self._wires[x], Input) for x in (sets, write or sets)):
-            writes = None if write is None else self._delays[write][1]
-            name = memory_of_letters(self._alphabet, self._delays[sets][1], writes) or name
+            setting, writing = ({x % self._size for x in self._delays[y][1]} for y in (sets, write or sets))
+            name = memory_of_letters(self._alphabet, setting, writing) or name
         wire = self._add(
             (prime, sets, write), Component("c", "", self._exact(sets), write and self._exact(write)), name
         )
@@ -132,7 +134,30 @@ class Circuit:
             )
         inputs = (wire for wire in wires if isinstance(wire, Input))
         verdict, columns = (columns[0], ()) if output.at_eos else (None, columns)
-        return Cascade(self._alphabet, tuple(inputs), levels, verdict, construction, output, tuple(columns))
+        return Cascade(
+            self._alphabet, tuple(inputs), levels, verdict, construction, output, tuple(columns), self._period
+        )
+
+    def _input(self, chosen: frozenset[int]) -> str:
+        def name() -> str:
+            return f"this token {phased_token_set(self._alphabet, self._period, chosen)}"
+
+        wire = self._add(chosen, Input("x", "", chosen), name)
+        self._delays[wire] = (0, chosen)
+        return wire
+
+    def _at_any_phase(self, tokens: Iterable[int]) -> frozenset[int]:
+        if self._period == 1:
+            return frozenset(tokens)
+        starts = range(0, self._period * self._size, self._size)
+        return frozenset(token + start for token in tokens for start in (starts if token != BOS else [0]))
+
+    def _sees_phase(self, wire: str) -> bool:
+        """Return whether a wire tests a token, here or some places back, and minds its phase."""
+        if self._period == 1 or wire not in self._delays:
+            return False
+        chosen = self._delays[wire][1]
+        return chosen != self._at_any_phase({number % self._size for number in chosen})
 
     def _add(self, key: Hashable, wire: W, name: Name) -> str:
         if key not in self._ids:

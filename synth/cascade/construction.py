@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from synth.algebra.decisions import Loops
+from synth.base.errors import LimitError
 from synth.base.kinds import Profile
 from synth.base.limits import Limits
 from synth.cascade.form import Cascade
@@ -41,7 +42,29 @@ class Problem:
 
     @property
     def machine(self) -> Transducer:
-        return self.loops.dfa
+        return self.loops.machine
+
+    @property
+    def period(self) -> int:
+        """The cascade's inputs see the position modulo this."""
+        return self.loops.period
+
+    @cached_property
+    def without_period(self) -> Problem | None:
+        """The same problem with period 1, if the period is above that and the profile can do without it."""
+        if self.period == 1:
+            return None
+        loops = Loops(self.machine)
+        try:
+            obstacle = {
+                "definite": lambda: loops.definiteness_degree is None,
+                "r_trivial": lambda: loops.revisited_state is not None,
+                "locally_r_trivial": lambda: loops.connected_twins,
+                "star_free": lambda: loops.cycle(self.limits),
+            }[self.profile.language_class]()
+        except LimitError:
+            return None
+        return None if obstacle else replace(self, loops=loops)
 
     @property
     def needs_flip_flops(self) -> bool:
@@ -56,8 +79,8 @@ class Problem:
         """
         if not self.needs_flip_flops:
             return self
-        tier = on_tier(self.machine)
-        if tier is self.machine:
+        # A letter that the machine ignores still moves the phase on.
+        if self.period > 1 or (tier := on_tier(self.machine)) is self.machine:
             return None
         smaller = replace(self, loops=Loops(tier))
         return None if smaller.needs_flip_flops else smaller

@@ -15,7 +15,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, assert_never
 
@@ -301,6 +301,15 @@ class Cascade:
             return False
         places = [profile.heads.index(profile.head_for[level.prime]) for level in self.levels]
         return places == sorted(places)
+
+    def with_period(self, period: int) -> Cascade:
+        """Return the cascade for a model whose period is a multiple of its own. It computes the same."""
+        if period % self.period:
+            raise InputError(f"this cascade needs a period that is a multiple of {self.period}, not {period}")
+        size = self.period * self.vocabulary_size
+        starts = range(0, period * self.vocabulary_size, size)
+        inputs = (replace(x, tokens=frozenset(t + s for t in x.tokens for s in starts)) for x in self.inputs)
+        return self if period == self.period else replace(self, inputs=tuple(inputs), period=period)
 
     @property
     def start(self) -> Memory:

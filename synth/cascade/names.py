@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
+from synth.algebra.clock import ClockedMachine
 from synth.base.graphs import trace_back
 from synth.base.kinds import Predict
+from synth.cascade.phases import PhasedToken
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet, Letter
 from synth.language.labels import short_name, show_word, superscript
 from synth.language.transducer import Transducer
@@ -50,13 +52,47 @@ def token_set(alphabet: Alphabet, tokens: Iterable[int]) -> str:
         return "is anything" if inside else "is nothing"
     if outside == {BOS, EOS} and len(inside) > 1:
         return "is a letter"
-    verb, listed = ("is", inside) if len(inside) <= max(len(outside), 2) else ("is not", outside)
-    return f"{verb} {token_list(alphabet, listed)}"
+    if len(inside) <= max(len(outside), 2):
+        return f"is {token_list(alphabet, inside)}"
+    if len(outside) > 2:
+        return f"is none of {token_list(alphabet, outside, ', ')}"
+    return f"is {'not' if len(outside) == 1 else 'neither'} {token_list(alphabet, outside, ' nor ')}"
+
+
+def phased_token_set(alphabet: Alphabet, period: int, numbers: Collection[int]) -> str:
+    """Return `token_set` for the tokens of an `Input`, with the positions at which each counts.
+
+    >>> phased_token_set(Alphabet.of("ab"), 2, {3, 6})
+    'is b at a position 0 mod 2; or is a at a position 1 mod 2'
+    """
+    size, tokens_at = FIRST_LETTER + len(alphabet), dict[int, set[int]]()
+    for position, token in sorted(divmod(number, size) for number in numbers if number != BOS):
+        tokens_at.setdefault(position, set()).add(token)
+    positions: dict[frozenset[int], list[int]] = {}
+    for position, tokens in tokens_at.items():
+        positions.setdefault(frozenset(tokens), []).append(position)
+    if all(len(found) == period for found in positions.values()):
+        return token_set(alphabet, (number % size for number in numbers))
+    cases = [
+        f"{'is' if len(tokens) == size - 1 else token_set(alphabet, tokens)} "
+        f"at a position {either(found)} mod {period}"
+        for tokens, found in positions.items()
+    ]
+    return either(cases + ["is bos"] * (BOS in numbers), "; or ")
 
 
 def reading(alphabet: Alphabet, tokens: Iterable[int]) -> str:
     """Return the name of a signal that carries just these tokens."""
     return f"reading {token_list(alphabet, tokens)}"
+
+
+def reading_at(alphabet: Alphabet, period: int, tokens: Iterable[PhasedToken]) -> str:
+    """Return the name of a signal that carries these tokens, each at its phase."""
+    tokens_at: dict[int, list[int]] = {}
+    for seen in tokens:
+        tokens_at.setdefault(seen.position(period), []).append(seen.token)
+    where = f" at a position {{}} mod {period}" * (period > 1)
+    return either(sorted(tokens_at), "; or ", lambda x: reading(alphabet, tokens_at[x]) + where.format(x))
 
 
 def memory_of_letters(
@@ -143,12 +179,13 @@ class StateNames:
     """Names a machine's states by a shortest word that reaches them, and by their number in `language.json`.
 
     The machine that predicts the next token or the state is minimised for that output, and so is numbered
-    unlike the language's DFA. Its states go by their words alone.
+    unlike the language's DFA. So is a product with the phase. Their states go by their words alone.
     """
 
     def __init__(self, machine: Transducer) -> None:
         self._machine = machine
-        self._numbered = machine.output.kind not in (Predict.NEXT, Predict.STATE)
+        is_renumbered = machine.output.kind in (Predict.NEXT, Predict.STATE)
+        self._numbered = not is_renumbered and not isinstance(machine, ClockedMachine)
         self._shown: dict[int, str] = {}
 
     def __call__(self, state: int) -> str:

@@ -8,8 +8,10 @@ from synth.cascade.construction import Problem
 from synth.lowering.weights import parameters
 
 
-def shallowest_cascade(dfa, profile, limits=DEFAULT_LIMITS, constructions=CONSTRUCTIONS):
-    problem = Problem(Loops(dfa), Profile(profile), limits)
+def shallowest_cascade(
+    dfa, profile, limits=DEFAULT_LIMITS, constructions=CONSTRUCTIONS, period=1, capacity=None
+):
+    problem = Problem(Loops(dfa, period), Profile(profile), limits, capacity)
     return best_cascade(
         [problem], lambda choice: parameters(*choice, "bfloat16", limits), constructions
     ).cascade

@@ -12,8 +12,9 @@ from synth.base.limits import Limits
 from synth.cascade.construction import Capacity, Problem
 from synth.cascade.searches.letter_counts import letter_counts
 from synth.cascade.searches.state.search import bits_and_counts
-from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
+from synth.language.alphabet import Alphabet
 from synth.language.prediction import machine_for
+from tests.cascade.equivalence import assert_equivalent
 
 TINY = Capacity(ratio=3, running_sum=6, stride=2)  # so that counters are chained
 
@@ -37,25 +38,6 @@ def offered(machine, capacity, language=None):
                     yield candidate.cascade
 
 
-def assert_computes(cascade, machine, most=400):
-    """Search the product breadth first, and check the promises that the lowering relies on."""
-    queue = [(cascade.start, 0)]
-    seen = set(queue)
-    for memory, state in queue:
-        for token in range(memory != cascade.start or state != 0, FIRST_LETTER + len(machine.alphabet)):
-            value, after = cascade.step(memory, token)
-            if machine.emits[state, token] >= 0:
-                on = tuple(j for j, wire in enumerate(cascade.outputs) if value[wire])
-                assert on == machine.answers[machine.emits[state, token]]
-            for level in cascade.levels:
-                assert token != BOS or not any(value[wire] for wire in level.controls)
-                assert all(value[x.write] for x in level.components if x.write and value[x.set])
-            if token > EOS and len(seen) < most:
-                pair = (after, machine.rows[state][token - FIRST_LETTER])
-                queue += [pair] * (pair not in seen)
-                seen.add(pair)
-
-
 @pytest.mark.parametrize("seed", range(40))
 def test_cascades_for_random_patterns_compute_them(seed):
     rng = random.Random(seed)
@@ -65,7 +47,7 @@ def test_cascades_for_random_patterns_compute_them(seed):
         pass
     machine = machine_for(dfa, rng.choice([Predict.VERDICT, Predict.VERDICT, Predict.NEXT, Predict.STATE]))
     for cascade in offered(machine, rng.choice([None, TINY]), dfa):
-        assert_computes(cascade, machine)
+        assert_equivalent(cascade, machine, most=400)
 
 
 @pytest.mark.parametrize("pattern", ["a{4}b[abc]*|b{3}", "(?:ab|c)*(?:aa[abc]*)?", "[ab]{2}a[ab]*"])
@@ -74,7 +56,7 @@ def test_junk_never_sets_the_latch_of_a_second_sink(pattern):
     cascades = list(offered(dfa, TINY))
     assert cascades
     for cascade in cascades:
-        assert_computes(cascade, dfa)
+        assert_equivalent(cascade, dfa)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -89,7 +71,7 @@ def test_thresholds_on_letter_counts_take_one_level(seed):
     dfa = synth.Dfa(Alphabet.of("abc"), delta, [table[tuple(map(int.__ge__, x, limits))] for x in counts])
     (candidate,) = letter_counts(Problem(Loops(dfa), Profile.SHARP, Limits(), TINY), None)
     assert len(candidate.cascade.levels) == 1
-    assert_computes(candidate.cascade, dfa)
+    assert_equivalent(candidate.cascade, dfa)
 
 
 def meaning(name, word):

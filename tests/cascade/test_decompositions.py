@@ -15,8 +15,7 @@ from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode, require_encodable
 from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts
 from synth.cascade.towers.minimise import minimise
-from synth.cascade.towers.ranks import r_trivial_tower
-from synth.cascade.towers.windows import locally_r_trivial_tower
+from synth.cascade.towers.windows import windows_tower
 from synth.language import read_file
 from synth.language.prediction import machine_for
 from tests.cascade.equivalence import assert_equivalent
@@ -26,15 +25,15 @@ from tests.languages import dfa_of, dyck, nth_from_end, order_preserving, random
 LIMITS = Limits()
 PLAIN = {
     "sliding": definite_tower,
-    "sharp": r_trivial_tower,
-    "sliding+sharp": locally_r_trivial_tower,
+    "sharp": windows_tower,
+    "sliding+sharp": windows_tower,
     "soft": holonomy_tower,
 }
 KINDS = ["definite", "r_trivial", "locally_r_trivial", "star_free"]
 TOWERS = [
     ("definite", definite_tower, {"U1"}),
-    ("r_trivial", r_trivial_tower, {"U2"}),
-    *((kind, locally_r_trivial_tower, {"U1", "U2"}) for kind in KINDS[:3]),
+    ("r_trivial", windows_tower, {"U2"}),
+    *((kind, windows_tower, {"U1", "U2"}) for kind in KINDS[:3]),
     *((kind, tower, {"U2", "U3"}) for kind in KINDS for tower in (holonomy_tower, holonomy_tower_by_parts)),
 ]
 
@@ -44,7 +43,7 @@ def test_each_tower_gives_the_language_with_its_own_primes(kind, construction, p
     rng = random.Random(kind)
     for _ in range(25):
         dfa = random_dfa(rng, kind)
-        tower = construction(dfa, LIMITS)
+        tower = construction(Loops(dfa), LIMITS)
         for cascade in (encode(tower), encode(minimise(tower))):
             assert {level.prime for level in cascade.levels} <= primes
             assert len(cascade.levels) <= len(tower.primes)
@@ -65,7 +64,7 @@ def test_the_choice_is_right_and_between_the_bound_and_the_plain_depth(kind, pro
         dfa = random_dfa(rng, kind)
         cascade = shallowest_cascade(dfa, profile, LIMITS)
         assert_equivalent(cascade, dfa, most=400)
-        plain = len(PLAIN[profile](dfa, LIMITS).primes) * (2 if profile == "soft" else 1)
+        plain = len(PLAIN[profile](Loops(dfa), LIMITS).primes) * (2 if profile == "soft" else 1)
         assert least_layers(Loops(dfa), Profile(profile)) <= cascade.layers(profile) <= plain
         assert all(wire.name for wire in cascade.wires())
         if profile == "sliding":
@@ -84,8 +83,8 @@ def test_the_acyclic_tower_is_right_and_as_deep_as_the_definite_one(predict):
     rng = random.Random(3)
     for _ in range(60):
         machine = machine_for(random_finite_dfa(rng), predict)
-        tower = acyclic_tower(machine, LIMITS)
-        assert tower.primes == definite_tower(machine, LIMITS).primes
+        tower = acyclic_tower(Loops(machine), LIMITS)
+        assert tower.primes == definite_tower(Loops(machine), LIMITS).primes
         for cascade in (encode(tower), encode(minimise(tower))):
             assert_equivalent(cascade, machine, most=400)
 
@@ -114,14 +113,14 @@ def test_a_letter_that_is_ignored_leaves_the_language_right():
 def test_components_with_windows_of_different_lengths():
     # The first component needs one letter and the second three, so the first window must open late.
     dfa = to_dfa("(ab)*c[ab]*a[ab]{2}")
-    tower = locally_r_trivial_tower(dfa, LIMITS)
+    tower = windows_tower(Loops(dfa), LIMITS)
     assert tower.primes.count("U1") == 3
     assert_equivalent(encode(tower), dfa)
 
 
 @pytest.mark.parametrize(("dfa", "floors"), [(dyck(1), 2), (dyck(7), 8), (order_preserving(6), 5)])
 def test_known_heights_of_the_holonomy_tower(dfa, floors):
-    assert len(holonomy_tower(dfa, LIMITS).primes) == floors
+    assert len(holonomy_tower(Loops(dfa), LIMITS).primes) == floors
 
 
 def test_the_tenth_letter_from_the_end_is_a_shift_register():
@@ -155,7 +154,7 @@ def test_plain_depths_are_those_of_the_corpus(corpus):
     assert len(sample) > 50
     for row in sample:
         profile = row["weakest_profile"]
-        floors = len(PLAIN[profile](read_file(paths[row["id"]]).dfa, LIMITS).primes)
+        floors = len(PLAIN[profile](Loops(read_file(paths[row["id"]]).dfa), LIMITS).primes)
         assert floors * (2 if profile == "soft" else 1) == int(row["plain_layers"]), row["id"]
 
 
@@ -167,10 +166,10 @@ def test_an_irregular_tower_is_refused_before_its_tables_are_covered():
     ]
     dfa = dfa_of(list(zip(*order_preserving_letters, strict=True)), {1, 2, 3, 4, 6, 9, 10})
     with pytest.raises(LimitError, match=r"in binary.*--max-table-rows"):
-        require_encodable(minimise(holonomy_tower(dfa, LIMITS)), LIMITS)
+        require_encodable(minimise(holonomy_tower(Loops(dfa), LIMITS)), LIMITS)
 
 
 def test_a_large_tower_with_short_formulas_is_not_refused():
-    tower = definite_tower(nth_from_end(1), LIMITS)
+    tower = definite_tower(Loops(nth_from_end(1)), LIMITS)
     wide = replace(tower.floors[-1], passes=np.arange(256).reshape(16, 16))  # its output is its input
     require_encodable(replace(tower, floors=(*tower.floors[:-1], wide)), Limits(table_rows=100))

@@ -6,12 +6,13 @@ import re
 import pytest
 
 import synth
+from synth.algebra.decisions import Loops
 from synth.base.kinds import Predict
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode
 from synth.cascade.towers.holonomy import holonomy_tower
 from synth.cascade.towers.minimise import minimise
-from synth.cascade.towers.ranks import r_trivial_tower
+from synth.cascade.towers.windows import windows_tower
 from synth.language.prediction import machine_for
 from tests.cascade.finding import shallowest_cascade
 from tests.cascade.test_suffixes import by_suffixes
@@ -54,7 +55,7 @@ ENDINGS = ["", "a", "ab", "aba", "b", "ba"]
 
 
 def tower(build):
-    return lambda dfa: encode(minimise(build(dfa, LIMITS)))
+    return lambda dfa: encode(minimise(build(Loops(dfa), LIMITS)))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def tower(build):
         ("[abc]*ab[abc]*ca[abc]*", lambda dfa: shallowest_cascade(dfa, "sliding+sharp")),
         ("[abc]*a[abc]*b[abc]*c[abc]*", lambda dfa: shallowest_cascade(dfa, "sharp")),
         ("[abc]*(aba|cb)", tower(definite_tower)),
-        ("[abc]*a[abc]*b[abc]*a[abc]*", tower(r_trivial_tower)),
+        ("[abc]*a[abc]*b[abc]*a[abc]*", tower(windows_tower)),
         ("[abc]*ac*", tower(holonomy_tower)),
     ],
 )

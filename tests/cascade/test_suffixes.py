@@ -17,7 +17,7 @@ OUTPUTS = [Predict.VERDICT, Predict.NEXT, Predict.STATE]
 
 def by_suffixes(machine):
     found = find_suffixes(Loops(machine))
-    return [suffix_cascade(found, Limits())] if found else []
+    return [suffix_cascade(Loops(machine), found, Limits())] if found else []
 
 
 def keywords(count, letters, longest, seed=0):
@@ -81,7 +81,7 @@ def test_several_regions_share_their_levels(predict):
         pattern = "".join(x + rng.choice(["", "", "|", "x", "y"]) for x in rng.sample(pieces, 3))
         machine = machine_for(to_dfa(pattern), predict)
         if found := find_suffixes(Loops(machine)):
-            assert_equivalent(suffix_cascade(found, Limits()), machine, most=300)
+            assert_equivalent(suffix_cascade(Loops(machine), found, Limits()), machine, most=300)
             several += len(found) > 1
     assert several >= 3
 
@@ -100,7 +100,7 @@ def test_a_region_may_be_entered_in_the_middle_of_a_word(predict):
         first, second = (keywords(3, "abc", 4, seed=rng.random()) for _ in "XY")
         machine = machine_for(to_dfa(shape.replace("X", first).replace("Y", second)), predict)
         if found := find_suffixes(Loops(machine)):
-            assert_equivalent(suffix_cascade(found, Limits()), machine)
+            assert_equivalent(suffix_cascade(Loops(machine), found, Limits()), machine)
             settling += any(x.settles for x in found)
             keeping_pace += any(not x.settles and not x.region.is_closed for x in found)
     assert settling >= 3

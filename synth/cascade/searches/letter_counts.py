@@ -30,6 +30,7 @@ def letter_counts(problem: Problem, layers_to_beat: int | None) -> Iterator[Cand
     machine, delta = problem.machine, problem.machine.delta
     if (
         Prime.U2 not in problem.profile.head_for
+        or problem.period > 1
         or problem.loops.revisited_state is not None
         or machine.states == 1
     ):

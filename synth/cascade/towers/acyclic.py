@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import inf
 
+from synth.algebra.decisions import Loops
 from synth.base.kinds import Prime
 from synth.base.limits import Limits
 from synth.cascade.names import StateNames, either, reading
@@ -21,17 +22,18 @@ from synth.language.transducer import Transducer
 _Fact = int | Outcome  # the token, until some floor has found the state and so knows what the token does
 
 
-def acyclic_tower(dfa: Transducer, limits: Limits, most_floors: float = inf) -> Tower:
-    """Return a tower for a machine whose only cycles are at its one sink.
+def acyclic_tower(loops: Loops, limits: Limits, most_floors: float = inf) -> Tower:
+    """Return a tower for a machine whose only cycles are at its one sink. The period must be 1.
 
     States are ranked by the longest path to them. Floor r keeps which state of rank r the run is in, if any.
     The run came there from a lower rank, so the floors below know what to write.
     """
+    dfa = loops.machine
     (sink,), names = dfa.sinks, StateNames(dfa)
     ranks = ranks_of(dfa)[:-1]
     require_floors(len(ranks), most_floors)
-    builder = TowerBuilder(dfa, limits)
-    builder.restate(lambda token: Outcome(STAY, int(dfa.emits[0, BOS])) if token == BOS else token)
+    builder = TowerBuilder(loops, limits)
+    builder.restate(lambda x: Outcome(STAY, int(dfa.emits[0, BOS])) if x.token == BOS else x.token)
     for states in ranks:
         _add_floor(builder, dfa, states, names)
     return builder.finish(

@@ -8,6 +8,7 @@ from math import inf
 
 import numpy as np
 
+from synth.algebra.decisions import Loops
 from synth.base.kinds import Prime, Profile
 from synth.base.limits import Limits
 from synth.cascade.bounds import least_layers
@@ -19,13 +20,12 @@ from synth.cascade.towers.encode import encode, require_encodable
 from synth.cascade.towers.form import TooTallError, Tower
 from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts
 from synth.cascade.towers.minimise import minimise
-from synth.cascade.towers.ranks import r_trivial_tower
 from synth.cascade.towers.suffix_cascade import suffix_cascade
 from synth.cascade.towers.suffixes import find_suffixes
-from synth.cascade.towers.windows import locally_r_trivial_tower
+from synth.cascade.towers.windows import windows_tower
 from synth.language.transducer import Transducer
 
-_Builder = Callable[[Transducer, Limits, float], Tower]
+_Builder = Callable[[Loops, Limits, float], Tower]
 
 # Once there is a cascade, a tower with more rows than this is not worth a few layers.
 _CHEAP_ROWS = 200_000
@@ -47,11 +47,13 @@ def suffixes(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
     smaller = problem.without_flip_flops
     if smaller is None or Prime.U1 not in problem.profile.head_for or smaller.machine.states <= _FEW_STATES:
         return
+    if problem.period > 1:
+        return
     window = smaller.loops.definiteness_degree or max(smaller.loops.windows)
     if layers_to_beat is not None and layers_for([Prime.U1] * window, problem.profile) > layers_to_beat:
         return
     if found := find_suffixes(smaller.loops):
-        yield Candidate(problem.restore(suffix_cascade(found, problem.limits)), readable=True)
+        yield Candidate(problem.restore(suffix_cascade(smaller.loops, found, problem.limits)), readable=True)
 
 
 def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
@@ -59,15 +61,15 @@ def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
     smaller = problem.without_flip_flops
     if smaller is None or (degree := smaller.loops.definiteness_degree) is None:
         return
-    if Prime.U1 not in problem.profile.head_for and smaller.machine.states > 1:
+    if Prime.U1 not in problem.profile.head_for and degree:
         return
-    is_cheap = smaller.machine.delta.size * degree <= _CHEAP_DEFINITE
+    is_cheap = smaller.loops.dfa.delta.size * degree <= _CHEAP_DEFINITE
     if layers_to_beat is not None:
         layers = layers_for([Prime.U1] * degree, problem.profile)
         if layers > layers_to_beat or (layers == layers_to_beat and not is_cheap):
             return
     # A definite machine with a sink has no other cycle. Either tower may then give the smaller model.
-    acyclic = [acyclic_tower] if smaller.machine.sinks and degree else []
+    acyclic = [acyclic_tower] if smaller.loops.dfa.sinks and degree else []
     for tower in [definite_tower, *acyclic] if is_cheap or not acyclic else acyclic:
         for cascade in _cascade(tower, smaller, layers_to_beat, inf):
             yield Candidate(problem.restore(cascade))
@@ -88,8 +90,7 @@ def ranks(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
         most_floors = (
             _RANKS_SHRINK * layers_to_beat - layers_for([Prime.U1] * window, problem.profile) + window
         )
-    build = r_trivial_tower if smaller.loops.revisited_state is None else locally_r_trivial_tower
-    for cascade in _cascade(build, smaller, layers_to_beat, most_floors):
+    for cascade in _cascade(windows_tower, smaller, layers_to_beat, most_floors):
         yield Candidate(problem.restore(cascade))
 
 
@@ -116,11 +117,15 @@ def _holonomy(build: _Builder, problem: Problem, layers_to_beat: int | None) -> 
         return
     most_layers = inf if layers_to_beat is None else _HOLONOMY_SHRINK * layers_to_beat
     if layers_to_beat is not None and problem.without_flip_flops is not None:
-        cheap = min(problem.limits.image_sets, 1 + _CHEAP_HOLONOMY // problem.machine.states)
+        cheap = min(problem.limits.image_sets, 1 + _CHEAP_HOLONOMY // problem.loops.dfa.states)
         problem = replace(problem, limits=replace(problem.limits, image_sets=cheap))
         most_layers = layers_to_beat
     most_floors = most_layers / layers_for([Prime.U3], problem.profile)
-    if layers_to_beat is None or not _keeps_merging(problem.machine, int(most_floors) + 1):
+    if (
+        layers_to_beat is None
+        or problem.period > 1
+        or not _keeps_merging(problem.machine, int(most_floors) + 1)
+    ):
         yield from map(Candidate, _cascade(build, problem, layers_to_beat, most_floors))
 
 
@@ -144,7 +149,7 @@ def _cascade(
     if layers_to_beat is not None:
         limits = replace(limits, table_rows=min(limits.table_rows, _CHEAP_ROWS))
     try:
-        tower = minimise(build(problem.machine, limits, most_floors))
+        tower = minimise(build(problem.loops, limits, most_floors))
     except TooTallError:
         return
     require_encodable(tower, limits)

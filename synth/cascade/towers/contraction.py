@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synth.base.limits import Limits
-from synth.cascade.names import StateNames, token_list
+from synth.cascade.names import StateNames, reading
 from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, Ordered, Outcome
 from synth.cascade.towers.suffixes import Suffixes
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
@@ -97,7 +97,7 @@ class Contraction:
         return f"letter {age} in {name}" if age else name
 
     def _event_names(self, events: list[Event]) -> str:
-        return token_list(self._machine.alphabet, [event[0] for event in events])
+        return reading(self._machine.alphabet, [event[0] for event in events])
 
 
 def _places_by_age(suffixes: Suffixes, limits: Limits) -> NDArray[np.intp]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from synth.base.progress import advance
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import cover, row_set, shortest_cover
 from synth.cascade.form import Cascade, Term
+from synth.cascade.phases import phased_tokens
 from synth.cascade.readout import Wanted, read_out
 from synth.cascade.towers.form import ANY, HOLD, Floor, Tower, look_up
 
@@ -23,10 +25,11 @@ _ROWS_A_TERM = 8  # a floor with fewer cells for each term of its formulas count
 
 def encode(tower: Tower) -> Cascade:
     """Return the tower as a cascade."""
-    circuit = Circuit(tower.machine.alphabet)
+    circuit = Circuit(tower.machine.alphabet, tower.period)
+    tokens = phased_tokens(tower.machine.alphabet, tower.period)
 
     def inputs(wanted: list[Wanted]) -> list[str]:
-        return [circuit.input(np.flatnonzero(table.cells == 1).tolist()) for table in wanted]
+        return [circuit.phased_input(compress(tokens, table.cells.ravel() == 1)) for table in wanted]
 
     return encode_above(circuit, inputs, tower)
 

@@ -1,9 +1,9 @@
 """The tower: a cascade as tables, the form in which the paper's decompositions are written.
 
 Control is local. Each floor keeps a *code*, receives one *signal*, and has a table from (signal, code
-before this token) to what the floor above writes and receives. The ground floor receives the token.
-The top floor passes on the number of the machine's answer. Every floor starts at code 0, and `bos`
-leaves it there.
+before this token) to what the floor above writes and receives. The ground floor receives the token
+and its phase. The top floor passes on the number of the machine's answer. Every floor starts at code 0, and
+`bos` leaves it there.
 """
 
 from __future__ import annotations
@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.algebra.decisions import Loops
 from synth.base.kinds import Prime
 from synth.base.limits import Limits
 from synth.base.progress import advance
-from synth.language.alphabet import FIRST_LETTER
+from synth.cascade.phases import phased_tokens
 from synth.language.transducer import UNREAD, Transducer
 
 ANY = UNREAD  # a don't-care cell: it cannot be reached, or its value is never used
@@ -81,6 +82,7 @@ class Tower:
     floors: tuple[Floor, ...]
     construction: str
     deputies: tuple[Tower, ...] = ()
+    period: int = 1
 
     @property
     def primes(self) -> list[Prime]:
@@ -100,12 +102,12 @@ def require_floors(floors: int, most: float) -> None:
 class TowerBuilder:
     """Stacks floors. Between two floors lie *facts*: any values that say what is known so far.
 
-    The ground floor receives one of `facts`, which by default are the tokens.
+    The ground floor receives one of `facts`, which by default are the `phased_tokens`.
     """
 
-    def __init__(self, machine: Transducer, limits: Limits, facts: Sequence[Hashable] | None = None) -> None:
-        self._machine, self._limits = machine, limits
-        self._facts: list[Any] = list(facts or range(FIRST_LETTER + len(machine.alphabet)))
+    def __init__(self, loops: Loops, limits: Limits, facts: Sequence[Hashable] | None = None) -> None:
+        self._loops, self._limits = loops, limits
+        self._facts: list[Any] = list(facts or phased_tokens(loops.machine.alphabet, loops.period))
         self._table = np.arange(len(self._facts)).reshape(-1, 1)
         self._top = Floor(
             None, "", Meanings.of([0], str), Meanings.of(self._facts, str), self._table, self._table
@@ -163,7 +165,7 @@ class TowerBuilder:
     def finish(self, answer: Callable[[Any], int], construction: str) -> Tower:
         """Return the tower. `answer` gives the number of the machine's answer for a fact, or `UNREAD`."""
         self._close([ANY] * len(self._facts), [answer(fact) for fact in self._facts])
-        return Tower(self._machine, tuple(self._floors), construction)
+        return Tower(self._loops.machine, tuple(self._floors), construction, period=self._loops.period)
 
     def _close(self, writes: list[int], passes: list[int]) -> None:
         table = self._table

@@ -14,10 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from synth.algebra.decisions import Loops
 from synth.base.graphs import longest_paths, members, strong_components
 from synth.base.kinds import Prime
 from synth.base.limits import Limits
 from synth.cascade.names import LISTED, StateNames, either, reading
+from synth.cascade.phases import PhasedToken
 from synth.cascade.towers.form import HOLD, Meanings, Tower, TowerBuilder, require_floors
 from synth.cascade.towers.ranks import END, STAY, Outcome, outcome_names
 from synth.cascade.towers.skeleton import Skeleton
@@ -33,18 +35,18 @@ class _Step(NamedTuple):
     """
 
     before: int
-    event: int | Outcome
+    event: PhasedToken | Outcome
     after: int
 
 
-def holonomy_tower(dfa: Transducer, limits: Limits, most_floors: float = inf) -> Tower:
+def holonomy_tower(loops: Loops, limits: Limits, most_floors: float = inf) -> Tower:
     """Return a tower of flip-flops for an aperiodic DFA, with a floor for each height."""
-    return _tower(dfa, [list(range(dfa.states))], limits, most_floors, "holonomy")
+    return _tower(loops, [list(range(loops.dfa.states))], limits, most_floors, "holonomy")
 
 
-def holonomy_tower_by_parts(dfa: Transducer, limits: Limits, most_floors: float = inf) -> Tower:
+def holonomy_tower_by_parts(loops: Loops, limits: Limits, most_floors: float = inf) -> Tower:
     """Return such a tower with a part for each rank of the strong components."""
-    return _tower(dfa, ranks_of(dfa), limits, most_floors, "holonomy by components")
+    return _tower(loops, ranks_of(loops.dfa), limits, most_floors, "holonomy by components")
 
 
 def ranks_of(dfa: Transducer) -> list[list[int]]:
@@ -52,28 +54,36 @@ def ranks_of(dfa: Transducer) -> list[list[int]]:
     return members(longest_paths(dfa.rows, strong_components(dfa.rows)))
 
 
-def skeleton_of(dfa: Transducer, states: list[int], is_last: bool, limits: Limits) -> Skeleton:
-    """Return the skeleton of a part: these states in order, and then "past" unless it is the last part."""
+def skeleton_of(
+    dfa: Transducer, states: list[int], is_last: bool, limits: Limits, phase: list[int] | None = None
+) -> Skeleton:
+    """Return the skeleton of a part: these states in order, and then "past" unless it is the last part.
+
+    It has a root for each `phase` of the machine's states.
+    """
     places, past = {state: place for place, state in enumerate(states)}, len(states)
     rows = [[places.get(target, past) for target in dfa.rows[state]] for state in states]
     rows += [] if is_last else [[past] * len(dfa.alphabet)]
-    return Skeleton(np.array(rows, dtype=np.int32), limits)
+    by_phase = members(phase or [0] * dfa.states)
+    blocks = [[places[x] for x in group if x in places] + [past] * (not is_last) for group in by_phase]
+    return Skeleton(np.array(rows, dtype=np.int32), limits, blocks)
 
 
 def _tower(
-    dfa: Transducer, groups: list[list[int]], limits: Limits, most_floors: float, construction: str
+    loops: Loops, groups: list[list[int]], limits: Limits, most_floors: float, construction: str
 ) -> Tower:
+    dfa = loops.dfa
     names, parts, floors = StateNames(dfa), [], len(groups) - 1
     for states in groups:
         require_floors(floors, most_floors)  # each part but the last takes a floor at least
-        parts.append(_Part(dfa, names, states, states is groups[-1], limits))
-        floors += parts[-1].skeleton.heights[0] - (states is not groups[-1])
+        parts.append(_Part(loops, names, states, states is groups[-1], limits))
+        floors += parts[-1].skeleton.height - (states is not groups[-1])
     require_floors(floors, most_floors)
-    builder = TowerBuilder(dfa, limits)
-    builder.restate(lambda token: Outcome(STAY, int(dfa.emits[0, BOS])) if token == BOS else token)
+    builder = TowerBuilder(loops, limits)
+    builder.restate(lambda seen: Outcome(STAY, int(dfa.emits[0, BOS])) if seen.token == BOS else seen)
     for part in parts:
         builder.restate(part.open)
-        for height in range(part.skeleton.heights[0], 0, -1):
+        for height in range(part.skeleton.height, 0, -1):
             part.add_floor(builder, height)
         builder.restate(part.close)
     return builder.finish(lambda outcome: outcome.answer, construction)
@@ -83,33 +93,36 @@ class _Part:
     """Some states as an automaton of their own, with one more, "past", unless they are the last part."""
 
     def __init__(
-        self, dfa: Transducer, names: StateNames, states: list[int], is_last: bool, limits: Limits
+        self, loops: Loops, names: StateNames, states: list[int], is_last: bool, limits: Limits
     ) -> None:
-        self._dfa, self._names, self._states = dfa, names, states
+        self._dfa, self._phase, self._names, self._states = loops.dfa, loops.phase, names, states
         self._places = {state: place for place, state in enumerate(states)}
-        self.skeleton = skeleton_of(dfa, states, is_last, limits)
-        self._start = 0  # the image set that holds the first state, at the height reached so far
+        self.skeleton = skeleton_of(loops.dfa, states, is_last, limits, loops.phase)
+        # The image set that holds the first state, at the height reached so far.
+        self._start = self.skeleton.roots[loops.phase[states[0]]]
 
-    def open(self, event: int | Outcome) -> _Step:
+    def open(self, event: PhasedToken | Outcome) -> _Step:
         """Return the step that the part's first floor receives."""
+        roots, singles = self.skeleton.roots, self.skeleton.singles
         if not isinstance(event, Outcome):
-            return _Step(0, event, 0)
-        singles = self.skeleton.singles
+            return _Step(roots[event.phase], event, roots[(event.phase + (event.token != EOS)) % len(roots)])
         if event.move < 0 or event.move == self._states[0]:  # the floors start out at the first state
             return _Step(singles[0], event, singles[0])
-        return _Step(singles[self._places.get(event.move, len(self._states))], event, 0)
+        return _Step(
+            singles[self._places.get(event.move, len(self._states))], event, roots[self._phase[event.move]]
+        )
 
-    def close(self, step: _Step) -> int | Outcome:
+    def close(self, step: _Step) -> PhasedToken | Outcome:
         """Return what later parts are told, once the image sets are single states."""
         if isinstance(step.event, Outcome):
             return step.event._replace(move=STAY) if step.event.move in self._places else step.event
-        (place,) = self.skeleton.states(step.before)
+        (place,), token = self.skeleton.states(step.before), step.event.token
         if place == len(self._states):
             return step.event
-        answer = int(self._dfa.emits[self._states[place], step.event])
-        if step.event == EOS:
+        answer = int(self._dfa.emits[self._states[place], token])
+        if token == EOS:
             return Outcome(END, answer)
-        target = self._dfa.rows[self._states[place]][step.event - FIRST_LETTER]
+        target = self._dfa.rows[self._states[place]][token - FIRST_LETTER]
         return Outcome(STAY if target in self._places else target, answer)
 
     def add_floor(self, builder: TowerBuilder, height: int) -> None:
@@ -138,8 +151,8 @@ class _Part:
                 return HOLD, (step, HOLD)
             moved = (
                 before
-                if isinstance(event, Outcome) or event == EOS
-                else skeleton.moves[before][event - FIRST_LETTER]
+                if isinstance(event, Outcome) or event.token == EOS
+                else skeleton.moves[before][event.token - FIRST_LETTER]
             )
             write = HOLD if moved == after else places[skeleton.tile_around(after, moved)]
             return write, (step, write)
@@ -174,7 +187,7 @@ class _Part:
             if isinstance(event, Outcome):
                 outcomes.append(event)
             else:
-                tokens.setdefault(before, []).append(event)
+                tokens.setdefault(before, []).append(event.token)
 
         def reading_in(image: int) -> str:
             return f"{reading(self._dfa.alphabet, tokens[image])} in {self._show([image])}"

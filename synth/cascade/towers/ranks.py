@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from math import inf
 from typing import Any, NamedTuple
 
 from synth.base.graphs import longest_paths, members, strong_components
 from synth.base.kinds import Prime
-from synth.base.limits import Limits
-from synth.cascade.names import StateNames, either, token_list
-from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
-from synth.language.alphabet import BOS, EOS, FIRST_LETTER
-from synth.language.transducer import UNREAD, Transducer
+from synth.cascade.names import either
+from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder
+from synth.language.transducer import UNREAD
 
 END, STAY, IMPOSSIBLE = -1, -2, -3  # the moves that an event can cause, besides entering a node
 
@@ -66,21 +63,6 @@ class _Fact(NamedTuple):
     def move(self) -> int:
         """The outcome's move. Where the run is known to be higher, nothing happens at this rank."""
         return STAY if self.outcome is None else self.outcome.move
-
-
-def r_trivial_tower(dfa: Transducer, limits: Limits, most_floors: float = inf) -> Tower:
-    """Return a tower of latches for a DFA whose only cycles are self-loops."""
-
-    def outcome(state: int, token: int) -> Outcome:
-        if token == BOS and state:
-            return Outcome(IMPOSSIBLE)
-        target = END if token == EOS else state if token == BOS else dfa.rows[state][token - FIRST_LETTER]
-        return Outcome(STAY if target == state else target, int(dfa.emits[state, token]))
-
-    successors = [set(row) - {state} for state, row in enumerate(dfa.rows)]
-    ordered = Ordered(successors, outcome, int, StateNames(dfa), partial(token_list, dfa.alphabet))
-    require_floors(ordered.floors, most_floors)
-    return add_ranks(TowerBuilder(dfa, limits), ordered, "ranks")
 
 
 def add_ranks(builder: TowerBuilder, ordered: Ordered, construction: str) -> Tower:
@@ -147,7 +129,7 @@ def _describe(ordered: Ordered, where: str, facts: list[_Fact]) -> str:
     """Say that one of these facts holds. `where` says how far the run has come if an event is still open."""
     events = [fact.event for fact in facts if fact.event is not None]
     outcomes = [fact.outcome or Outcome(STAY) for fact in facts if fact.event is None]
-    reading = [f"reading {ordered.event_names(events)}, {where}"] if events else []
+    reading = [f"{ordered.event_names(events)}, {where}"] if events else []
     return "; or ".join(reading + outcome_names(outcomes, ordered.node_names))
 
 

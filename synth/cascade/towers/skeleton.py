@@ -7,27 +7,36 @@ their *height* is the longest chain of tiles and images that leads down from tha
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache, reduce
 from operator import or_
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.algebra.images import image_sets, set_bits
+from synth.algebra.images import orbit, set_bits
 from synth.base.graphs import strong_components
 from synth.base.limits import Limits
 
 
 class Skeleton:
-    """The image sets by number, largest first, so that image set 0 holds every state."""
+    """The image sets by number, largest first.
 
-    def __init__(self, table: NDArray[np.int32], limits: Limits) -> None:
-        orbit = image_sets(table, limits)
+    They are the images of the `blocks`: the sets of states that are told apart already, by default just one.
+    `roots` gives the number of each block.
+    """
+
+    def __init__(self, table: NDArray[np.int32], limits: Limits, blocks: Sequence[list[int]] = ()) -> None:
         moves = {1 << state: [1 << target for target in row] for state, row in enumerate(table.tolist())}
-        for mask, row in zip(orbit.sets, orbit.moves, strict=True):
-            moves[mask] = [orbit.sets[image] for image in row]
+        blocks = blocks or [list(range(len(table)))]
+        roots = [sum(1 << state for state in block) for block in blocks]
+        for root, block in zip(roots, blocks, strict=True):
+            if root not in moves:
+                moves |= _images(table, block, limits)
+                limits.require("image_sets", len(moves) - len(table), "the cascade")
         self._masks = sorted(moves, key=lambda mask: (-mask.bit_count(), mask))
         numbers = {mask: number for number, mask in enumerate(self._masks)}
+        self.roots = [numbers[root] for root in roots]
         self.singles = [numbers[1 << state] for state in range(len(table))]
         self.moves = [[numbers[image] for image in moves[mask]] for mask in self._masks]
         self.tiles: list[list[int]] = [[] for _ in self._masks]
@@ -47,6 +56,11 @@ class Skeleton:
             tiles += len(classes[number]) * self._add_class(classes[number])
             limits.require("table_rows", tiles, "the cascade")
 
+    @property
+    def height(self) -> int:
+        """The greatest height of a block, which is the number of floors of its tower."""
+        return max(self.heights[root] for root in self.roots)
+
     def states(self, *images: int) -> list[int]:
         """Return the states in the union of some image sets."""
         return set_bits(reduce(or_, (self._masks[image] for image in images)))
@@ -58,7 +72,7 @@ class Skeleton:
 
     def _images_inside(self, image: int) -> int:
         outside = 0
-        for state in set_bits(self._masks[0] ^ self._masks[image]):
+        for state in set_bits((1 << len(self._holding)) - 1 ^ self._masks[image]):
             outside |= self._holding[state]
         return ((1 << len(self._masks)) - 1) ^ outside
 
@@ -82,3 +96,13 @@ class Skeleton:
         for image in images:
             self.heights[image] = height
         return len(self.tiles[first])
+
+
+def _images(table: NDArray[np.int32], block: list[int], limits: Limits) -> dict[int, list[int]]:
+    """Return the images of a block under all words, as bit masks, each with its image under each letter."""
+    # An orbit starts from the first states of its table, so a copy of the block is put before the others.
+    copies = len(block) if len(block) < len(table) else 0
+    found = orbit(np.vstack([table[block[:copies]], table]) + copies, limits.image_sets, len(block))
+    limits.require("image_sets", len(found.sets), "the cascade")
+    masks = [sum(1 << state for state in block), *(mask >> copies for mask in found.sets[1:])]
+    return {mask: [masks[image] for image in row] for mask, row in zip(masks, found.moves, strict=True)}

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.algebra.decisions import Loops
 from synth.base.limits import Limits
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import row_set, shortest_cover
@@ -22,9 +23,9 @@ from synth.cascade.towers.suffix_wiring import wire_by_length, wire_suffixes
 from synth.cascade.towers.suffixes import Suffixes
 
 
-def suffix_cascade(found: list[Suffixes], limits: Limits) -> Cascade:
+def suffix_cascade(loops: Loops, found: list[Suffixes], limits: Limits) -> Cascade:
     """Return levels of U1 for the suffixes of all regions side by side, and above them a tower of ranks."""
-    machine = found[0].region.machine
+    machine = loops.machine
     rows = sum(len(each.steps[suffix]) + 1 for each in found for level in each.by_length for suffix in level)
     limits.require("table_rows", rows, "the cascade")
     circuit = Circuit(machine.alphabet)
@@ -35,7 +36,7 @@ def suffix_cascade(found: list[Suffixes], limits: Limits) -> Cascade:
         return circuit.finish(machine.output, columns, "suffixes")
     contraction = Contraction(found)
     events = contraction.events(limits)
-    tower = add_ranks(TowerBuilder(machine, limits, events), contraction.ordered, "suffixes and ranks")
+    tower = add_ranks(TowerBuilder(loops, limits, events), contraction.ordered, "suffixes and ranks")
     ground = _from_one_region if len(events[0]) == 2 else _from_several_regions
     return encode_above(
         circuit, partial(ground, circuit, found, contraction, np.array(events)), minimise(tower)

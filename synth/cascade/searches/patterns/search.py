@@ -50,7 +50,9 @@ _SPARE_WINDOW = 4
 def patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
     """Offer the cascades of `pattern_cascades`, where U1 and U2 suffice and the profile has latches."""
     smaller = problem.without_flip_flops
-    if smaller is None or Prime.U2 not in problem.profile.head_for or problem.machine.states == 1:
+    if smaller is None or Prime.U2 not in problem.profile.head_for:
+        return
+    if problem.machine.states == 1 or problem.period > 1:
         return
     most_layers = _LONGEST_CHAIN + 2 * smaller.machine.states if layers_to_beat is None else layers_to_beat
     steps = _steps(smaller.machine)

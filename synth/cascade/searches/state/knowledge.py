@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.algebra.decisions import Loops
 from synth.base.graphs import members, strong_components
 from synth.base.kinds import Prime
 from synth.language.minimisation import row_classes
-from synth.language.transducer import Transducer
 
 Numbers = NDArray[np.intp]
 OUT = -1  # in place of a node: the move leads into a sink
@@ -31,19 +31,11 @@ class Edges(NamedTuple):
 class Graph:
     """A machine without its sinks, which starts at node 0.
 
-    A node is a state, or a state together with counts that the state does not determine.
+    A node is a state, or a state together with what the levels hold beside it, such as the phase or a count.
     """
 
     delta: Numbers  # nodes × letters
     state: Numbers  # the machine's state at each node
-
-    @classmethod
-    def without(cls, machine: Transducer, sinks: list[int]) -> Graph:
-        """Return the machine's states other than these sinks."""
-        live = np.array([state for state in range(machine.states) if state not in sinks], np.intp)
-        node = np.full(machine.states, OUT)
-        node[live] = np.arange(len(live))
-        return cls(node[machine.delta[live]], live)
 
     def __len__(self) -> int:
         return len(self.state)
@@ -79,9 +71,13 @@ class Knowledge:
     below: Knowledge | None = None
 
     @classmethod
-    def nothing(cls, graph: Graph) -> Knowledge:
-        """Return what is known before the first level: all nodes are in one block."""
-        return cls(graph, np.zeros(len(graph), np.intp), np.arange(len(graph)))
+    def given(cls, loops: Loops, sinks: list[int]) -> Knowledge:
+        """Return what is known before the first level, with these sinks left out: a block for each phase."""
+        state = np.array(loops.origin, np.intp)
+        live = ~np.isin(state, sinks)
+        node = np.where(live, np.cumsum(live) - 1, OUT)
+        graph = Graph(node[loops.dfa.delta[live]], state[live])
+        return cls(graph, np.array(loops.phase, np.intp)[live], np.arange(len(graph)))
 
     def begin_level(self) -> Knowledge:
         """Return the same partition under a new level, which has no features yet."""

@@ -17,7 +17,7 @@ from synth.cascade.form import layers_for
 from synth.cascade.searches.budget import Budget, OutOfStepsError
 from synth.cascade.searches.state.bits import with_bits
 from synth.cascade.searches.state.counts import with_clocks, with_counts
-from synth.cascade.searches.state.knowledge import OUT, Graph, Knowledge, Numbers
+from synth.cascade.searches.state.knowledge import OUT, Knowledge, Numbers
 from synth.cascade.searches.state.wiring import entering, wire_knowledge
 from synth.language.transducer import Transducer
 
@@ -36,7 +36,7 @@ def bits_and_counts(problem: Problem, layers_to_beat: int | None) -> Iterator[Ca
         if layers_to_beat is not None and layers_to_beat <= least:
             return
         for knowledge in _complete(sinks, problem, layers_to_beat):
-            cascade = wire_knowledge(machine, sinks, knowledge)
+            cascade = wire_knowledge(machine, sinks, knowledge, problem.period)
             layers = cascade.layers(problem.profile)
             layers_to_beat = layers if layers_to_beat is None else min(layers, layers_to_beat)
             yield Candidate(cascade, readable=True)
@@ -75,7 +75,7 @@ def _complete(
 ) -> list[Knowledge]:
     """Return the shallowest sequences of levels found that determine the state, in under `to_beat` layers."""
     budget = Budget(steps or _steps(problem, to_beat))
-    reached = {0: [Knowledge.nothing(Graph.without(problem.machine, sinks))]}
+    reached = {0: [Knowledge.given(problem.loops, sinks)]}
     most = inf if to_beat is None else to_beat - 1
     with suppress(OutOfStepsError):  # what has been found by then still counts
         while reached and not any(knowledge.is_complete for knowledge in reached[min(reached)]):

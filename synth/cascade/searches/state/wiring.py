@@ -13,6 +13,7 @@ from synth.base.kinds import Prime
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import row_set
 from synth.cascade.form import Cascade
+from synth.cascade.phases import phased_tokens
 from synth.cascade.readout import read_out
 from synth.cascade.searches.state.knowledge import JUNK, Feature, Knowledge, Numbers
 from synth.cascade.searches.state.names import feature_name, sink_name
@@ -21,12 +22,14 @@ from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import UNREAD, Transducer
 
 Flags = NDArray[np.bool_]
+_MOST_ONE_HOT_PHASES = 8  # a longer period is spelled in binary
 
 
-def wire_knowledge(machine: Transducer, sinks: list[int], knowledge: Knowledge) -> Cascade:
+def wire_knowledge(machine: Transducer, sinks: list[int], knowledge: Knowledge, period: int) -> Cascade:
     """Return a component or counter for each feature, latches for the sinks, and the outputs' gates."""
-    circuit, history = Circuit(machine.alphabet, wide=True), knowledge.history()
-    values: list[dict[str, Numbers]] = [{}]  # after each level, every wire's value at each node
+    circuit, history = Circuit(machine.alphabet, period, wide=True), knowledge.history()
+    # After each level, every wire's value at each node.
+    values = [_phase_wires(circuit, machine, period, history[0].block)]
     for lower, level in pairwise(history):
         controls = _Controls(circuit, _tabulator(circuit, lower, values[-1]), level)
         values.append({wire: known[level.origin] for wire, known in values[-1].items()})
@@ -45,6 +48,15 @@ def wire_knowledge(machine: Transducer, sinks: list[int], knowledge: Knowledge) 
     outputs = read_out(circuit, machine.output, machine.answers, cells, tabulator.wires)
     has_counts = any(feature.prime is None for level in history for feature in level.features)
     return circuit.finish(machine.output, outputs, "bits and counts" if has_counts else "bits of the state")
+
+
+def _phase_wires(circuit: Circuit, machine: Transducer, period: int, phase: Numbers) -> dict[str, Numbers]:
+    """Return inputs that together tell the phase, each with its value at nodes of these phases."""
+    phases, tokens = np.arange(period), phased_tokens(machine.alphabet, period)
+    tests = [phases >> bit & 1 for bit in range((period - 1).bit_length())]
+    if 2 < period <= _MOST_ONE_HOT_PHASES:
+        tests = list(np.eye(period, dtype=np.intp))
+    return {circuit.phased_input(x for x in tokens if test[x.phase]): test[phase] for test in tests}
 
 
 def _representatives(knowledge: Knowledge) -> Numbers:
