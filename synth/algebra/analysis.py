@@ -7,6 +7,7 @@ from copy import deepcopy
 from dataclasses import InitVar, asdict, dataclass, field, fields
 from typing import Any
 
+import synth
 from synth.algebra.decisions import Loops
 from synth.algebra.elements import Elements, list_elements
 from synth.algebra.semigroup import Semigroup, element_room
@@ -21,8 +22,11 @@ from synth.algebra.witnesses import (
 from synth.base.errors import InputError
 from synth.base.kinds import PROFILE_CLASS
 from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.language.reading import as_machine
 from synth.language.transducer import Transducer
 
+_PERIOD_FIELDS = ("period", "period_classes")
+_OTHER_FIELDS = ("least_period", "other_classes", "other_explanations", "other_witnesses")
 _MEMBERSHIP = {
     "r_trivial": "R-trivial: a run never comes back to a state that it has left.",
     "locally_r_trivial": "Locally R-trivial: the last few letters tell mutually reachable states apart.",
@@ -46,7 +50,8 @@ class Analysis:
 
     `classes` and `weakest_profile` are those of the language as it is. `period_classes` and `period_profile`
     say the same for a model that is given the position modulo `period`. If a class fails even then, the
-    words that its witness repeats have lengths that the period divides.
+    words that its witness repeats have lengths that the period divides. The fields from `least_period` on
+    are None unless `classify` made the analysis.
     """
 
     alphabet: str
@@ -60,6 +65,10 @@ class Analysis:
     definiteness_degree: int | None
     period: int = 1
     period_classes: dict[str, bool] = field(default_factory=dict)
+    least_period: int | None = None
+    other_classes: dict[str, bool | None] | None = None
+    other_explanations: dict[str, str] | None = None
+    other_witnesses: dict[str, dict[str, Any]] | None = None
     loops: InitVar[Loops | None] = None
 
     def __post_init__(self, loops: Loops | None) -> None:
@@ -80,23 +89,25 @@ class Analysis:
 
     def explain(self, class_name: str) -> str:
         """Return, in a sentence or two, why the language is or is not in a class."""
-        if class_name not in self.explanations:
-            raise InputError(f"the class must be one of {', '.join(self.classes)}, not {class_name!r}")
-        return self.explanations[class_name]
+        explanations = self.explanations | (self.other_explanations or {})
+        if class_name not in explanations:
+            raise InputError(f"the class must be one of {', '.join(explanations)}, not {class_name!r}")
+        return explanations[class_name]
 
     def to_json(self) -> dict[str, Any]:
-        """Return the first part of a report. It speaks of a period only if that is above 1."""
-        document = asdict(self)
-        if self.period == 1:
-            del document["period"], document["period_classes"]
-        return document
+        """Return the first part of a report. It leaves out a period of 1, and what was not asked for."""
+        unasked = _PERIOD_FIELDS * (self.period == 1) + _OTHER_FIELDS * (self.other_classes is None)
+        return {name: value for name, value in asdict(self).items() if name not in unasked}
+
+    def _repr_svg_(self) -> str:
+        return synth.picture(self)
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> Analysis:
         """Read what `to_json` wrote, or a whole report."""
         try:
-            document = {"period": 1, "period_classes": {}, **document}
-            values = {each.name: deepcopy(document[each.name]) for each in fields(cls)}
+            absent = {name for name in _PERIOD_FIELDS + _OTHER_FIELDS if name not in document}
+            values = {x.name: deepcopy(document[x.name]) for x in fields(cls) if x.name not in absent}
             counts = values.pop("semigroup")
             return cls(semigroup=None if counts is None else SemigroupCounts(**counts), **values)
         except KeyError as error:
@@ -105,21 +116,23 @@ class Analysis:
             raise InputError(f"the report is damaged: {error}") from error
 
 
-def analyse(dfa: Transducer, limits: Limits = DEFAULT_LIMITS, period: int = 1) -> Analysis:
+def analyse(dfa: synth.Language, limits: Limits = DEFAULT_LIMITS, period: int = 1) -> Analysis:
     """Count the syntactic semigroup and decide the four classes (Definitions 18 to 21).
 
     Raises `LimitError` if star-freeness stays open past the limits on image sets and the semigroup, or if the
     product with the position modulo `period` has too many states.
 
-    >>> from synth.language import read_pattern
-    >>> analysis = analyse(read_pattern("(ab)*").dfa)
+    >>> analysis = analyse("(ab)*")
     >>> analysis.semigroup
     SemigroupCounts(size=5, monoid_size=6, idempotents=3, d_classes=2)
     >>> analysis.weakest_profile, analysis.witnesses["r_trivial"]
     ('sliding+sharp', {'u': [], 'x': ['a'], 'y': ['b'], 'z': []})
     """
+    dfa = as_machine(dfa)
     moves = dfa.with_distinct_moves()
     elements = list_elements(moves, element_room(moves, limits))
+    if type(period) is not int or period < 1:
+        raise InputError(f"a period must be a whole number from 1 up, not {period!r}")
     plain = Loops(dfa)
     loops = plain if period == 1 else Loops(dfa, period, limits)
     failures = _failures(plain, limits, elements if moves is dfa else None)
@@ -132,7 +145,7 @@ def analyse(dfa: Transducer, limits: Limits = DEFAULT_LIMITS, period: int = 1) -
         alphabet=str(dfa.alphabet),
         states=dfa.states,
         accepts_empty=bool(dfa.answer([])) if dfa.output.at_eos else None,
-        semigroup=_count(Semigroup(moves, elements, limits)) if elements.complete else None,
+        semigroup=_count(Semigroup(moves, elements, limits, plain)) if elements.complete else None,
         classes=classes,
         weakest_profile=_weakest(classes),
         witnesses={name: witness.words for name, witness in failures.items()},
@@ -146,17 +159,16 @@ def analyse(dfa: Transducer, limits: Limits = DEFAULT_LIMITS, period: int = 1) -
     )
 
 
-def least_period(machine: Transducer, limits: Limits = DEFAULT_LIMITS) -> int | None:
+def least_period(machine: synth.Language, limits: Limits = DEFAULT_LIMITS) -> int | None:
     """Return the least period with which some profile computes the machine, or None if no period is enough.
 
     The periods that are enough are its multiples. It is 1 for a star-free language, and there is one exactly
     for the regular languages in AC⁰. Raises `LimitError` past the limit on image sets.
 
-    >>> from synth.language import read_pattern
-    >>> [least_period(read_pattern(pattern).dfa) for pattern in ("(ab)*", "(abab)*", "b*(ab*ab*)*")]
+    >>> [least_period(pattern) for pattern in ("(ab)*", "(abab)*", "b*(ab*ab*)*")]
     [1, 4, None]
     """
-    return Loops(machine).least_period(limits)
+    return Loops(as_machine(machine)).least_period(limits)
 
 
 def _failures(

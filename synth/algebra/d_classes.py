@@ -15,9 +15,8 @@ _PYTHON_EDGES = 2**19
 _BATCH_CELLS = 2**20
 
 
-def count_d_classes(dfa: Transducer, elements: Elements) -> int:
-    """Return the number of D-classes of a completely listed semigroup."""
-    loops = Loops(dfa)
+def count_d_classes(dfa: Transducer, elements: Elements, loops: Loops) -> int:
+    """Return the number of D-classes of a machine's completely listed semigroup, given its loops."""
     r_trivial = loops.revisited_state is None
     if r_trivial and loops.definiteness_degree is not None:
         return len(elements)  # definite semigroups are L-trivial, so this one is D-trivial

@@ -6,7 +6,9 @@ Each class fails exactly when the DFA has a certain kind of loop. The searches r
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, lcm
@@ -17,9 +19,12 @@ from numpy.typing import NDArray
 from synth.algebra.clock import ClockedMachine
 from synth.algebra.elements import Elements, list_in_python, then
 from synth.algebra.images import Holonomy, orbit
+from synth.algebra.orders import pairs_rule_out_cycles, without_chains
 from synth.algebra.pairs import merge_states, pair_cycle, synchronising_length
+from synth.base.errors import LimitError
 from synth.base.graphs import members, renumber, strong_components
 from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.language.budget import Budget
 from synth.language.transducer import Transducer
 
 _SHORT_ELEMENTS = 400
@@ -165,41 +170,53 @@ class Loops:
     def cycle(self, limits: Limits = DEFAULT_LIMITS, elements: Elements | None = None) -> Cycle | None:
         """Return a cycle. There is none exactly if the language is star-free.
 
-        A cycle stays in one strong component, so the image sets are taken for each of those. Past their
-        limit the `elements` are searched; if that does not settle it, this raises `LimitError`.
+        If the image sets pass their limit, the semigroup's `elements` are searched. If that does not settle
+        it either, this raises `LimitError`.
         """
-        if self.connected_twins is None:
-            return None
-        if self._short_cycle or self._short.complete:
+        if self.connected_twins is not None and self._short_cycle:
             return self._short_cycle
-        for quotient in sorted(self._strong_quotients, key=lambda quotient: len(quotient.states)):
-            images = orbit(quotient.table, limits.image_sets, quotient.starts)
-            if word := Holonomy(quotient.table, images).permuting_word():
-                return self._cycle_of(word)
-            if not images.complete:
-                if elements is not None and ((found := self._first_cycle(elements)) or elements.complete):
-                    return found
-                limits.require("image_sets", len(images.sets), "deciding whether this language is star-free")
-        return None
+        try:
+            word = next(filter(None, map(Holonomy.permuting_word, self.holonomies(limits))), None)
+        except LimitError:
+            if elements is not None and ((found := self._first_cycle(elements)) or elements.complete):
+                return found
+            raise
+        return None if word is None else self._cycle_of(word)
 
     def least_period(self, limits: Limits = DEFAULT_LIMITS) -> int | None:
         """Return the least N such that no word whose length N divides has a cycle, or None if no N does.
 
         These must be the loops for period 1. Raises `LimitError` past the limit on image sets.
         """
-        if self.connected_twins is None or (self._short.complete and not self._short_cycle):
-            return 1
-        least, most_found = 1, 0
-        for quotient in sorted(self._strong_quotients, key=lambda quotient: len(quotient.states)):
-            for most in (min(_FEW_IMAGE_SETS, limits.image_sets), limits.image_sets):
-                images = orbit(quotient.table, most)
-                if (period := Holonomy(quotient.table, images).least_period()) is None:
-                    return None
-                if images.complete:
-                    break
-            least, most_found = lcm(least, period), max(most_found, len(images.sets))
-        limits.require("image_sets", most_found, "finding the least period")
+        least = 1
+        for period in map(Holonomy.least_period, self.holonomies(limits)):
+            if period is None:
+                return None
+            least = lcm(least, period)
         return least
+
+    def holonomies(self, limits: Limits) -> Iterator[Holonomy]:
+        """Yield image sets among which every way to permute states shows, the cheapest first.
+
+        A cycle stays in one strong component, so each is taken alone. Those with many image sets are made
+        smaller by `orders` first. Raises `LimitError` at the end if some stayed open past the limit.
+        """
+        if self.connected_twins is None or (self._short.complete and not self._short_cycle):
+            return
+        most_found = 0
+        for quotient in sorted(self._strong_quotients, key=lambda quotient: len(quotient.states)):
+            table, starts = quotient.table, quotient.starts
+            images = orbit(table, min(_FEW_IMAGE_SETS, limits.image_sets), starts)
+            yield Holonomy(table, images)
+            if not images.complete:
+                table, starts = without_chains(table, starts, self.period)
+                images = orbit(table, limits.image_sets, starts)
+                yield Holonomy(table, images)
+            with contextlib.suppress(LimitError):
+                if images.complete or pairs_rule_out_cycles(table, starts, Budget(limits, "the pairs")):
+                    continue
+            most_found = max(most_found, len(images.sets))
+        limits.require("image_sets", most_found, "finding the words that move states in a cycle")
 
     @cached_property
     def strong_component(self) -> list[int]:
@@ -221,13 +238,14 @@ class Loops:
         quotients = [self._quotient(group) for group in self.strong_members if len(group) > self.period]
         return [quotient for quotient in quotients if len(quotient.states) > self.period]
 
-    def _rows_within(self, states: list[int]) -> list[list[int]]:
+    def rows_within(self, states: list[int]) -> list[list[int]]:
+        """Return the table of these states alone, numbered from 0, with -1 where a letter leads outside."""
         place = {state: at for at, state in enumerate(states)}
         return [[place.get(target, -1) for target in self.dfa.rows[state]] for state in states]
 
     def _quotient(self, states: list[int]) -> _Quotient:
         states = sorted(states, key=self.phase.__getitem__)
-        rows = self._rows_within(states)
+        rows = self.rows_within(states)
         class_of, rounds = merge_states(rows)
         kept = [group[0] for group in members(class_of)]
         table = [[class_of[target] if target >= 0 else -1 for target in rows[at]] for at in kept]
@@ -239,7 +257,7 @@ class Loops:
         states = self.strong_members[number]
         if len(states) > self.period and self._windows.get(number) is None:
             phases = members([self.phase[state] for state in states])
-            self._windows[number] = synchronising_length(self._rows_within(states), most_steps, phases)
+            self._windows[number] = synchronising_length(self.rows_within(states), most_steps, phases)
         return self._windows.get(number, 0)
 
     def _is_known_to_synchronise(self, quotient: _Quotient) -> bool:

@@ -114,6 +114,7 @@ class Holonomy:
     def __init__(self, table: NDArray[np.int32], images: ImageSets) -> None:
         self._columns, self._sets = np.ascontiguousarray(table.T), images.sets
         self._moves = images.moves + [[]] * (len(images.sets) - len(images.moves))
+        self.complete = images.complete
         self._strong_component = strong_components(self._moves)
         self.roots = sorted(group[0] for group in members(self._strong_component))
 
@@ -167,7 +168,7 @@ class Holonomy:
                 if (other != identity).any():
                     return None
             # The multiples of both N and `step` must be multiples of `step` times the order of `turn`.
-            order = lcm(*map(len, members(strong_components(turn[:, None].tolist()))))
+            order = order_of(turn)
             least = lcm(least, order * gcd(step, order ** step.bit_length()))
         return least
 
@@ -206,6 +207,11 @@ class Holonomy:
                 else:
                     order[target], depth[target], came[target] = carried, depth[node] + 1, (node, letter)
                     queue.append(target)
+
+
+def order_of(permutation: NDArray) -> int:
+    """Return the least power of a permutation that is the identity."""
+    return lcm(*map(len, members(strong_components(permutation[:, None].tolist()))))
 
 
 def _power(permutation: NDArray, exponent: int) -> NDArray:

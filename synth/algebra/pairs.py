@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synth.base.graphs import is_acyclic, longest_paths, renumber, strong_components, trace_back
 from synth.language.alphabet import EOS, FIRST_LETTER
+from synth.language.budget import Budget
 from synth.language.exploration import Numbering
 from synth.language.transducer import Transducer
 
@@ -136,6 +137,45 @@ def search_pairs(table: Any, starts: int, letters: int, colours: Any) -> list[tu
                 colours[pair] = 1
             colours[first * (first - 1) // 2 + second] = 2
     return path
+
+
+class PairLoops(NamedTuple):
+    """The ordered pairs of distinct states that some nonempty word fixes."""
+
+    pairs: NDArray[np.int64]  # pairs × 2
+    component: NDArray[np.int64]  # each pair's strong component in the graph of pairs, numbered from 0
+    letters: list[tuple[int, ...]]  # for each component, the letters on the edges inside it
+
+
+def pair_loops(table: NDArray, budget: Budget) -> PairLoops:
+    """Return the pairs that lie on loops. In `table`, -1 drops a state. Takes O(states² · letters)."""
+    states, survivors = len(table), [np.flatnonzero(column >= 0) for column in table.T]
+    budget.spend(4 * sum(len(kept) ** 2 for kept in survivors))
+    found = [np.zeros((3, 0), dtype=np.int64)]
+    for letter, kept in enumerate(survivors):
+        to = table[kept, letter].astype(np.int64)
+        p, q = np.nonzero(to[:, None] != to)
+        found.append(np.array([kept[p] * states + kept[q], to[p] * states + to[q], np.full(len(p), letter)]))
+    edges = np.hstack(found)
+    # Most pairs soon merge or are dropped. NumPy removes those, for as long as that pays.
+    while (kept := np.isin(edges[0], edges[1]) & np.isin(edges[1], edges[0])).sum() < 0.95 * len(kept):
+        edges = edges[:, kept]
+    budget.spend(8 * edges.shape[1])
+    nodes, ends = np.unique(edges[:2], return_inverse=True)
+    source, target = ends.reshape(2, -1)
+    graph: list[list[int]] = [[] for _ in nodes]
+    for node, following in zip(source.tolist(), target.tolist(), strict=True):
+        graph[node].append(following)
+    component = np.array(strong_components(graph), dtype=np.int64)
+    inner = component[source] == component[target]
+    looping = np.unique(source[inner])
+    numbers = np.unique(component[looping])
+    letters: list[list[int]] = [[] for _ in numbers]
+    codes = np.searchsorted(numbers, component[source[inner]]) * len(survivors) + edges[2, inner]
+    for code in np.unique(codes).tolist():
+        letters[code // len(survivors)].append(code % len(survivors))
+    pairs = np.column_stack(np.divmod(nodes[looping], states))
+    return PairLoops(pairs, np.searchsorted(numbers, component[looping]), list(map(tuple, letters)))
 
 
 def separating_word(dfa: Transducer, p: int, q: int) -> tuple[int, ...]:

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synth.algebra.d_classes import count_d_classes
+from synth.algebra.decisions import Loops
 from synth.algebra.elements import Elements, as_bytes, list_elements, multiplication, state_type, then
 from synth.algebra.green import Green, green_relations
 from synth.base.errors import InputError, LimitError
 from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.language.reading import as_machine
 from synth.language.transducer import Transducer
+
+if TYPE_CHECKING:
+    import synth
 
 # Beside its map an element has three links in the tree of words, and slots in a hash table.
 _ELEMENT_BYTES = 32
@@ -22,22 +28,20 @@ _GREEN_BYTES, _GREEN_EDGE_BYTES = 600, 24
 _MOST_ELEMENTS = 2**30  # elements are numbered in 32 bits
 
 
-def syntactic_semigroup(dfa: Transducer, limits: Limits = DEFAULT_LIMITS) -> Semigroup:
+def syntactic_semigroup(dfa: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Semigroup:
     """List the syntactic semigroup. Raises `LimitError` past the limit on its bytes.
 
     Takes O(states · (elements + defining relations)).
 
-    >>> from synth.language import read_pattern
-    >>> dfa = read_pattern("(ab)*").dfa
-    >>> semigroup = syntactic_semigroup(dfa)
-    >>> ["".join(dfa.alphabet.spell(semigroup.word(x))) for x in range(len(semigroup))]
+    >>> semigroup = syntactic_semigroup("(ab)*")
+    >>> ["".join(semigroup.dfa.alphabet.spell(semigroup.word(x))) for x in range(len(semigroup))]
     ['a', 'b', 'aa', 'ab', 'ba']
     >>> semigroup.product(0, 1), semigroup.idempotents
     (3, (2, 3, 4))
     >>> [box.cells for box in semigroup.green.boxes]
     [(((0,), (3,)), ((4,), (1,))), (((2,),),)]
     """
-    dfa = dfa.with_distinct_moves()
+    dfa = as_machine(dfa).with_distinct_moves()
     elements = list_elements(dfa, element_room(dfa, limits))
     limits.require("semigroup_bytes", len(elements) * _element_bytes(dfa), "the syntactic semigroup")
     if not elements.complete:
@@ -60,8 +64,10 @@ class Semigroup:
     Element i is letter i, for each letter. The product xy applies x first.
     """
 
-    def __init__(self, dfa: Transducer, elements: Elements, limits: Limits) -> None:
-        self.dfa = dfa
+    def __init__(
+        self, dfa: Transducer, elements: Elements, limits: Limits, loops: Loops | None = None
+    ) -> None:
+        self.dfa, self._loops = dfa, loops or Loops(dfa)
         self._elements, self._limits = elements, limits
         self._letters = len(dfa.alphabet)
         self._times, self._factor = multiplication(dfa.states)
@@ -119,7 +125,7 @@ class Semigroup:
     @cached_property
     def d_class_count(self) -> int:
         """The number of D-classes, which costs far less than `green`."""
-        return count_d_classes(self.dfa, self._elements)
+        return count_d_classes(self.dfa, self._elements, self._loops)
 
     @cached_property
     def green(self) -> Green:
@@ -128,11 +134,15 @@ class Semigroup:
         # The order keeps a bit for each pair of D-classes.
         needed = len(self) * each + self.d_class_count**2 // 8
         self._limits.require("semigroup_bytes", needed, "finding Green's relations")
+        return green_relations(*self.cayley_graphs(), self.idempotents)
+
+    def cayley_graphs(self) -> tuple[list[list[int]], list[list[int]]]:
+        """Return `right` and `left`, where `right[x][a]` is xa and `left[x][a]` is ax, for each letter a."""
         index, times, letters = self._index, self._times, self._packed[: self._letters]
         factors = [self._factor(letter) for letter in letters]
         right = [[index[times(x, letter)] for letter in factors] for x in self._packed]
         left = [[index[times(letter, x)] for letter in letters] for x in map(self._factor, self._packed)]
-        return green_relations(right, left, self.idempotents)
+        return right, left
 
     def _known(self, element: int) -> int:
         if not 0 <= element < len(self):

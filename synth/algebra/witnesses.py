@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from synth.algebra.decisions import Cycle, Loops, Twins
 from synth.algebra.pairs import separating_word
@@ -21,6 +22,15 @@ class Witness:
 
     words: dict[str, list[str]]
     sentence: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Whether a language is in a class, or None past a limit, with the reason as a sentence and as data."""
+
+    holds: bool | None
+    sentence: str = ""
+    witness: dict[str, Any] = field(default_factory=dict)
 
 
 def not_definite(dfa: Transducer, twins: Twins) -> Witness:
@@ -103,11 +113,11 @@ def _witness(
     dfa: Transducer, title: str, words: dict[str, tuple[int, ...]], claim: str, moral: str
 ) -> Witness:
     spelled = {name: dfa.alphabet.spell(word) for name, word in words.items()}
-    *named, last = [f"{name} = {_quote(dfa.alphabet, word)}" for name, word in spelled.items()]
+    *named, last = [f"{name} = {quote(dfa.alphabet, word)}" for name, word in spelled.items()]
     return Witness(spelled, f"Not {title}: with {', '.join(named)} and {last}, {claim}. {moral}")
 
 
-def _quote(alphabet: Alphabet, word: list[str]) -> str:
+def quote(alphabet: Alphabet, word: list[str]) -> str:
     """Return a word for a sentence: long runs as powers, and a very long word cut short."""
     if not word:
         return "ε"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -50,6 +50,31 @@ def strong_components(successors: Sequence[Sequence[int]]) -> list[int]:
     return [number - label - 1 for number in low]
 
 
+def weak_components(successors: Sequence[Iterable[int]]) -> list[int]:
+    """Return each node's component when edges may be followed both ways, numbered in order of appearance.
+
+    >>> weak_components([[], [3], [0], []])
+    [0, 1, 0, 1]
+    """
+    both_ways = zip(successors, reversed_graph(successors), strict=True)
+    return renumber(strong_components([[*after, *before] for after, before in both_ways]))
+
+
+def reach_masks(successors: Sequence[Sequence[int]]) -> list[int]:
+    """Return for each node a bit mask of the nodes that it reaches, itself included.
+
+    >>> reach_masks([[1], [2], [1]])
+    [7, 6, 6]
+    """
+    component = strong_components(successors)
+    masks = [0] * len(successors)
+    for node in sorted(range(len(successors)), key=component.__getitem__, reverse=True):
+        masks[component[node]] |= 1 << node
+        for there in {component[target] for target in successors[node]}:
+            masks[component[node]] |= masks[there]
+    return [masks[number] for number in component]
+
+
 def is_acyclic(successors: Sequence[Sequence[int]]) -> bool:
     """Return whether no path of one edge or more leads from a node to itself."""
     if any(node in targets for node, targets in enumerate(successors)):
@@ -85,8 +110,10 @@ def longest_paths(successors: Sequence[Iterable[int]], strong_component: Sequenc
     return [rank[number] for number in strong_component]
 
 
-def reachable(successors: Sequence[Iterable[int]], sources: Iterable[int]) -> set[int]:
-    """Return the sources and all nodes to which a path leads from one of them.
+def reachable(
+    successors: Sequence[Iterable[int]], sources: Iterable[int], avoided: Set[int] = frozenset()
+) -> set[int]:
+    """Return the sources and all nodes to which a path leads from one of them, through no `avoided` node.
 
     >>> reachable([[1], [2], [2], [0]], [1])
     {1, 2}
@@ -94,7 +121,7 @@ def reachable(successors: Sequence[Iterable[int]], sources: Iterable[int]) -> se
     found = set(sources)
     waiting = list(found)
     while waiting:
-        new = set(successors[waiting.pop()]) - found
+        new = set(successors[waiting.pop()]) - found - avoided
         found |= new
         waiting += new
     return found

@@ -1,0 +1,175 @@
+"""The classes that an identity of the syntactic semigroup defines.
+
+The first three are decided on the pairs of states that one word fixes, however large the semigroup is. The
+last two need the semigroup's elements.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations, permutations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synth.algebra.decisions import Loops
+from synth.algebra.elements import as_bytes, list_elements, then
+from synth.algebra.pairs import pair_loops
+from synth.algebra.semigroup import Semigroup, element_room
+from synth.base.errors import LimitError
+from synth.base.graphs import reach_masks, reachable, weak_components
+from synth.language.budget import Budget
+from synth.language.transducer import Transducer
+
+# Each set of letters, with pairs of states that some word with exactly those letters fixes.
+TwinsByLetters = dict[tuple[int, ...], list[tuple[int, int]]]
+_CELLS_A_STEP, _STEPS_A_PRODUCT, _MOST_PRODUCTS = 32, 16, 2**19
+
+
+def twins_by_letters(loops: Loops, budget: Budget) -> TwinsByLetters:
+    """Return one pair from each strong component of the graph of pairs, under the letters of its edges."""
+    component, delta = np.array(loops.strong_component), loops.dfa.delta
+    found = pair_loops(np.where(component[delta] == component[:, None], delta, -1), budget)
+    _, first = np.unique(found.component, return_index=True)
+    twins: TwinsByLetters = {}
+    for (p, q), letters in zip(found.pairs[first].tolist(), found.letters, strict=True):
+        twins.setdefault(letters, []).append((p, q))
+    return twins
+
+
+def is_l_trivial(dfa: Transducer, twins: TwinsByLetters, budget: Budget) -> bool:
+    """Return whether ae = e for each idempotent e and each letter a of its words.
+
+    That fails exactly if the letters of a word that fixes two states also link them, in either direction.
+    """
+    for letters, pairs in twins.items():
+        budget.spend(dfa.states * (10 + 3 * len(letters)))
+        linked = weak_components(dfa.delta[:, letters].tolist())
+        if any(linked[p] == linked[q] for p, q in pairs):
+            return False
+    return True
+
+
+def is_unambiguous(dfa: Transducer, twins: TwinsByLetters, budget: Budget) -> bool:
+    """Return whether eae = e for each idempotent e and each letter a of its words, which defines DA.
+
+    That fails exactly if the letters of a word that fixes two states also lead from one to the other.
+    """
+    for letters, pairs in twins.items():
+        budget.spend(dfa.states * (10 + 3 * len(letters)))
+        reach = reach_masks(dfa.delta[:, letters].tolist())
+        if any(reach[p] >> q & 1 for p, q in pairs):
+            return False
+    return True
+
+
+def is_locally_testable(loops: Loops, twins: TwinsByLetters, budget: Budget) -> bool:
+    """Return whether a locally R-trivial language has only idempotent, commutative local monoids eSe.
+
+    This is Trahtman's test: if one word fixes p and q, and p reaches q, then any word leaves both able to
+    reach q, or neither.
+    """
+    rows, component, reach = loops.dfa.rows, loops.strong_component, reach_masks(loops.dfa.rows)
+    pairs = [(p, q) for group in twins.values() for p, q in group if reach[p] >> q & 1]
+    seen = set(pairs)
+    for p, q in pairs:
+        budget.spend(5 + 3 * len(rows[p]))
+        for pair in zip(rows[p], rows[q], strict=True):
+            if (returns := component[pair[1]] == component[q]) != reach[pair[0]] >> q & 1:
+                return False
+            if returns and pair not in seen:
+                seen.add(pair)
+                pairs.append(pair)
+    return True
+
+
+class LocalStructure:
+    """The sets eSf of a language that is locally R-trivial and locally L-trivial, for idempotents e and f.
+
+    An identity between elements of such sets need only be tested for one idempotent of each highest D-class,
+    since the others' sets embed in theirs. An element of eSf is kept as a map from the states that e fixes to
+    those that f fixes, each numbered from 0.
+    """
+
+    def __init__(self, loops: Loops, budget: Budget) -> None:
+        self._budget, dfa = budget, loops.dfa
+        elements = list_elements(
+            dfa, min(element_room(dfa, budget.limits), _MOST_PRODUCTS // len(dfa.alphabet))
+        )
+        if not elements.complete:
+            raise LimitError("this decision needs a list of the semigroup, which is too large")
+        budget.spend(len(elements) * len(dfa.alphabet) * (_STEPS_A_PRODUCT + dfa.states // _CELLS_A_STEP))
+        semigroup = Semigroup(dfa, elements, budget.limits, loops)
+        maps, below, tops = semigroup.maps, set[int](), []
+        graph = [after + before for after, before in zip(*semigroup.cayley_graphs(), strict=True)]
+        for e in sorted(
+            semigroup.idempotents, key=lambda e: -np.count_nonzero(maps[e] == np.arange(dfa.states))
+        ):
+            if e not in below:
+                tops.append(maps[e])
+                below |= reachable(graph, [e], below)
+        fixed = [np.unique(e) for e in tops]
+        self._components = [np.array(loops.strong_component)[states] for states in fixed]
+        self._sets: dict[tuple[int, int], NDArray] = {}
+        for e, states in enumerate(fixed):
+            from_e = self._distinct(np.vstack([states, maps[:, states]]))
+            for f, idempotent in enumerate(tops):
+                self._sets[e, f] = self._distinct(np.searchsorted(fixed[f], idempotent)[from_e])
+        self._objects = range(len(tops))
+        self._generators = {(e, f): self._generating(e, f) for e, f in permutations(self._objects, 2)}
+
+    def has_dot_depth_one(self) -> bool:
+        """Return whether Knast's identity holds: (xy)ᵚ xt (zt)ᵚ = (xy)ᵚ (zt)ᵚ for x, z in eSf and y, t in fSe.
+
+        On states it says that p (zt)ᵚ = q t (zt)ᵚ whenever e fixes p, f fixes q, and the two reach each other.
+        """
+        for e, f in self._generators:
+            _, p, q = np.intersect1d(self._components[e], self._components[f], return_indices=True)
+            for t in self._generators[f, e]:
+                power = self._counted(t[self._generators[e, f]])
+                while not np.array_equal(square := self._counted(then(power, power)), power):
+                    power = square
+                if not np.array_equal(power[:, p], power[:, t[q]]):
+                    return False
+        return True
+
+    def is_threshold_testable(self) -> bool:
+        """Return whether xyz = zyx for all x, z in eSf and y in fSe. Dot-depth one must hold."""
+        for e in self._objects:
+            monoid = self._sets[e, e]
+            if not all(np.array_equal(x[monoid], monoid[:, x]) for x in self._irreducible(monoid)):
+                return False
+        for (e, f), forth in self._generators.items():
+            back = self._generators[f, e]
+            if not all(
+                np.array_equal(self._counted(z[back[:, x]]), x[back[:, z]]) for x, z in combinations(forth, 2)
+            ):
+                return False
+        return True
+
+    def _generating(self, e: int, f: int) -> NDArray:
+        """Return elements of eSf whose products with eSe and fSf give the rest. Both identities need no others."""
+        found, covered = [], set[bytes]()
+        for x, key in zip(self._sets[e, f], as_bytes(self._sets[e, f]), strict=True):
+            if key not in covered:
+                found.append(x)
+                for products in (x[self._sets[e, e]], self._sets[f, f][:, x]):
+                    covered.update(as_bytes(self._counted(products)))
+        return np.array(found)
+
+    def _irreducible(self, monoid: NDArray) -> Iterator[NDArray]:
+        """Yield generators of a local monoid. It is J-trivial, so xy is a product of higher elements or is y."""
+        covered, keys = set[bytes](), as_bytes(monoid)
+        for x, key in zip(monoid, keys, strict=True):
+            if key not in covered:
+                yield x
+                products = as_bytes(self._counted(monoid[:, x]))
+                covered.update(xy for xy, y in zip(products, keys, strict=True) if xy != y)
+
+    def _distinct(self, maps: NDArray) -> NDArray:
+        rows = dict.fromkeys(as_bytes(self._counted(maps).astype(np.int32)))
+        return np.frombuffer(b"".join(rows), np.int32).reshape(len(rows), -1)
+
+    def _counted(self, maps: NDArray) -> NDArray:
+        self._budget.spend(40 + len(maps) // 2 + maps.size // _CELLS_A_STEP)
+        return maps
