@@ -1,4 +1,4 @@
-"""The minimal forbidden factors of a strictly local language, and subsequences of a strictly piecewise one."""
+"""What a language forbids: factors if it is strictly local, and subsequences if strictly piecewise."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from synth.language.dfa import Dfa
 from synth.language.exploration import explore
 from synth.language.labels import class_label, listed
 
-# Words are searched letter by letter. These two nodes end a word: it is in the list, or no extension of it is.
+# Words are searched letter by letter. These two nodes end a word: it is in the list, or it starts none.
 _FORBIDDEN, _USELESS = "forbidden", "useless"
 _MOST_LISTED_LETTERS, _SHOWN_WORDS, _SHOWN_LETTERS = 50_000, 8, 16
 
 
 @dataclass(frozen=True)
 class Forbidden:
-    """A finite list of forbidden words: how many, how long at most, and all of them unless they are too many."""
+    """The minimal forbidden words: how many they are, the length of the longest, and the words themselves."""
 
     count: int
     longest: int

@@ -57,7 +57,7 @@ def solvable(loops: Loops, budget: Budget) -> Finding:
 class _PermutationGroup:
     """A group as a chain of stabilisers, kept up to date by the Schreier–Sims algorithm.
 
-    `back[p]` is an element that takes p to the base `point`, and `stabiliser` holds those that fix that point.
+    `back[p]` is an element that takes p to the base `point`, and `stabiliser` holds those that fix it.
     """
 
     def __init__(self, budget: Budget, elements: Iterable[NDArray] = ()) -> None:
@@ -115,7 +115,7 @@ class _PermutationGroup:
         return closure
 
     def class_representatives(self) -> Iterator[NDArray]:
-        """Yield an element of each conjugacy class. Lists the group, each element by its base points' images."""
+        """Yield an element of each conjugacy class. Lists the group by the images of its base points."""
         self.budget.spend(10 * self.order * len(self.generators))
         base = np.array([level.point for level in self.levels()])
         cosets = [np.array([_inverse(back) for back in level.back.values()]) for level in self.levels()]

@@ -119,9 +119,9 @@ class LocalStructure:
         self._generators = {(e, f): self._generating(e, f) for e, f in permutations(self._objects, 2)}
 
     def has_dot_depth_one(self) -> bool:
-        """Return whether Knast's identity holds: (xy)ᵚ xt (zt)ᵚ = (xy)ᵚ (zt)ᵚ for x, z in eSf and y, t in fSe.
+        """Return whether (xy)ᵚ xt (zt)ᵚ = (xy)ᵚ (zt)ᵚ for all x, z in eSf and y, t in fSe (Knast's identity).
 
-        On states it says that p (zt)ᵚ = q t (zt)ᵚ whenever e fixes p, f fixes q, and the two reach each other.
+        On states, p (zt)ᵚ = q t (zt)ᵚ whenever e fixes p, f fixes q, and the two reach each other.
         """
         for e, f in self._generators:
             _, p, q = np.intersect1d(self._components[e], self._components[f], return_indices=True)
@@ -148,7 +148,7 @@ class LocalStructure:
         return True
 
     def _generating(self, e: int, f: int) -> NDArray:
-        """Return elements of eSf whose products with eSe and fSf give the rest. Both identities need no others."""
+        """Return elements of eSf whose products with eSe and fSf give the rest: enough for both identities."""
         found, covered = [], set[bytes]()
         for x, key in zip(self._sets[e, f], as_bytes(self._sets[e, f]), strict=True):
             if key not in covered:
@@ -158,7 +158,7 @@ class LocalStructure:
         return np.array(found)
 
     def _irreducible(self, monoid: NDArray) -> Iterator[NDArray]:
-        """Yield generators of a local monoid. It is J-trivial, so xy is a product of higher elements or is y."""
+        """Yield generators of a J-trivial local monoid: there, xy is x, is y, or lies strictly below both."""
         covered, keys = set[bytes](), as_bytes(monoid)
         for x, key in zip(monoid, keys, strict=True):
             if key not in covered:

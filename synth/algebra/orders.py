@@ -24,7 +24,7 @@ def without_chains(table: NDArray[np.int32], starts: int, period: int) -> tuple[
     """Return a smaller table in which the same words have cycles, and its number of `starts`.
 
     A *chain* is a set of states in a line, which each letter maps into one chain without changing their
-    order. A cycle cannot stay in one chain, so each is merged to a single state, for as long as there are any.
+    order. A cycle cannot stay in one chain, so each is merged to one state, for as long as there are any.
 
     >>> without_chains(np.array([[0, 1], [0, 2], [1, 2]], dtype=np.int32), 3, 1)[0].tolist()
     [[0, 0]]
