@@ -148,7 +148,7 @@ class LocalStructure:
         return True
 
     def _generating(self, e: int, f: int) -> NDArray:
-        """Return elements of eSf whose products with eSe and fSf give the rest: enough for both identities."""
+        """Return elements of eSf whose products with eSe and fSf give the rest. Only those need a test."""
         found, covered = [], set[bytes]()
         for x, key in zip(self._sets[e, f], as_bytes(self._sets[e, f]), strict=True):
             if key not in covered:
