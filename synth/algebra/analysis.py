@@ -8,6 +8,7 @@ from dataclasses import InitVar, asdict, dataclass, field, fields
 from typing import Any
 
 import synth
+from synth.algebra.classes import CLASSES
 from synth.algebra.decisions import Loops
 from synth.algebra.elements import Elements, list_elements
 from synth.algebra.semigroup import Semigroup, element_room
@@ -17,7 +18,6 @@ from synth.algebra.witnesses import (
     not_locally_r_trivial,
     not_r_trivial,
     not_star_free,
-    output_noun,
 )
 from synth.base.errors import InputError
 from synth.base.kinds import PROFILE_CLASS
@@ -27,11 +27,6 @@ from synth.language.transducer import Transducer
 
 _PERIOD_FIELDS = ("period", "period_classes")
 _OTHER_FIELDS = ("least_period", "other_classes", "other_explanations", "other_witnesses")
-_MEMBERSHIP = {
-    "r_trivial": "R-trivial: a run never comes back to a state that it has left.",
-    "locally_r_trivial": "Locally R-trivial: the last few letters tell mutually reachable states apart.",
-    "star_free": "Star-free: the {} on u xⁿ z settles as n grows, for all words u, x and z.",
-}
 
 
 @dataclass(frozen=True)
@@ -139,7 +134,7 @@ def analyse(dfa: synth.Language, limits: Limits = DEFAULT_LIMITS, period: int = 
     period_failures = failures if period == 1 or not failures else _failures(loops, limits, None, failures)
     failures = failures | period_failures
     classes = {name: name not in failures for name in PROFILE_CLASS.values()}
-    reasons = {name: reason.format(output_noun(dfa)) for name, reason in _MEMBERSHIP.items()}
+    reasons = {name: CLASSES[name].explained(True) for name in classes}
     reasons["definite"] = _why_definite(dfa, loops.definiteness_degree)
     return Analysis(
         alphabet=str(dfa.alphabet),

@@ -1,31 +1,17 @@
-"""The table of classes of languages, and the decision of all of them for one language."""
+"""The table of classes of languages: for each its name, what it implies, its meaning and its test."""
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from synth.algebra import forbidden, groups, identities
-from synth.algebra.analysis import Analysis, analyse
-from synth.algebra.c_rasp import c_rasp
-from synth.algebra.decisions import Loops
-from synth.algebra.witnesses import Finding
-from synth.base.errors import LimitError
 from synth.base.kinds import PROFILE_CLASS
-from synth.base.limits import DEFAULT_LIMITS, Limits
-from synth.language.alphabet import Alphabet
-from synth.language.budget import Budget
-from synth.language.dfa import Dfa
-from synth.language.operations import reversal
-from synth.language.reading import as_machine
 
 if TYPE_CHECKING:
-    import synth
+    from synth.algebra.classification import Subject
+    from synth.algebra.witnesses import Finding
 
 
 @dataclass(frozen=True)
@@ -33,7 +19,7 @@ class LanguageClass:
     """A class of regular languages. `implies` has the keys of the classes directly above it.
 
     `test` raises `LimitError` past its budget. It is not run if the classes before it in the table settle
-    the answer, unless it `explains` that answer with more than the `sentence`.
+    the answer, unless that answer is among those that it `explains` with more than the `sentence`.
     """
 
     key: str
@@ -43,126 +29,12 @@ class LanguageClass:
     test: Callable[[Subject], bool | Finding]
     explains: tuple[bool, ...] = ()
 
-
-class Subject:
-    """A language under test: the `findings` so far, and the work that several tests share."""
-
-    def __init__(self, dfa: Dfa, limits: Limits, loops: Loops, known: Mapping[str, bool]) -> None:
-        self.dfa, self.limits, self.loops = dfa, limits, loops
-        self.findings = {key: Finding(holds) for key, holds in known.items()}
-
-    def decide(self, keys: Iterable[str]) -> None:
-        """Find whether the language is in these classes, which must be in the order of the table."""
-        for row in [CLASSES[key] for key in keys if key not in self.findings]:
-            implied = self._implied(row.key)
-            found: bool | Finding | None = implied
-            if implied is None or implied in row.explains:
-                try:
-                    found = row.test(self)
-                except LimitError as error:
-                    found = Finding(None, f"Not decided: {error}.") if implied is None else implied
-            self.findings[row.key] = found if isinstance(found, Finding) else Finding(found)
-        for key, finding in self.findings.items():
-            if finding.holds is None and (implied := self._implied(key)) is not None:
-                self.findings[key] = Finding(implied)
-
-    def holds(self, key: str) -> bool:
-        """Return the answer for an earlier class, or raise `LimitError` if that was not decided."""
-        finding = self.findings[key]
-        if finding.holds is None:
-            raise LimitError(finding.sentence.removeprefix("Not decided: ").removesuffix("."))
-        return finding.holds
-
-    def budget(self) -> Budget:
-        """Return the budget for one test."""
-        return Budget(self.limits, "this decision")
-
-    @cached_property
-    def twins(self) -> identities.TwinsByLetters:
-        return identities.twins_by_letters(self.loops, self.budget())
-
-    @cached_property
-    def local_structure(self) -> identities.LocalStructure:
-        return identities.LocalStructure(self.loops, self.budget())
-
-    @cached_property
-    def tier(self) -> Subject:
-        """The language without the letter that fixes every state, if it has one."""
-        dfa = self.dfa
-        moving = np.flatnonzero((dfa.delta != np.arange(dfa.states)[:, None]).any(axis=0))
-        if len(moving) == len(dfa.alphabet):
-            return self
-        dfa = Dfa(
-            Alphabet(tuple(dfa.alphabet.letters[x] for x in moving)), dfa.delta[:, moving], dfa.accepting
-        )
-        tier = Subject(dfa, self.limits, Loops(dfa), {})
-        tier.decide(key for key in CLASSES if key in _ON_A_TIER)
-        return tier
-
-    def _implied(self, key: str) -> bool | None:
-        for other, finding in self.findings.items():
-            if finding.holds and key in classes_above(other):
-                return True
-            if finding.holds is False and other in classes_above(key):
-                return False
-        return None
-
-
-def _ac0(subject: Subject) -> Finding:
-    period = 1 if subject.holds("star_free") else subject.loops.least_period(subject.limits)
-    if period is None:
-        sentence = "Not in AC⁰: it counts more than the length in a cycle, so no period is enough."
-    else:
-        reason = (
-            f"given the position modulo {period:,}, no word counts in a cycle" if period > 1 else "star-free"
-        )
-        sentence = f"In AC⁰: {reason}."
-    return Finding(period is not None, sentence, {"least_period": period})
-
-
-def _solvable(subject: Subject) -> Finding:
-    if subject.holds("star_free"):
-        return Finding(
-            True, "Solvable: its Krohn–Rhodes decomposition needs no group.", {"simple_groups": []}
-        )
-    return groups.solvable(subject.loops, subject.budget())
-
-
-def _strictly_local(subject: Subject) -> bool | Finding:
-    """A language is strictly local if no word fixes two states from which a word can be accepted."""
-    dfa, dead, known = subject.dfa, forbidden.dead_state(subject.dfa), subject.holds("definite")
-    with contextlib.suppress(LimitError):  # the factors also decide it, though not always in polynomial time
-        if not (known := known or all(dead in pair for pairs in subject.twins.values() for pair in pairs)):
-            return False
-    try:
-        factors = forbidden.forbidden_factors(dfa, subject.budget())
-    except LimitError:
-        if known:
-            return True
-        raise
-    return factors is not None and forbidden.described(dfa, factors, "Strictly local", "factor")
-
-
-def _strictly_piecewise(subject: Subject) -> bool | Finding:
-    if not forbidden.is_closed_under_subsequences(subject.dfa, subject.budget()):
-        return False
-    with contextlib.suppress(LimitError):
-        if words := forbidden.forbidden_subsequences(subject.dfa, subject.budget()):
-            return forbidden.described(subject.dfa, words, "Strictly piecewise", "subsequence")
-    return True
-
-
-def _on_tier(key: str) -> Callable[[Subject], bool | Finding]:
-    def test(subject: Subject) -> bool | Finding:
-        holds, found = subject.tier.holds(key), subject.tier.findings[key]
-        if not found.witness:
-            return holds
-        tier = str(subject.tier.dfa.alphabet)
-        on = "With all letters on the tier" if subject.tier is subject else f"On the tier {tier or '∅'}"
-        sentence = f"{on}, {found.sentence[0].lower()}{found.sentence[1:]}"
-        return Finding(holds, sentence, {"tier": tier, **found.witness})
-
-    return test
+    def explained(self, holds: bool) -> str:
+        """Return a sentence that says that a language is in this class, or is not."""
+        meaning = self.sentence[0].lower() + self.sentence[1:]
+        if holds:
+            return f"{self.name[0].upper()}{self.name[1:]}: {meaning}"
+        return f"Not {self.name}, which would mean: {meaning}"
 
 
 # Cheap tests come first, and a test may rely on those before it.
@@ -200,7 +72,7 @@ _ROWS = (
         "C-RASP",
         ("star_free",),
         "Counts of letters, and of letters read at earlier counts' values, tell the states apart.",
-        lambda x: c_rasp(x.loops, x.budget()),
+        lambda x: x.c_rasp(),
         explains=(True, False),
     ),
     LanguageClass(
@@ -208,7 +80,7 @@ _ROWS = (
         "AC⁰",
         ("solvable",),
         "Nothing but the length is counted in a cycle, so a repeating position embedding is enough.",
-        _ac0,
+        lambda x: x.ac0(),
         explains=(True,),
     ),
     LanguageClass(
@@ -216,7 +88,7 @@ _ROWS = (
         "solvable",
         (),
         "Every group by which words permute states is built from cyclic groups.",
-        _solvable,
+        lambda x: x.solvable(),
         explains=(True,),
     ),
     LanguageClass(
@@ -224,7 +96,7 @@ _ROWS = (
         "strictly local",
         ("locally_testable", "tier_strictly_local"),
         "A word is accepted unless it holds one of finitely many factors, its two ends being marked.",
-        _strictly_local,
+        lambda x: x.strictly_local(),
         explains=(True,),
     ),
     LanguageClass(
@@ -232,21 +104,21 @@ _ROWS = (
         "strictly piecewise",
         ("piecewise_testable",),
         "A word is accepted unless it holds one of finitely many subsequences.",
-        _strictly_piecewise,
+        lambda x: x.strictly_piecewise(),
     ),
     LanguageClass(
         "locally_testable",
         "locally testable",
         ("locally_threshold_testable", "tier_locally_testable"),
         "A word's two ends and its set of short factors decide the verdict.",
-        lambda x: identities.is_locally_testable(x.loops, x.twins, x.budget()),
+        lambda x: x.twins.is_locally_testable(x.budget()),
     ),
     LanguageClass(
         "l_trivial",
         "L-trivial",
         ("locally_l_trivial", "unambiguous"),
         "The mirrored language is R-trivial.",
-        lambda x: identities.is_l_trivial(x.dfa, x.twins, x.budget()),
+        lambda x: x.twins.is_l_trivial(x.budget()),
     ),
     LanguageClass(
         "piecewise_testable",
@@ -260,14 +132,14 @@ _ROWS = (
         "unambiguous (DA)",
         ("star_free",),
         "A first-order formula with two variables and the order of positions defines the language.",
-        lambda x: identities.is_unambiguous(x.dfa, x.twins, x.budget()),
+        lambda x: x.twins.is_unambiguous(x.budget()),
     ),
     LanguageClass(
         "locally_l_trivial",
         "locally L-trivial",
         ("star_free",),
         "The mirrored language is locally R-trivial.",
-        lambda x: Loops(reversal(x.dfa, x.budget())).connected_twins is None,
+        lambda x: x.mirrored_loops().connected_twins is None,
     ),
     LanguageClass(
         "dot_depth_one",
@@ -288,7 +160,7 @@ _ROWS = (
         "tier-based strictly local",
         ("tier_locally_testable",),
         "The language ignores some letters, or none, and is strictly local without them.",
-        _on_tier("strictly_local"),
+        lambda x: x.on_tier("strictly_local"),
         explains=(True,),
     ),
     LanguageClass(
@@ -296,29 +168,25 @@ _ROWS = (
         "tier-based locally testable",
         ("tier_locally_threshold_testable",),
         "The language ignores some letters, or none, and is locally testable without them.",
-        _on_tier("locally_testable"),
+        lambda x: x.on_tier("locally_testable"),
     ),
     LanguageClass(
         "tier_locally_threshold_testable",
         "tier-based locally threshold testable",
         ("tier_dot_depth_one",),
         "The language ignores some letters, or none, and is locally threshold testable without them.",
-        _on_tier("locally_threshold_testable"),
+        lambda x: x.on_tier("locally_threshold_testable"),
     ),
     LanguageClass(
         "tier_dot_depth_one",
         "tier-based dot-depth one",
         ("star_free",),
         "The language ignores some letters, or none, and has dot-depth one without them.",
-        _on_tier("dot_depth_one"),
+        lambda x: x.on_tier("dot_depth_one"),
     ),
 )
 CLASSES = {row.key: row for row in _ROWS}
 OTHER_CLASSES = tuple(key for key in CLASSES if key not in PROFILE_CLASS.values())
-# What the four classes on a tier are, or rest on.
-_ON_A_TIER = {"definite", "locally_r_trivial", "locally_l_trivial"} | {
-    key.removeprefix("tier_") for key in CLASSES if key.startswith("tier_")
-}
 
 
 @cache
@@ -335,38 +203,3 @@ def smallest(verdicts: Mapping[str, bool | None]) -> list[str]:
     """
     holding = [key for key in CLASSES if verdicts.get(key)]
     return [key for key in holding if not any(key in classes_above(other) for other in holding)]
-
-
-def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Analysis:
-    """Do as `analyse`, and also decide the least period and the other classes of the table.
-
-    A class whose test passes its budget is None. A machine with outputs gets only what `analyse` gives.
-
-    >>> analysis = classify("(ab)*")
-    >>> analysis.explain("c_rasp")
-    "In C-RASP: one count tells the states apart: a's minus b's."
-    >>> analysis.explain("strictly_local")
-    'Strictly local with k = 2: it forbids the factors aa, a⋉, bb, ⋊b.'
-    """
-    dfa = as_machine(language)
-    analysis = analyse(dfa, limits)
-    if not isinstance(dfa, Dfa):
-        return analysis
-    subject = Subject(dfa, limits, analysis.loops_of(dfa), analysis.classes)
-    subject.decide(OTHER_CLASSES)
-    found = {key: subject.findings[key] for key in OTHER_CLASSES}
-    return replace(
-        analysis,
-        least_period=found["ac0"].witness.get("least_period"),
-        other_classes={key: finding.holds for key, finding in found.items()},
-        other_explanations={key: x.sentence or _plain_sentence(CLASSES[key], x) for key, x in found.items()},
-        other_witnesses={key: finding.witness for key, finding in found.items() if finding.witness},
-        loops=subject.loops,
-    )
-
-
-def _plain_sentence(row: LanguageClass, finding: Finding) -> str:
-    meaning = row.sentence[0].lower() + row.sentence[1:]
-    if finding.holds:
-        return f"{row.name[0].upper()}{row.name[1:]}: {meaning}"
-    return f"Not {row.name}, which would mean: {meaning}"

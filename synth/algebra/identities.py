@@ -1,7 +1,7 @@
 """The classes that an identity of the syntactic semigroup defines.
 
-The first three are decided on the pairs of states that one word fixes, however large the semigroup is. The
-last two need the semigroup's elements.
+Three are decided on the pairs of states that one word fixes, however large the semigroup is. Two
+need the semigroup's elements.
 """
 
 from __future__ import annotations
@@ -19,68 +19,76 @@ from synth.algebra.semigroup import Semigroup, element_room
 from synth.base.errors import LimitError
 from synth.base.graphs import reach_masks, reachable, weak_components
 from synth.language.budget import Budget
-from synth.language.transducer import Transducer
 
-# Each set of letters, with pairs of states that some word with exactly those letters fixes.
-TwinsByLetters = dict[tuple[int, ...], list[tuple[int, int]]]
 _CELLS_A_STEP, _STEPS_A_PRODUCT, _MOST_PRODUCTS = 32, 16, 2**19
 
 
-def twins_by_letters(loops: Loops, budget: Budget) -> TwinsByLetters:
-    """Return one pair from each strong component of the graph of pairs, under the letters of its edges."""
-    component, delta = np.array(loops.strong_component), loops.dfa.delta
-    found = pair_loops(np.where(component[delta] == component[:, None], delta, -1), budget)
-    _, first = np.unique(found.component, return_index=True)
-    twins: TwinsByLetters = {}
-    for (p, q), letters in zip(found.pairs[first].tolist(), found.letters, strict=True):
-        twins.setdefault(letters, []).append((p, q))
-    return twins
+class TwinStates:
+    """The pairs of states that one nonempty word fixes, each with all the letters that such words use.
 
-
-def is_l_trivial(dfa: Transducer, twins: TwinsByLetters, budget: Budget) -> bool:
-    """Return whether ae = e for each idempotent e and each letter a of its words.
-
-    That fails exactly if the letters of a word that fixes two states also link them, in either direction.
+    The pairs of one strong component of the graph of pairs pass or fail each test together, so one is kept.
     """
-    for letters, pairs in twins.items():
-        budget.spend(dfa.states * (10 + 3 * len(letters)))
-        linked = weak_components(dfa.delta[:, letters].tolist())
-        if any(linked[p] == linked[q] for p, q in pairs):
-            return False
-    return True
 
+    def __init__(self, loops: Loops, budget: Budget) -> None:
+        self._dfa, self._component = loops.dfa, loops.strong_component
+        component, delta = np.array(self._component), loops.dfa.delta
+        found = pair_loops(np.where(component[delta] == component[:, None], delta, -1), budget)
+        _, first = np.unique(found.component, return_index=True)
+        self._pairs: list[tuple[int, int]] = list(map(tuple, found.pairs[first].tolist()))
+        self._by_letters: dict[tuple[int, ...], list[tuple[int, int]]] = {}
+        for pair, letters in zip(self._pairs, found.letters, strict=True):
+            self._by_letters.setdefault(letters, []).append(pair)
 
-def is_unambiguous(dfa: Transducer, twins: TwinsByLetters, budget: Budget) -> bool:
-    """Return whether eae = e for each idempotent e and each letter a of its words, which defines DA.
+    def all_hold(self, sink: int) -> bool:
+        """Return whether this sink is one of the two states of every pair."""
+        return all(sink in pair for pair in self._pairs)
 
-    That fails exactly if the letters of a word that fixes two states also lead from one to the other.
-    """
-    for letters, pairs in twins.items():
-        budget.spend(dfa.states * (10 + 3 * len(letters)))
-        reach = reach_masks(dfa.delta[:, letters].tolist())
-        if any(reach[p] >> q & 1 for p, q in pairs):
-            return False
-    return True
+    def is_l_trivial(self, budget: Budget) -> bool:
+        """Return whether ae = e for each idempotent e and each letter a of its words.
 
-
-def is_locally_testable(loops: Loops, twins: TwinsByLetters, budget: Budget) -> bool:
-    """Return whether a locally R-trivial language has only idempotent, commutative local monoids eSe.
-
-    This is Trahtman's test: if one word fixes p and q, and p reaches q, then any word leaves both able to
-    reach q, or neither.
-    """
-    rows, component, reach = loops.dfa.rows, loops.strong_component, reach_masks(loops.dfa.rows)
-    pairs = [(p, q) for group in twins.values() for p, q in group if reach[p] >> q & 1]
-    seen = set(pairs)
-    for p, q in pairs:
-        budget.spend(5 + 3 * len(rows[p]))
-        for pair in zip(rows[p], rows[q], strict=True):
-            if (returns := component[pair[1]] == component[q]) != reach[pair[0]] >> q & 1:
+        That fails exactly if the letters of a word that fixes two states also link them, in either direction.
+        """
+        for graph, pairs in self._graphs(budget):
+            linked = weak_components(graph)
+            if any(linked[p] == linked[q] for p, q in pairs):
                 return False
-            if returns and pair not in seen:
-                seen.add(pair)
-                pairs.append(pair)
-    return True
+        return True
+
+    def is_unambiguous(self, budget: Budget) -> bool:
+        """Return whether eae = e for each idempotent e and each letter a of its words, which defines DA.
+
+        That fails exactly if the letters of a word that fixes two states also lead from one to the other.
+        """
+        for graph, pairs in self._graphs(budget):
+            reach = reach_masks(graph)
+            if any(reach[p] >> q & 1 for p, q in pairs):
+                return False
+        return True
+
+    def is_locally_testable(self, budget: Budget) -> bool:
+        """Return whether a locally R-trivial language has only idempotent, commutative local monoids eSe.
+
+        This is Trahtman's test: if one word fixes p and q, and p reaches q, then any word leaves both able to
+        reach q, or neither.
+        """
+        rows, component, reach = self._dfa.rows, self._component, reach_masks(self._dfa.rows)
+        pairs = [(p, q) for p, q in self._pairs if reach[p] >> q & 1]
+        seen = set(pairs)
+        for p, q in pairs:
+            budget.spend(5 + 3 * len(rows[p]))
+            for pair in zip(rows[p], rows[q], strict=True):
+                if (returns := component[pair[1]] == component[q]) != reach[pair[0]] >> q & 1:
+                    return False
+                if returns and pair not in seen:
+                    seen.add(pair)
+                    pairs.append(pair)
+        return True
+
+    def _graphs(self, budget: Budget) -> Iterator[tuple[list[list[int]], list[tuple[int, int]]]]:
+        """Yield the DFA's table on each set of letters, with the pairs that have those letters."""
+        for letters, pairs in self._by_letters.items():
+            budget.spend(self._dfa.states * (10 + 3 * len(letters)))
+            yield self._dfa.delta[:, letters].tolist(), pairs
 
 
 class LocalStructure:

@@ -20,6 +20,7 @@ class Entry:
 
     `regex` is its pattern, where it is defined by one. `family` names its family, as in `dyck-N`.
     `key` is the `Dfa.key` of a user's own entry, and None for one that ships with the package.
+    `other_names` are what papers call the language.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Entry:
     regex: str | None = None
     family: str | None = None
     key: str | None = None
+    other_names: tuple[str, ...] = ()
 
     @property
     def own(self) -> bool:
@@ -46,7 +48,9 @@ class Entry:
     def to_json(self) -> dict[str, Any]:
         """Return the entry as `catalog list --json` prints it."""
         keys = ("name", "description", "source", "alphabet", "states", "classes", "weakest_profile")
-        return {key: getattr(self, key) for key in (*keys, "regex", "family", "own")}
+        return {key: getattr(self, key) for key in (*keys, "regex", "family", "own")} | {
+            "other_names": list(self.other_names)
+        }
 
 
 def memberships(names: Collection[str]) -> dict[str, bool]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import string
 from bisect import bisect_left
@@ -157,6 +158,45 @@ def _modulo(period: int) -> Machine:
     return Machine("ab", 0, lambda n, x: (n + (x == "a")) % period, lambda n: n == 0)
 
 
+def _blocks(count: int) -> Machine:
+    """A state is the number of blocks begun."""
+
+    def step(begun: int, symbol: str) -> int | None:
+        begun += symbol == "ab"[begun % 2]
+        return begun if 0 < begun <= count else None
+
+    return Machine("ab", 0, step, lambda begun: begun == count)
+
+
+def _word_problem(points: int, r: Callable[[int], int], s: Callable[[int], int]) -> Machine:
+    """A state is the product so far of the permutations r and s, with () for the identity."""
+
+    def step(product: tuple[int, ...], symbol: str) -> tuple[int, ...]:
+        product = tuple(map(r if symbol == "r" else s, product or range(points)))
+        return () if product == tuple(range(points)) else product
+
+    return Machine("rs", (), step, lambda product: not product)
+
+
+def _rotation(first: int, end: int) -> Callable[[int], int]:
+    """Return the permutation that moves the points from `first` up to `end` in a cycle."""
+    return lambda point: first + (point + 1 - first) % (end - first) if first <= point < end else point
+
+
+def _cyclic(order: int) -> Machine:
+    return Machine("er", 0, lambda turns, x: (turns + (x == "r")) % order, lambda turns: turns == 0)
+
+
+def _dihedral(corners: int) -> Machine:
+    """A state is where the corner 0 has gone, and the direction in which the others follow it."""
+
+    def step(state: tuple[int, int], symbol: str) -> tuple[int, int]:
+        corner, direction = state
+        return ((corner + 1) % corners, direction) if symbol == "r" else (-corner % corners, -direction)
+
+    return Machine("rs", (0, 1), step, lambda state: state == (0, 1))
+
+
 def _grid(side: int, *axes: str) -> Machine:
     """Each axis is two symbols: a step down it, and a step up."""
 
@@ -172,6 +212,10 @@ def _power(base: int, exponent: int) -> int:
     return base ** min(exponent, 100)
 
 
+def _factorial(number: int) -> int:
+    return math.factorial(min(number, 100))
+
+
 FAMILIES = {
     "dyck": Family(_dyck, lambda n: n + 2),
     **{f"dyck{kinds}": _bracketed(kinds) for kinds in range(2, len(BRACKETS) + 1)},
@@ -181,6 +225,13 @@ FAMILIES = {
     "no-run": Family(_no_run, lambda n: n + 1),
     "at-least": Family(_at_least, lambda n: n + 1),
     "modulo": Family(_modulo, lambda n: n),
+    "alternating-blocks": Family(_blocks, lambda n: n + 2),
+    "cyclic": Family(_cyclic, lambda n: n),
+    "dihedral": Family(_dihedral, lambda n: 2 * n),
+    "symmetric": Family(lambda n: _word_problem(n, _rotation(0, n), _rotation(0, 2)), _factorial),
+    "alternating": Family(
+        lambda n: _word_problem(n, _rotation(1 - n % 2, n), _rotation(0, 3)), lambda n: _factorial(n) // 2
+    ),
     "modular-arithmetic": Family(_equations, lambda n: 5 * n),
     "modular-expression": Family(_expressions, lambda n: 2 * n * n + 1),
     "grid": Family(lambda n: _grid(n, "lr"), lambda n: n),

@@ -27,7 +27,8 @@ def shipped_entries() -> list[Entry]:
 
 
 def shipped_entry(name: str) -> Entry | None:
-    """Return the single language or the family member of this lower-case name."""
+    """Return the single language or the family member of this lower-case name, or other name."""
+    name = next((entry for other, entry in other_names().items() if other.lower() == name), name)
     if member := re.fullmatch(r"(.+)-([0-9]+)", name):
         family, digits = member.groups()
         if family in FAMILIES:
@@ -39,6 +40,11 @@ def shipped_entry(name: str) -> Entry | None:
                 raise InputError(f"there is no {name}: the family {family}-N ends at N = {most}")
             return _member(family, int(digits))
     return next((entry for entry in _singles() if entry.name == name), None)
+
+
+def other_names() -> dict[str, str]:
+    """Return the papers' names for languages, each with the name of its entry."""
+    return _read("names")
 
 
 def shipped_matches(dfa: Dfa) -> list[str]:
@@ -86,6 +92,10 @@ def _families() -> dict[str, dict[str, Any]]:
     return {name: described[name] for name in FAMILIES}
 
 
+def _other_names_of(name: str) -> tuple[str, ...]:
+    return tuple(other for other, entry in other_names().items() if entry == name)
+
+
 def _singles() -> list[Entry]:
     return [_single(name, fields) for stem in _FILES for name, fields in _read(stem).items()]
 
@@ -110,6 +120,7 @@ def _single(name: str, fields: dict[str, Any]) -> Entry:
         states=fields["states"],
         regex=fields.get("regex"),
         build=build,
+        other_names=_other_names_of(name),
     )
 
 
@@ -124,4 +135,5 @@ def _member(name: str, parameter: int) -> Entry:
         states=FAMILIES[name].states(parameter),
         family=f"{name}-N",
         build=machine.to_dfa,
+        other_names=_other_names_of(f"{name}-{parameter}"),
     )

@@ -6,19 +6,23 @@ from typing import Annotated
 
 import typer
 
-from synth.base.kinds import PROFILE_CLASS
 from synth.base.limits import Limits
 from synth.cli.console import note, print_json, progress, read_language
 from synth.cli.groups import AsJson, grouped
 from synth.driver.spec import LanguageSpec
+from synth.text.wording import counted
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The entry's name.", show_default=False)]
-_CLASSES = ", ".join(PROFILE_CLASS.values())
 
 
 def list_entries(
     inside: Annotated[
-        list[str] | None, typer.Option("--class", metavar="CLASS", help=f"Only those in it: {_CLASSES}.")
+        list[str] | None,
+        typer.Option(
+            "--class",
+            metavar="CLASS",
+            help="Only those in it: a key of classify's, such as star_free or c_rasp.",
+        ),
     ] = None,
     outside: Annotated[
         list[str] | None, typer.Option("--not-class", metavar="CLASS", help="Only those outside it.")
@@ -38,6 +42,7 @@ def list_entries(
     print(f"{'name':<{width}}  weakest profile  states  description")
     for entry in found:
         description = " ".join(entry.description.split()) + " (yours)" * entry.own
+        description += f" Also {', '.join(entry.other_names)}." * bool(entry.other_names)
         print(
             f"{entry.name:<{width}}  {entry.weakest_profile or 'none':<15}  {entry.states:>6}  {description}"
         )
@@ -47,17 +52,18 @@ def list_entries(
 
 def show(name: Name, limits: Limits, as_json: AsJson = False) -> None:
     """Explain an entry: its definition, its source, and why it lies in each class or outside it."""
-    from synth.algebra import analyse
+    from synth.algebra import classify
     from synth.catalog import find_entry, read_entry
 
     entry = find_entry(name)
     with progress("analyse"):
-        analysis = analyse(read_entry(name, limits=limits).dfa, limits)
+        analysis = classify(read_entry(name, limits=limits).dfa, limits)
     if as_json:
         print_json(entry.to_json() | analysis.to_json())
         return
     facts = {
         entry.name: entry.description or "no description",
+        "other names": ", ".join(entry.other_names),
         "source": entry.source,
         "regex": entry.regex,
         "family": entry.family,
@@ -66,8 +72,9 @@ def show(name: Name, limits: Limits, as_json: AsJson = False) -> None:
         "weakest profile": entry.weakest_profile or "none",
     }
     print("\n".join(f"{label}: {value}" for label, value in facts.items() if value))
-    for class_name, member in analysis.classes.items():
-        print(f"{class_name}: {'yes' if member else 'no'}. {analysis.explain(class_name)}")
+    answers = {True: "yes", False: "no", None: "undecided"}
+    for class_name, member in {**analysis.classes, **(analysis.other_classes or {})}.items():
+        print(f"{class_name}: {answers[member]}. {analysis.explain(class_name)}")
 
 
 def add(
@@ -97,7 +104,7 @@ def add(
     if as_json:
         print_json(entry.to_json())
     else:
-        states = f"{entry.states:,} state{'s' * (entry.states != 1)}"
+        states = counted(entry.states, "state")
         print(f"added {name}: {states} over {entry.alphabet}; use it with --name {name}")
 
 

@@ -10,6 +10,7 @@ from synth.cli.console import print_json, progress, read_language
 from synth.cli.groups import AsJson, grouped
 from synth.cli.summary import describe
 from synth.driver.spec import LanguageSpec
+from synth.system.atomic import refuse_replacing
 
 _SaveDfa = Annotated[
     Path | None,
@@ -27,17 +28,20 @@ def register(app: typer.Typer) -> None:
 def _classify(
     language: LanguageSpec, limits: Limits, save_dfa: _SaveDfa = None, as_json: AsJson = False
 ) -> None:
-    """Give the syntactic semigroup's size and the four classes, with a witness for each that fails."""
+    """Say which classes a language is in, with witnesses, and what that means for a transformer."""
     from synth import catalog
-    from synth.algebra import analyse
+    from synth.algebra import classify
+    from synth.catalog.own import own_path
     from synth.language import save_automaton
 
+    if save_dfa is not None:
+        refuse_replacing(save_dfa, language.file, own_path(language.name or ""))
     with progress("read") as stage:
         dfa = read_language(language, limits)
         if save_dfa is not None:
             save_automaton(dfa, save_dfa)
         stage("analyse")
-        report: dict[str, Any] = analyse(dfa, limits).to_json() | {"catalog": catalog.matches(dfa)}
+        report: dict[str, Any] = classify(dfa, limits).to_json() | {"catalog": catalog.matches(dfa)}
     if as_json:
         print_json(report)
     else:

@@ -7,13 +7,6 @@ from typing import Any
 
 from synth.text.wording import counted
 
-_CLASS_NAMES = {
-    "definite": "definite",
-    "r_trivial": "R-trivial",
-    "locally_r_trivial": "locally R-trivial",
-    "star_free": "star-free",
-}
-
 
 def language_rows(report: dict[str, Any], explain: bool) -> Iterator[tuple[str, str]]:
     """Yield each line as its heading and its text. `explain` adds the reason for each class."""
@@ -28,14 +21,50 @@ def language_rows(report: dict[str, Any], explain: bool) -> Iterator[tuple[str, 
         yield "semigroup", ", ".join([*counts, counted(semigroup["d_classes"], "D-class", "D-classes")])
     else:
         yield "semigroup", "too large to list; raise --max-semigroup-bytes to count it"
-    verdicts = (name if report["classes"][key] else f"not {name}" for key, name in _CLASS_NAMES.items())
-    yield "classes", ", ".join(verdicts)
+    yield "classes", _verdicts(report["classes"])
     if explain:
-        yield from (("", report["explanations"][key]) for key in _CLASS_NAMES)
-    if "model" not in report:
+        yield from (("", report["explanations"][key]) for key in report["classes"])
+    if "period_classes" in report:
         yield (
-            "attention",
-            f"{weakest} is the weakest that can" if (weakest := report["weakest_profile"]) else "none can",
+            "period",
+            f"given the position modulo {report['period']:,}: {_verdicts(report['period_classes'])}",
         )
+    if "model" not in report:
+        yield "attention", _attention(report)
+    if "other_classes" in report:
+        yield from _other_rows(report)
     if report.get("catalog"):
         yield "catalog", "equals " + ", ".join(report["catalog"])
+
+
+def _verdicts(classes: dict[str, bool]) -> str:
+    from synth.algebra.classes import CLASSES
+
+    return ", ".join("not " * (not holds) + CLASSES[key].name for key, holds in classes.items())
+
+
+def _attention(report: dict[str, Any]) -> str:
+    if report["weakest_profile"]:
+        return f"{report['weakest_profile']} is the weakest that can"
+    if period := report.get("least_period"):
+        return f"none can as it is; with --period {period} one can"
+    if report.get("other_classes", {}).get("ac0") is False:
+        return "none can, with any period; with --scratchpad one can"
+    return "none can"
+
+
+def _other_rows(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield the smallest classes that hold with their witnesses, and the prediction for trained models."""
+    from synth.algebra.classes import CLASSES, smallest
+
+    others, why = report["other_classes"], report["other_explanations"]
+    least = smallest(report["classes"] | others)
+    yield "smallest", ", ".join(CLASSES[key].name for key in least) or "none of the classes tested"
+    explained = least if report["classes"]["star_free"] else ["solvable"]
+    yield from (("", why[key]) for key in explained if key in report["other_witnesses"] and key != "c_rasp")
+    if undecided := [CLASSES[key].name for key, holds in others.items() if holds is None]:
+        yield "undecided", f"past a limit: {', '.join(undecided)}; --json gives the reasons"
+    if others["c_rasp"] is not None:
+        verb = "generalise" if others["c_rasp"] else "fail"
+        yield "training", f"a transformer without position embeddings is predicted to {verb} on longer words"
+        yield "", why["c_rasp"]

@@ -17,7 +17,8 @@ from synth.cli.console import note, print_json, progress, read_language, read_wi
 from synth.cli.groups import AsJson, grouped
 from synth.cli.panels import option
 from synth.driver.spec import LanguageSpec, Syntax
-from synth.system.atomic import replacing
+from synth.system.atomic import refuse_replacing, replacing
+from synth.text.wording import counted
 
 if TYPE_CHECKING:
     from synth.language.alphabet import Alphabet
@@ -85,7 +86,11 @@ def sample(
 ) -> None:
     """Write seeded, balanced words of a language with their labels, as JSON Lines."""
     from synth import sampling
+    from synth.catalog.own import own_path
 
+    if output is not None:
+        entries = (own_path(name or "") for name in (language.name, within_name))
+        refuse_replacing(output, language.file, within_file, *entries)
     ranges = list(parse_lengths(lengths))
     dfa = read_with_notes(language, limits, predict).dfa
     second = _second_language(language, dfa.alphabet, within, within_file, within_name)
@@ -109,16 +114,15 @@ def sample(
         )
     for text in data.notes:
         note(f"note: {text}")
-    lines = (example.to_json(dfa.alphabet.spaced) for example in data.examples)
-    summary = {"alphabet": str(dfa.alphabet), "seed": seed, "words": len(data.examples), "notes": data.notes}
+    summary = {"alphabet": str(dfa.alphabet), "seed": seed, "words": len(data), "notes": data.notes}
     if output is not None:
         with replacing(output) as stream:
-            stream.writelines(json.dumps(line).encode() + b"\n" for line in lines)
-        note(f"wrote {len(data.examples):,} words to {output}")
+            stream.writelines(json.dumps(line).encode() + b"\n" for line in data)
+        note(f"wrote {counted(len(data), 'word')} to {output}")
     if as_json:
-        print_json(summary | ({"examples": list(lines)} if output is None else {"file": str(output)}))
+        print_json(summary | ({"examples": list(data)} if output is None else {"file": str(output)}))
     elif output is None:
-        sys.stdout.writelines(json.dumps(line) + "\n" for line in lines)
+        sys.stdout.writelines(json.dumps(line) + "\n" for line in data)
 
 
 def _second_language(

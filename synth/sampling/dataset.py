@@ -3,30 +3,53 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
+from typing import Any
 
 from synth.base.errors import InputError, LimitError
 from synth.base.kinds import Predict
 from synth.base.limits import DEFAULT_LIMITS, Limits
-from synth.language.dfa import Dfa, require_dfa, require_machine
+from synth.driver.languages import Language, read_language
+from synth.language.alphabet import AlphabetForm
+from synth.language.dfa import Dfa
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
 from synth.sampling.sides import Sides
 from synth.sampling.source import TRIES, Example, Source, Symbols
-from synth.text.wording import quoted
+from synth.text.wording import counted, quoted
 
 MAX_SIZE = 20_000_000
+_UNBALANCED = ", so the labels are not balanced"
+_ACROSS = "the length alone decides the label at {}, so the labels are balanced across the lengths"
 _LIGHTEST, _HEAVIEST = 1e-9, 1e9  # the weights of a symbol
 
 
-@dataclass(frozen=True)
-class Dataset:
-    """Examples by rising length, shuffled within each. `notes` says where they differ from what was asked."""
+@dataclass(frozen=True, repr=False)
+class Dataset(Sequence[dict[str, Any]]):
+    """Labelled words by rising length, shuffled within each. `notes` says where they differ from the request.
+
+    As a sequence it holds the lines of `synth sample`, so `datasets.Dataset.from_list` loads it. `examples`
+    holds the same words as objects.
+    """
 
     examples: tuple[Example, ...]
     notes: tuple[str, ...]
+    spaced: bool = False  # whether words are written with spaces between their symbols
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return replace(self, examples=self.examples[index])
+        return self.examples[index].to_json(self.spaced)
+
+    def __repr__(self) -> str:
+        accepted = sum(example.accepted is True for example in self.examples)
+        notes = f"; {counted(len(self.notes), 'note')}" * bool(self.notes)
+        return f"<Dataset of {counted(len(self), 'word')}, {accepted:,} accepted{notes}>"
 
 
 @dataclass(frozen=True)
@@ -57,10 +80,12 @@ class _Mix:
 
 
 def sample(
-    dfa: Transducer,
-    lengths: Iterable[int],
+    language: Language,
+    lengths: Iterable[int] = range(1, 21),
     count: int = 10,
     *,
+    alphabet: AlphabetForm | None = None,
+    complement: bool = False,
     seed: int = 0,
     near_misses: float = 0.5,
     distinct: bool = False,
@@ -68,7 +93,7 @@ def sample(
     max_size: int = MAX_SIZE,
     predict: str = Predict.VERDICT,
     weights: Mapping[str, float] | None = None,
-    within: Dfa | None = None,
+    within: Language | None = None,
     cycles: float = 0.0,
     accepted_only: bool = False,
     limits: Limits = DEFAULT_LIMITS,
@@ -76,45 +101,50 @@ def sample(
     """Return `count` words of each length: half accepted and half rejected, each drawn uniformly.
 
     A share `near_misses` of the rejected words lie one edit from an accepted word instead. A length at
-    which all words get one verdict is left out, unless `one_sided`. With `distinct` no word repeats, and a
-    length gives fewer words if it must. The words of a length depend on the seed, not on the other lengths.
+    which all words get one verdict is left out, unless `one_sided`. If every length is like that, the labels
+    are balanced across the lengths instead. With `distinct` no word repeats, and a length gives fewer words
+    if it must.
 
     `weights` makes some symbols more or less likely, rejected words are drawn from `within` a second
     language, and a share `cycles` of each side repeats cycles of the DFA. `predict` adds the outputs at every
-    position; for `labels`, `dfa` is a Moore or Mealy machine, and any word may be drawn.
+    position; for `labels`, `language` is a Moore or Mealy machine, and any word may be drawn.
 
-    >>> from synth.language import read_pattern
-    >>> data = sample(read_pattern("(ab)*").dfa, [3, 4], 4)
+    >>> data = sample("(ab)*", [3, 4], 4)
     >>> [(len(x.symbols), x.accepted) for x in data.examples].count((4, True)), data.notes[0]
     (2, 'no word is accepted at length 3; left out to keep the balance (--one-sided keeps them)')
     """
-    require_machine(dfa)
-    machine = machine_for(dfa, Predict.named(predict, "--predict"))
+    kind = Predict.named(predict, "--predict")
+    dfa: Transducer = read_language(language, alphabet, complement, limits, kind).dfa
+    machine = machine_for(dfa, kind)
     mix = _Mix(count, near_misses, cycles, distinct, one_sided, accepted_only or not isinstance(dfa, Dfa))
     if within is not None and mix.accepted_only:
         raise InputError("--within says where rejected words come from, and this sample has none")
-    sides = _sides(dfa, weights or {}, within, limits)
+    second = None if within is None else read_language(within, limits=limits).dfa
+    sides = _sides(dfa, weights or {}, second, limits)
     chosen = checked_lengths(lengths, count, len(sides.delta), max_size)
     source = Source(dfa, sides, weights or {}, chosen[-1])
     examples: list[Example] = []
     remarks: dict[str, list[int]] = {}
+    across = {} if mix.one_sided or mix.accepted_only else _across_lengths(source, chosen, count)
     for length in chosen:
+        here = replace(mix, count=2 * across[length], one_sided=True) if length in across else mix
         rng = random.Random(f"{seed}/{length}")
         found, said = _of_length(
-            source, length, mix, rng, " within the second language" * (within is not None)
+            source, length, here, rng, " within the second language" * (within is not None)
         )
         rng.shuffle(found)
         examples += found
         for remark in said:
+            remark = _ACROSS if across and remark.endswith(_UNBALANCED) else remark
             remarks.setdefault(remark, []).append(length)
     notes = tuple(remark.format(_name_lengths(where)) for remark, where in remarks.items())
     if not examples:
         raise InputError(f"there is nothing to sample: {'; '.join(notes)}. Try other --lengths")
-    if within is not None and isinstance(dfa, Dfa) and (dfa - within).accepting.any():
+    if second is not None and isinstance(dfa, Dfa) and (dfa - second).accepting.any():
         notes += ("some accepted words lie outside the second language; only rejected ones are held to it",)
     if not machine.output.at_eos:
         examples = [_with_outputs(example, machine, isinstance(dfa, Dfa)) for example in examples]
-    return Dataset(tuple(examples), notes)
+    return Dataset(tuple(examples), notes, dfa.alphabet.spaced)
 
 
 def _sides(machine: Transducer, weights: Mapping[str, float], within: Dfa | None, limits: Limits) -> Sides:
@@ -131,10 +161,19 @@ def _sides(machine: Transducer, weights: Mapping[str, float], within: Dfa | None
             allowed = f"a number from {_LIGHTEST:g} to {_HEAVIEST:g}"
             raise InputError(f"the weight of {quoted(symbol)} must be {allowed}, not {weight!r}")
     sides = Sides.of(machine).singling_out(weights, limits) if weights else Sides.of(machine)
-    if within is None:
-        return sides
-    require_dfa(within)
-    return sides.rejecting_within(within, limits)
+    return sides if within is None else sides.rejecting_within(within, limits)
+
+
+def _across_lengths(source: Source, lengths: list[int], count: int) -> dict[int, int]:
+    """Return how many words each length gives if both labels occur but never at one length; else nothing.
+
+    Each length of the rarer label gives `count` words. The others share as many, with at least one each.
+    """
+    rare, common = sorted(([n for n in lengths if side.total(n)] for side in source.counts), key=len)
+    if not rare or not set(rare).isdisjoint(common):
+        return {}
+    each, more = divmod(count * len(rare), len(common))
+    return dict.fromkeys(rare, count) | {n: max(1, each + (at < more)) for at, n in enumerate(common)}
 
 
 def _with_outputs(example: Example, machine: Transducer, has_verdict: bool) -> Example:
@@ -185,7 +224,7 @@ def _of_length(
         lack = f"no word is {'accepted' if totals[False] else 'rejected' + within} at {{}}"
         if not mix.one_sided:
             return [], [f"{lack}; left out to keep the balance (--one-sided keeps them)"]
-        remarks.append(f"{lack}, so the labels are not balanced")
+        remarks.append(lack + _UNBALANCED)
     wanted = min(mix.each_side, *filter(None, totals)) if mix.distinct else mix.each_side
     seen: set[Symbols] | None = set() if mix.distinct else None
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import cycle, islice
 from typing import Any
 
+from synth.language.alphabet import show_symbol
 from synth.language.transducer import Transducer
 from synth.sampling.counting import Counts
 from synth.sampling.edits import Edit, flipping_edit
@@ -37,7 +38,10 @@ class Example:
 
     def to_json(self, spaced: bool = False) -> dict[str, Any]:
         """Return a line of `synth sample`. Words are as typed, so with spaces if the alphabet is `spaced`."""
-        join = (" " if spaced else "").join
+
+        def join(symbols: Symbols) -> str:
+            return " ".join(map(show_symbol, symbols)) if spaced else "".join(symbols)
+
         word, label = join(self.symbols), None if self.accepted is None else int(self.accepted)
         line: dict[str, Any] = {"word": word, "label": label, "length": len(self.symbols)}
         line["near_miss_of"] = None if self.near is None else join(self.near)

@@ -10,7 +10,8 @@ import pytest
 
 import synth
 from synth.algebra import Analysis, analyse, classify
-from synth.algebra.classes import CLASSES, OTHER_CLASSES, Subject, classes_above
+from synth.algebra.classes import CLASSES, OTHER_CLASSES, classes_above
+from synth.algebra.classification import Subject
 from synth.algebra.decisions import Loops
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from tests.algebra.definitions import least_words, multiplication_table, sample

@@ -1,17 +1,19 @@
 import json
 import re
+from functools import reduce
 from itertools import combinations, pairwise, product
 from string import ascii_lowercase
 
+import numpy as np
 import pytest
 
 from synth.algebra import analyse
 from synth.algebra.semigroup import syntactic_semigroup
 from synth.base.errors import InputError, LimitError
 from synth.base.limits import Limits
-from synth.catalog import entries, find_entry, matches, read_entry
+from synth.catalog import entries, find_entry, has_entry, matches, read_entry
 from synth.catalog.families import FAMILIES
-from synth.catalog.shipped import shipped_entries
+from synth.catalog.shipped import other_names, shipped_entries
 from synth.driver.pipeline import compile_task
 from synth.driver.task import Task
 from synth.language import read_pattern
@@ -21,9 +23,16 @@ from synth.sampling import sample
 
 LISTED = [entry.name for entry in shipped_entries()]
 LEAST = {"modulo": 2, "grid": 2, "grid2d": 2, "modular-arithmetic": 3, "modular-expression": 2}
+LEAST |= {"cyclic": 2, "dihedral": 3, "symmetric": 3, "alternating": 4}
 FEW_BRACKETS = [family for family in FAMILIES if not re.fullmatch(r"dyck([4-9]|\d\d)", family)]
 MEMBERS = [(family, n) for family in FEW_BRACKETS for n in range(LEAST.get(family, 1), 5)]
-MEMBERS += [("dyck5", 2), ("dyck30", 1), ("modular-arithmetic", 10), ("modular-expression", 6)]
+MEMBERS += [
+    ("alternating", 5),
+    ("dyck5", 2),
+    ("dyck30", 1),
+    ("modular-arithmetic", 10),
+    ("modular-expression", 6),
+]
 
 
 def words(alphabet, most=3000):
@@ -54,6 +63,22 @@ def first_card_returns(word):
     return cards[0] == 0
 
 
+def all_cards_return(word, cards, r, s):
+    now = list(range(cards))
+    for move in word:
+        now = r(now) if move == "r" else s(now)
+    return now == sorted(now)
+
+
+def turned(cards, kept=0):
+    return [*cards[:kept], cards[-1], *cards[kept:-1]]
+
+
+def quaternion_is_one(word):
+    units = {"i": np.array([[1j, 0], [0, -1j]]), "j": np.array([[0, 1], [-1, 0]])}
+    return (reduce(np.matmul, (units[x] for x in word), np.eye(2)) == np.eye(2)).all()
+
+
 def true_equation(word, modulus):
     if not re.fullmatch(r"\d([-+*]\d)*=\d", word):
         return False
@@ -80,6 +105,13 @@ FAMILY_MEANINGS = {
     "no-run": lambda w, n: "a" * n not in w,
     "at-least": lambda w, n: w.count("a") >= n,
     "modulo": lambda w, n: w.count("a") % n == 0,
+    "alternating-blocks": lambda w, n: re.fullmatch(("a+b+" * n)[: 2 * n], w),
+    "cyclic": lambda w, n: w.count("r") % n == 0,
+    "dihedral": lambda w, n: all_cards_return(w, n, turned, lambda x: [x[0], *x[:0:-1]]),
+    "symmetric": lambda w, n: all_cards_return(w, n, turned, lambda x: turned(x[:2]) + x[2:]),
+    "alternating": lambda w, n: all_cards_return(
+        w, n, lambda x: turned(x, 1 - n % 2), lambda x: turned(x[:3]) + x[3:]
+    ),
     "grid": lambda w, n: reaches_far_wall(w, "l", "r", n),
     "grid2d": lambda w, n: reaches_far_wall(w, "l", "r", n) and reaches_far_wall(w, "d", "u", n),
 }
@@ -104,6 +136,7 @@ MEANINGS = {
     "binary-multiple-of-3": lambda w: int("0" + w, 2) % 3 == 0,
     "binary-multiple-of-4": lambda w: int("0" + w, 2) % 4 == 0,
     "symmetric-group-5": first_card_returns,
+    "quaternion": quaternion_is_one,
 }
 
 
@@ -251,3 +284,38 @@ def test_an_unknown_name_gets_advice(name, advice):
 
 def test_an_entry_can_be_read_in_any_case_and_over_a_larger_alphabet():
     assert read_entry(" U1 ", alphabet="abc").dfa == read_pattern("[ab]*a", alphabet="abc").dfa
+
+
+def test_the_names_of_papers_lead_to_their_languages(corpus):
+    papers = {x["name"]: x for x in json.loads((corpus / "papers.json").read_bytes())}
+    others = [name for entry in entries() for name in entry.other_names if name in papers]
+    assert {"PT-2", "LT-2", "RDP-1", "LDP-2", "D_12"} <= set(others)
+    for name in others:
+        assert (
+            read_entry(name).dfa == read_pattern(papers[name]["regex"], alphabet=papers[name]["alphabet"]).dfa
+        )
+
+
+def test_every_other_name_belongs_to_a_listed_entry():
+    assert {name: entry.name for entry in entries() for name in entry.other_names} == other_names()
+    assert [has_entry(name) for name in ("pt-2", "S5", "s5", "dyck-0", "dyck")] == [
+        True,
+        True,
+        False,
+        True,
+        False,
+    ]
+
+
+def test_entries_are_chosen_by_any_class():
+    assert {entry.name for entry in entries(outside=["solvable"])} == {
+        "symmetric-group-5",
+        "symmetric-5",
+        "alternating-5",
+    }
+    names = {entry.name for entry in entries(inside=["C-RASP"], outside=["locally_r_trivial"])}
+    assert {"dyck-2", "counts-suffice"} <= names and names.isdisjoint({"dyck-1", "counts-fail", "grid-3"})
+
+
+def test_a_language_is_matched_in_any_form():
+    assert matches("a+b+a+") == ["alternating-blocks-3"]

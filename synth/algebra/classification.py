@@ -1,0 +1,188 @@
+"""Deciding every class of the table for one language, each test within a budget of its own."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from synth.algebra import forbidden, groups, identities
+from synth.algebra.analysis import Analysis, analyse
+from synth.algebra.c_rasp import c_rasp
+from synth.algebra.classes import CLASSES, OTHER_CLASSES, classes_above
+from synth.algebra.decisions import Loops
+from synth.algebra.witnesses import Finding
+from synth.base.errors import LimitError
+from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.language.alphabet import Alphabet
+from synth.language.budget import Budget
+from synth.language.dfa import Dfa
+from synth.language.operations import reversal
+from synth.language.reading import as_machine
+
+if TYPE_CHECKING:
+    import synth
+
+# What the four classes on a tier are, or rest on.
+_ON_A_TIER = {"definite", "locally_r_trivial", "locally_l_trivial"} | {
+    key.removeprefix("tier_") for key in CLASSES if key.startswith("tier_")
+}
+
+
+def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Analysis:
+    """Do as `analyse`, and also decide the least period and the other classes of the table.
+
+    A class whose test passes its budget is None. A machine with outputs gets only what `analyse` gives.
+
+    >>> analysis = classify("(ab)*")
+    >>> analysis.explain("c_rasp")
+    "In C-RASP: one count tells the states apart: a's minus b's."
+    >>> analysis.explain("strictly_local")
+    'Strictly local with k = 2: it forbids the factors aa, a⋉, bb, ⋊b.'
+    """
+    dfa = as_machine(language)
+    analysis = analyse(dfa, limits)
+    if not isinstance(dfa, Dfa):
+        return analysis
+    subject = Subject(dfa, limits, analysis.loops_of(dfa), analysis.classes)
+    subject.decide(OTHER_CLASSES)
+    found = {key: subject.findings[key] for key in OTHER_CLASSES}
+    return replace(
+        analysis,
+        least_period=found["ac0"].witness.get("least_period"),
+        other_classes={key: finding.holds for key, finding in found.items()},
+        other_explanations={
+            key: x.sentence or CLASSES[key].explained(bool(x.holds)) for key, x in found.items()
+        },
+        other_witnesses={key: finding.witness for key, finding in found.items() if finding.witness},
+        loops=subject.loops,
+    )
+
+
+class Subject:
+    """A language under test: the `findings` so far, and the work that several tests share."""
+
+    def __init__(self, dfa: Dfa, limits: Limits, loops: Loops, known: Mapping[str, bool]) -> None:
+        self.dfa, self.limits, self.loops = dfa, limits, loops
+        self.findings = {key: Finding(holds) for key, holds in known.items()}
+
+    def decide(self, keys: Iterable[str]) -> None:
+        """Find whether the language is in these classes, which must be in the order of the table."""
+        for row in [CLASSES[key] for key in keys if key not in self.findings]:
+            implied = self._implied(row.key)
+            found: bool | Finding | None = implied
+            if implied is None or implied in row.explains:
+                try:
+                    found = row.test(self)
+                except LimitError as error:
+                    found = Finding(None, f"Not decided: {error}.") if implied is None else implied
+            self.findings[row.key] = found if isinstance(found, Finding) else Finding(found)
+        for key, finding in self.findings.items():
+            if finding.holds is None and (implied := self._implied(key)) is not None:
+                self.findings[key] = Finding(implied)
+
+    def holds(self, key: str) -> bool:
+        """Return the answer for an earlier class, or raise `LimitError` if that was not decided."""
+        finding = self.findings[key]
+        if finding.holds is None:
+            raise LimitError(finding.sentence.removeprefix("Not decided: ").removesuffix("."))
+        return finding.holds
+
+    def budget(self) -> Budget:
+        """Return the budget for one test."""
+        return Budget(self.limits, "this decision")
+
+    @cached_property
+    def twins(self) -> identities.TwinStates:
+        return identities.TwinStates(self.loops, self.budget())
+
+    @cached_property
+    def local_structure(self) -> identities.LocalStructure:
+        return identities.LocalStructure(self.loops, self.budget())
+
+    @cached_property
+    def tier(self) -> Subject:
+        """The language without the letter that fixes every state, if it has one."""
+        dfa = self.dfa
+        moving = np.flatnonzero((dfa.delta != np.arange(dfa.states)[:, None]).any(axis=0))
+        if len(moving) == len(dfa.alphabet):
+            return self
+        dfa = Dfa(
+            Alphabet(tuple(dfa.alphabet.letters[x] for x in moving)), dfa.delta[:, moving], dfa.accepting
+        )
+        tier = Subject(dfa, self.limits, Loops(dfa), {})
+        tier.decide(key for key in CLASSES if key in _ON_A_TIER)
+        return tier
+
+    def c_rasp(self) -> Finding:
+        return c_rasp(self.loops, self.budget())
+
+    def ac0(self) -> Finding:
+        period = 1 if self.holds("star_free") else self.loops.least_period(self.limits)
+        if period is None:
+            sentence = "Not in AC⁰: it counts more than the length in a cycle, so no period is enough."
+        else:
+            reason = (
+                f"given the position modulo {period:,}, no word counts in a cycle"
+                if period > 1
+                else "star-free"
+            )
+            sentence = f"In AC⁰: {reason}."
+        return Finding(period is not None, sentence, {"least_period": period})
+
+    def solvable(self) -> Finding:
+        if self.holds("star_free"):
+            return Finding(
+                True, "Solvable: its Krohn–Rhodes decomposition needs no group.", {"simple_groups": []}
+            )
+        return groups.solvable(self.loops, self.budget())
+
+    def strictly_local(self) -> bool | Finding:
+        """A language is strictly local if no word fixes two states from which a word can be accepted."""
+        dfa, dead, known = self.dfa, forbidden.dead_state(self.dfa), self.holds("definite")
+        with contextlib.suppress(
+            LimitError
+        ):  # the factors also decide it, though not always in polynomial time
+            if not (known := known or self.twins.all_hold(dead)):
+                return False
+        try:
+            factors = forbidden.forbidden_factors(dfa, self.budget())
+        except LimitError:
+            if known:
+                return True
+            raise
+        return factors is not None and forbidden.described(dfa, factors, "Strictly local", "factor")
+
+    def strictly_piecewise(self) -> bool | Finding:
+        if not forbidden.is_closed_under_subsequences(self.dfa, self.budget()):
+            return False
+        with contextlib.suppress(LimitError):
+            if words := forbidden.forbidden_subsequences(self.dfa, self.budget()):
+                return forbidden.described(self.dfa, words, "Strictly piecewise", "subsequence")
+        return True
+
+    def mirrored_loops(self) -> Loops:
+        return Loops(reversal(self.dfa, self.budget()))
+
+    def on_tier(self, key: str) -> bool | Finding:
+        """Return the finding of a class for the language on its tier."""
+        holds, found = self.tier.holds(key), self.tier.findings[key]
+        if not found.witness:
+            return holds
+        tier = str(self.tier.dfa.alphabet)
+        on = "With all letters on the tier" if self.tier is self else f"On the tier {tier or '∅'}"
+        return Finding(
+            holds, f"{on}, {found.sentence[0].lower()}{found.sentence[1:]}", {"tier": tier, **found.witness}
+        )
+
+    def _implied(self, key: str) -> bool | None:
+        for other, finding in self.findings.items():
+            if finding.holds and key in classes_above(other):
+                return True
+            if finding.holds is False and other in classes_above(key):
+                return False
+        return None
