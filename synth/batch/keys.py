@@ -14,11 +14,17 @@ from synth.base.errors import InputError
 from synth.base.options import Options
 from synth.driver.spec import LanguageSpec
 from synth.driver.titles import shortened
+from synth.text.tables import usual_spelling
 
 SOURCE_KEYS = ("regex", "file", "automaton", "name")
 FLAG_KEYS = ("complement", "propositions", "reverse", "scratchpad")
 KEYS = (*SOURCE_KEYS, "alphabet", "syntax", *FLAG_KEYS, "up_to", "format", "start")
 _OPTION_KEYS = tuple(Options().to_json())
+_OTHER_NAMES = {  # that users give to keys which change the language
+    **dict.fromkeys(("sigma", "σ", "symbols", "letters", "input_symbols", "chars", "vocabulary"), "alphabet"),
+    **dict.fromkeys(("negate", "negated", "invert", "inverted", "not"), "complement"),
+    **dict.fromkeys(("max_length", "max_len", "maxlen"), "up_to"),
+}
 
 
 def spec_from_json(fields: Mapping[str, Any], base: Path | None) -> LanguageSpec:
@@ -82,6 +88,8 @@ def drop_remarks(fields: dict[str, Any]) -> tuple[str, ...]:
     for key in unknown:
         if (option := usual_spelling(key)) in _OPTION_KEYS:
             raise InputError(f"{shown(key)} is set for the whole batch, by --{option.replace('_', '-')}")
+        if option in ("flags", "ignore_case", "ignorecase") and fields[key]:
+            raise InputError(f"{shown(key)} is not read; put flags in the pattern, as in (?i)ab")
     if not fields.keys() & set(SOURCE_KEYS):
         return ()
     remarks = [key for key in unknown if usual_spelling(key) not in KEYS and not _resembled(key, absent)]
@@ -90,12 +98,9 @@ def drop_remarks(fields: dict[str, Any]) -> tuple[str, ...]:
     return tuple(f"the unknown key {shown(key)} was ignored" for key in remarks)
 
 
-def usual_spelling(key: str) -> str:
-    """Return a key in lower case, with underscores between its words."""
-    return re.sub(r"[\s-]+", "_", key.strip().lower().lstrip("-"))
-
-
 def _resembled(key: str, known: Sequence[str]) -> str | None:
+    if (meant := _OTHER_NAMES.get(usual_spelling(key))) in known:
+        return meant
     return next(iter(difflib.get_close_matches(usual_spelling(key)[:40], known, 1, 0.85)), None)
 
 

@@ -11,21 +11,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from synth.base.errors import InputError, SynthError
-from synth.batch.keys import FLAG_KEYS, KEYS, SOURCE_KEYS, shown, usual_spelling
+from synth.batch.keys import FLAG_KEYS, KEYS, SOURCE_KEYS, shown
+from synth.driver.bare import other_meanings
 from synth.language import read_automaton
 from synth.language.formats.detection import format_of
 from synth.language.formats.kinds import Format
-from synth.text.decoding import decode
+from synth.text.decoding import decode, not_text
 from synth.text.documents import strict_json
-from synth.text.tables import (
-    NO_SEPARATOR,
-    SEPARATORS,
-    Row,
-    lines_of,
-    split_rows,
-    spreadsheet_text,
-    unpadded,
-)
+from synth.text.tables import FLAGS, TableRow, headings, lines_of, split_rows, unpadded, usual_spelling
 
 _EXAMPLE = '{"id": "x", "regex": "(ab)*"}'
 _OBJECT = re.compile(r"""\{\s*(?:["'}]|\w+\s*:|$)""")
@@ -35,9 +28,7 @@ _ID_AND_MORE = re.compile(r"[\w-]+[,;\t].")
 _NO_LISTS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
 _TITLE = re.compile(r"(?i)(?=.*\b(?:patterns?|regexe?s|expressions|languages)\b)(?:[\w :'-]|, )+")
 _TITLE_LINES = 20
-_FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _PADDED = "spaces around a pattern were cut; write [ ] for a space at either end"
-_QUOTED = "the double quotes around a pattern were read as part of it"
 
 
 class Line(NamedTuple):
@@ -62,12 +53,7 @@ def read_lines(content: bytes, source: Path) -> list[Line]:
     except InputError:
         if b"\0" not in content[:64] and content.lstrip().removeprefix(b"\xef\xbb\xbf").startswith(b"{"):
             return _json_lines(content.splitlines(), source)  # so that bad bytes cost only their line
-        text, note = spreadsheet_text(content, str(source))
-        lines = _csv_lines(text, source)
-        if lines is None and _has_json_object(text):
-            raise
-        lines = _listed_patterns(text, source) if lines is None else lines
-        return [line._replace(notes=(*line.notes, note or "")) for line in lines]
+        raise
     if (lines := _csv_lines(text, source)) is not None:
         return lines
     _refuse_one_document(text, source)
@@ -97,7 +83,7 @@ def _refuse_one_document(text: str, source: Path) -> None:
 
 def _json_lines(texts: Sequence[str | bytes], source: Path) -> list[Line]:
     lines = [
-        Line(number, _object(text, line_place(number, source)), len(text), needs_id=True)
+        Line(number, _object(text, number, source), len(text), needs_id=True)
         for number, text in enumerate(texts, 1)
         if unpadded(text if isinstance(text, str) else text.decode(errors="replace"))
     ]
@@ -110,11 +96,12 @@ def _json_lines(texts: Sequence[str | bytes], source: Path) -> list[Line]:
     return lines
 
 
-def _object(text: str | bytes, place: str) -> dict[str, Any] | InputError:
+def _object(text: str | bytes, number: int, source: Path) -> dict[str, Any] | InputError:
+    place = line_place(number, source)
     try:
         fields = strict_json(unpadded(text if isinstance(text, str) else text.decode()), place)
     except UnicodeDecodeError as error:
-        return InputError(f"{place}: the byte 0x{error.object[error.start]:02x} is not UTF-8 text")
+        return not_text(error, source.name, number)
     except InputError as error:
         return error
     if not isinstance(fields, dict):
@@ -128,7 +115,7 @@ def _csv_lines(text: str, source: Path) -> list[Line] | None:
     if not (found := _find_header(texts)):
         return None
     index, separator = found
-    header, *rows = split_rows("\n" * index + "\n".join(texts[index:]), separator, str(source))
+    header, *rows = split_rows("\n".join(texts[index:]), separator, str(source), first_line=index + 1)
     keys = [usual_spelling(x) if usual_spelling(x) in ("id", *KEYS) else x for x in header.cells]
     if doubled := [key for key in keys if key and keys.count(key) > 1]:
         raise InputError(f"{line_place(header.line, source)}: two columns are named {shown(doubled[0])}")
@@ -138,13 +125,16 @@ def _csv_lines(text: str, source: Path) -> list[Line] | None:
 
 
 def _find_header(texts: list[str]) -> tuple[int, str] | None:
-    """Return the index and the separator of the line near the top that names a language and most keys."""
+    """Return the index and the separator of a batch table's header, or None if it has none.
+
+    The header is the line near the top that has a `regex`, `file`, `automaton` or `name` column. Of several
+    such lines it is the one with the most known keys, since a title may be `name,Ann`.
+    """
     found, most, below_pattern = None, 0, False
     for index, line in [pair for pair in enumerate(texts) if unpadded(pair[1])][:_TITLE_LINES]:
         if _OBJECT.match(unpadded(line)):
             break
-        separator = max(SEPARATORS, key=line.count) if re.search(f"[{SEPARATORS}]", line) else NO_SEPARATOR
-        names = [usual_spelling(unpadded(cell).strip('"')) for cell in line.split(separator)]
+        separator, names = headings(line)
         known = {"id", *KEYS}.intersection(names)
         # `name|title` is a pattern, and so is `name` among patterns.
         is_pattern = (separator == "|" and "id" not in known) or (below_pattern and len(names) == 1)
@@ -154,7 +144,7 @@ def _find_header(texts: list[str]) -> tuple[int, str] | None:
     return found
 
 
-def _csv_line(row: Row, keys: list[str], source: Path) -> Line:
+def _csv_line(row: TableRow, keys: list[str], source: Path) -> Line:
     cells = {key: cell for key, cell in zip(keys, row.cells, strict=False) if cell}
     # An unquoted a{1,2} falls into two cells, and the first is still a pattern.
     torn = re.search(r"(?<!\\)\{\d*$", cells.get("regex", "")) and row.cells[keys.index("regex") + 1 :]
@@ -169,7 +159,7 @@ def _csv_line(row: Row, keys: list[str], source: Path) -> Line:
 def _typed(key: str, cell: str) -> object:
     """Return a cell as JSON would hold it. One that does not fit its key stays text, to be refused."""
     if key in FLAG_KEYS:
-        return _FLAGS.get(cell.lower(), cell)
+        return (FLAGS | {"y": True, "n": False}).get(cell.lower(), cell)
     whole = re.fullmatch(r"([0-9]{1,18})(?:[.,]0{1,2})?", cell) if key == "up_to" else None
     return int(whole[1]) if whole else cell
 
@@ -185,17 +175,32 @@ def _listed_patterns(text: str, source: Path) -> list[Line]:
         if not patterns and _TITLE.fullmatch(pattern):
             reading += f", below the title {shown(pattern)}"
         elif pattern and not pattern.startswith("# "):
-            in_quotes = len(pattern) > 1 and pattern[0] == pattern[-1] == '"'
-            notes = (reading, *[_PADDED] * (pattern != line), *[_QUOTED] * in_quotes)
-            lines.append(Line(number, {"regex": pattern}, len(pattern), notes))
+            notes = (reading, *[_PADDED] * (pattern != line))
+            lines.append(
+                Line(number, _listed_pattern(pattern, line_place(number, source)), len(pattern), notes)
+            )
             patterns.append(pattern)
     if patterns and (cause := _why_no_list(patterns, text, source)):
         _refuse(source, cause)
     return lines
 
 
+def _listed_pattern(pattern: str, place: str) -> dict[str, Any] | InputError:
+    """Return the keys for a line of a plain list, or an error if it may be something other than a pattern."""
+    meanings = other_meanings(pattern)
+    if meanings or re.fullmatch(r'"(?:[^"]|"")*"', pattern):
+        doubt = (
+            f"looks like {meanings[0].what}" if meanings else "has quotes that a spreadsheet may have added"
+        )
+        advice = (
+            "say what is meant with the keys regex, syntax, name or file, in JSON Lines or as a CSV header"
+        )
+        return InputError(f"{place}: {shown(pattern)} {doubt}; {advice}")
+    return {"regex": pattern}
+
+
 def _why_no_list(patterns: list[str], text: str, source: Path) -> str | None:
-    """Nearly any text is a list of patterns, so say why this one seems to be something else."""
+    """Return why a text seems to be no list of patterns, or None. Nearly any text could be read as one."""
     sample = patterns[:200]
     if re.search("[\0-\x08\x0e-\x19]", text):
         return "it is not text"
@@ -212,7 +217,7 @@ def _why_no_list(patterns: list[str], text: str, source: Path) -> str | None:
 
 
 def _is_automaton(text: str) -> bool:
-    """A pattern may begin as most formats do, so only DOT's opening is enough."""
+    """Return whether a text is an automaton, or opens as DOT does: no pattern opens so."""
     with contextlib.suppress(SynthError):
         return format_of(text) is Format.DOT or bool(read_automaton(text))
     return False

@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 
 from synth.base.errors import InputError
 from synth.base.limits import Limits
-
-# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "UTF-32-LE"),
-    (codecs.BOM_UTF32_BE, "UTF-32-BE"),
-    (codecs.BOM_UTF16_LE, "UTF-16-LE"),
-    (codecs.BOM_UTF16_BE, "UTF-16-BE"),
-    (codecs.BOM_UTF8, "UTF-8"),
-)
 
 
 def decode(content: bytes, where: str) -> str:
@@ -24,28 +15,19 @@ def decode(content: bytes, where: str) -> str:
     >>> decode("ab".encode("utf-16"), "the file")
     'ab'
     """
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), None) or _unmarked(content)
     try:
-        return content.decode(encoding).lstrip("\ufeff")
+        return content.decode(json.detect_encoding(content)).lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"{where}, line {line}: the byte 0x{content[error.start]:02x} is not {encoding} text; "
-            "save the file as UTF-8"
-        ) from error
+        raise not_text(error, where) from error
 
 
-def _unmarked(content: bytes) -> str:
-    """Tell the wide encodings by their zero bytes, which UTF-8 text does not have."""
-    head = content[:4096]
-    if len(content) % 4 == 0 and head:
-        for encoding, top, plane in (("UTF-32-LE", 3, 2), ("UTF-32-BE", 0, 1)):
-            if not any(head[top::4]) and max(head[plane::4]) <= 0x10:
-                return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if len(content) % 2 == 0 and 8 * abs(even - odd) > len(head):
-        return "UTF-16-BE" if even > odd else "UTF-16-LE"
-    return "UTF-8"
+def not_text(error: UnicodeDecodeError, where: str, first_line: int = 1) -> InputError:
+    """Return the error for a file in another encoding, which says how to save it."""
+    line = first_line + error.object[: error.start].decode(error.encoding, "replace").count("\n")
+    return InputError(
+        f"{where}, line {line}: the byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()} "
+        "text; save the file as UTF-8 (in Excel, as CSV UTF-8)"
+    )
 
 
 def read_bytes(path: str | os.PathLike[str], limits: Limits | None = None) -> bytes:

@@ -17,7 +17,7 @@ from tests.language.test_machines import MEALY, MOORE, document
 CSV = 'id,regex,reverse,up_to\npairs,(é|m)*,TRUE,3\ntail,"k{1,2}m ",,\n'
 SPELLINGS = {
     "plain": CSV.encode(),
-    "Excel": ("sep=;\n" + CSV.replace(",", ";").replace("1;2", "1,2")).replace("\n", "\r\n").encode("cp1252"),
+    "Excel": ("sep=;\n" + CSV.replace(",", ";").replace("1;2", "1,2")).replace("\n", "\r\n").encode(),
     "UTF-16 with tabs": CSV.replace(",", "\t").replace("1\t2", "1,2").encode("utf-16"),
     "title and empty rows": ("My languages,,\n\n" + CSV.replace("\n", ",\n,,,\n")).encode("utf-8-sig"),
     "typed": b'ID, Regex, Reverse, Up to\npairs, (\xc3\xa9|m)* , yes, 3.0\ntail, "k{1,2}m "',
@@ -57,11 +57,24 @@ def test_a_plain_list_has_a_pattern_a_line(tmp_path):
 
 
 @pytest.mark.parametrize("title", ["", "My patterns, 2024\n\n", "Regexes:\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_how_a_list_was_saved_changes_nothing(tmp_path, title, encoding):
-    items = read(tmp_path, f'{title}é*\nname\n"b+"'.encode(encoding))
-    assert [item.spec.regex for item in items] == ["é*", "name", '"b+"']
-    assert "double quotes" in " ".join(items[2].notes)
+    *items, quoted, bare = read(tmp_path, f'{title}é*\nname\n"b+"\n(a+b)*'.encode(encoding))
+    assert [item.spec.regex for item in items] == ["é*", "name"]
+    assert "spreadsheet" in quoted.error and "textbook" in bare.error
+
+
+def test_another_encoding_is_refused_with_the_way_to_save_it(tmp_path):
+    with pytest.raises(InputError, match=r"line 2: the byte 0xe9 .* save the file as UTF-8"):
+        read(tmp_path, CSV.encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("key", "advice"), [("sigma", "'alphabet'"), ("negate", "'complement'"), ("flags", "(?i)")]
+)
+def test_a_key_that_was_meant_to_change_the_language_is_not_ignored(tmp_path, key, advice):
+    (item,) = read(tmp_path, json.dumps({"id": 1, "regex": "a", key: "i"}))
+    assert advice in item.error
 
 
 def test_markdown_s_code_quotes_are_no_part_of_a_pattern(tmp_path):

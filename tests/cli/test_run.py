@@ -289,9 +289,9 @@ def test_disagreements_are_counted_and_placed(run_list, ab):
         ("km", "km\nk m\n", [], "+-", "line 2 is rejected"),
         ("km", "k m\n", ["--layout", "plain"], "-", "line 1 is rejected"),
         ("01", "01,1\n01\n", [], "-+", "line 1 is rejected"),
-        ("a ", "a a\n", [], "-", "--layout spaced"),
+        ("a ", "a a\n", [], "-", ""),
         ("km", "k m\nkm\n", ["--layout", "spaced"], "+-", "'km', is not in the alphabet"),
-        ("\t1", "\t1\t1\n", [], "+", "--layout labelled"),
+        ("\t1", "\t1\t1\n", ["--layout", "plain"], "+", ""),
         ("\t1", "\t1\t0\n", ["--layout", "labelled"], "+", "0 of 1 labels"),
     ],
 )
@@ -331,6 +331,9 @@ def test_a_line_that_breaks_the_layout_is_an_error(run_list, ab, monkeypatch, te
         ("01", "10,01,TRUE\n11,0101,TRUE\n", "not clear which columns"),
         ("0,", "word,label\n0,0,1\n", "line 2: '0,0,1' has more cells"),
         ("01", "2 2\n1 2 0 1\n0 1 1\n", "Abbadingo"),
+        ("km", "2 km\n4 kmkm\n", "a count before each word"),
+        ("\t1", "\t1\t1\n", "--layout labelled"),
+        ("a ", "a a\na\na a a\n", "--layout spaced"),
     ],
 )
 def test_a_table_in_doubt_is_refused(cli, over, listing, symbols, text, message):

@@ -1,5 +1,6 @@
 """Files as other tools write them. Those in inputs/ imitate the tools; the last tests run the real ones."""
 
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -24,7 +25,7 @@ def tabbed(text):
     ("name", "options", "pattern", "alphabet", "note"),
     [
         ("att_dot_is_any.att", KM, "[km]*k", "km", "any symbol"),
-        ("att_dot_is_any.att", {"format": "openfst"}, "[k.]*k", "k.", "read as a symbol"),
+        ("att_dot_is_any.att", {"format": "openfst"}, "[k.]*k", "k.", ""),
         ("att_identity.att", KM, "(?!.*kk)[km]*", "km", "any symbol"),
         ("att_identity.att", {"alphabet": "k"}, "k?", "k", "there is none"),
         ("att_ipa_vowel.att", {}, "(tɛ)*", "tɛ", "read as a letter"),
@@ -87,18 +88,16 @@ def test_what_cannot_be_read_is_named(name, options, message):
         ("0 1 ε\n1 0 <eps>\n1", {}, "ε+", "read as a letter"),
         ("0 1 0\n1 1 1\n1", {"format": "openfst"}, "1*", "empty word"),
         (tabbed("0 1 \\. \\.\n1 1 . .\n1"), {"alphabet": "a."}, r"\.a*", "any symbol"),
-        (tabbed("0 1 . .\n1"), {}, r"\.", "read as a symbol"),
+        (tabbed("0 1 . .\n1"), {}, r"\.", ""),
         (tabbed("1 0 a a 0.0\n0 1 1 1 0.0\n0 0.0"), {}, "(1a)*", "pyfoma"),
         ("0 1 1\n1 0 1\n1", {"format": "att"}, "1(11)*", ""),
         ("1 2 a\n0 1 1\n2", {"format": "att"}, "a", ""),
         (dot("q -> r [label=a]"), {}, "(?!)", "no edge leaves the start"),
         (dot("p -> q [label=a]; r -> s -> t [label=a]"), {}, "a", "3 of the 5 states cannot be reached"),
-        (dot('p -> q [label="."]'), {}, r"\.", "looks like an operator"),
+        (dot('p -> q [label="."]'), {}, r"\.", ""),
         (dot("p, r -> q [label=a]; q -> r [label=1]"), {}, "a(1a)*", ""),
         (dot("p -> q [label=a, key=k]; p -> q [label=1, key=k]"), {}, "1", ""),
-        (jflap((0, "a ", 1)), {}, "a ", "reads a space"),
         (jflap((0, "[.-1]", 1)), {}, "[.-1]", "from . to 1"),
-        (jflap((0, "a", 1), (2, "1", 1)).replace('"2">', '"2"><initial/>'), {}, "1", "only the last"),
         (jflap8("a1+", (0, "a + 1", 1)), {}, "a|1", "regular expression"),
         (jflap8("a1,", (0, "a,1", 1)), {}, "a|1", "choice"),
     ],
@@ -137,6 +136,46 @@ def test_a_file_without_evidence_is_refused(text, message):
         read_automaton(text)
 
 
+def listed(transitions, **more):
+    return json.dumps({"start": 0, "final": [1], "transitions": transitions} | more)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "options", "word"),
+    [
+        (dot("p -> q [label=1]; q -> q [label=X]"), "--format dot", {"format": "dot"}, "1X"),
+        (dot("p -> q [label=a]; q -> q [label=else]"), "--alphabet", {"alphabet": "a else"}, "a else"),
+        (dot('p -> q [label=a]; q -> q [label="*"]'), "--alphabet", {"alphabet": "a*"}, "a*"),
+        (
+            dot("p -> q [label=ab]; q -> q [label=a] q -> p [label=b]"),
+            "--alphabet",
+            {"alphabet": "a b ab"},
+            "ab",
+        ),
+        (dot('p -> q [label="a b"]'), "--alphabet", {"alphabet": ["a b"]}, "a␣b"),
+        (dot("p -> q [label=λ]; q -> q [label=μ]"), "--alphabet", {"alphabet": "λμ"}, "λμ"),
+        (jflap((0, "a ", 1)), "--alphabet", {"alphabet": "a "}, "a "),
+        (jflap((0, "a", 1), (2, "1", 1)).replace('"2">', '"2"><initial/>'), "--start", {"start": "2"}, "1"),
+        (tabbed("0 1 ε ε\n1 1 a a\n1"), "--format openfst", {"format": "openfst"}, "a"),
+        ("0 1 a,b\n1", "--format att", {"format": "att"}, "a,b"),
+        (tabbed("0 1 97 97\n1 2 0 0\n2"), "--format openfst", {"format": "openfst"}, "97"),
+        (listed([[0, "ε", 1]], alphabet=["a", "ε"]), "--alphabet", {"alphabet": "a"}, ""),
+        (listed([[0, "ε", 1]], alphabet=["a", "ε"]), "--alphabet", {"alphabet": "aε"}, "ε"),
+        (listed([[0, 0, 1], [0, 1, 0], [1, 0, 1]]), "--format json", {"format": "json"}, "10"),
+        ("state,a,start\n→0,1,0\n*1,1,1", "--alphabet", {"alphabet": "a start"}, "start a"),
+    ],
+)
+def test_a_guess_is_refused_until_an_option_settles_it(text, advice, options, word):
+    with pytest.raises(InputError, match=advice):
+        read_automaton(text)
+    assert read_automaton(text, **options).dfa.accepts(word)
+
+
+def test_a_colour_is_not_taken_for_an_empty_language():
+    with pytest.raises(InputError, match="none is marked as accepting"):
+        read_automaton("digraph { p [root=true]; q [color=green]; p -> r -> q [label=a] }")
+
+
 def test_numbers_that_name_no_state_are_labels():
     dfa = read_automaton("0 1 97\n0 3 99\n1 2 98\n2").dfa
     assert [word for word in all_words(["97", "98", "99"], 3) if dfa.accepts(word)] == [("97", "98")]
@@ -150,10 +189,9 @@ def test_numbers_that_name_no_state_are_labels():
         ('{"start": "p", "final": ["q"], "transitions": [["p", "!req", "q"], ["q", "?ack", "p"]]}', {}),
     ],
 )
-def test_an_output_action_is_a_symbol_and_is_questioned(text, options):
+def test_an_output_action_is_a_symbol(text, options):
     reading = read_automaton(text, **options)
     assert reading.dfa.accepts(["!req"])
-    assert "looks like an operator" in " ".join(reading.notes)
 
 
 def test_a_symbol_of_foma_or_hfst_may_hold_a_space():

@@ -7,8 +7,7 @@ from synth.base.limits import Limits
 from synth.language import read_automaton, read_pattern, write_automaton
 from synth.language.budget import Budget
 from synth.language.formats.diagram import Diagram
-from synth.language.formats.dot_graph import read_graph
-from synth.language.formats.dot_syntax import Path, flat_statements, pydot_statements
+from synth.language.formats.dot_syntax import read_graph
 from tests.needs import program
 
 FLAT = [
@@ -32,15 +31,6 @@ NESTED = [
 
 def diagram():
     return Diagram(Budget(Limits(), "it"))
-
-
-@pytest.mark.parametrize("text", FLAT)
-def test_the_fast_way_and_pydot_find_the_same_nodes_and_edges(text):
-    def paths(statements):
-        found = [s for s in statements.statements if isinstance(s, Path)]
-        return [(s.ends[i : i + 2], s.attributes) for s in found for i in range(max(len(s.ends) - 1, 1))]
-
-    assert paths(flat_statements(text, diagram())[0]) == paths(pydot_statements(text, diagram())[0])
 
 
 @pytest.mark.parametrize("text", FLAT + NESTED)

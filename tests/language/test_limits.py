@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from synth.base.errors import LimitError
+from synth.base.errors import InputError, LimitError
 from synth.base.limits import Limits
 from synth.language import read_automaton, read_file, read_pattern, write_automaton
 from synth.language.alphabet import Alphabet
@@ -78,7 +78,7 @@ def test_files_past_a_limit_name_the_option(tmp_path):
     exploding = (
         "0 0 a\n0 0 b\n0 1 a\n" + "".join(f"{q} {q + 1} a\n{q} {q + 1} b\n" for q in range(1, 30)) + "30"
     )
-    for text in (exploding, dot("p:n -> q [label=a];" * 5000), '{"states": 1000000000}'):
+    for text in (exploding, dot(" -> ".join(2 * [str(set(range(2000)))])), '{"states": 1000000000}'):
         with pytest.raises(LimitError, match="--max-states"):
             read_automaton(text, limits=Limits(states=100))
 
@@ -112,14 +112,17 @@ def test_pruning_a_set_of_states_keeps_its_language():
 @pytest.mark.parametrize(
     "text",
     [
-        "digraph {" + "/*a" * 200_000,
-        'digraph {"' + '\\"' * 200_000,
-        "digraph { a -> {a}" + "a;" * 4800 + "}",
         '{"transitions": {}, "start": 0, "final": [' + "0," * 3_000_000 + "0]}",
         "0\n" * 3_000_000,
     ],
-    ids=["open comments", "open string", "one node many times", "long list", "many lines"],
+    ids=["long list", "many lines"],
 )
 def test_files_that_are_costly_to_parse_stop_before_parsing(text):
     with pytest.raises(LimitError, match="takes more work to read"):
         read_automaton(text)
+
+
+@pytest.mark.parametrize("opening", ["/*a", '\\"', "<a", "{"])
+def test_dot_that_never_closes_stops_at_once(opening):
+    with pytest.raises((InputError, LimitError), match=r"not valid DOT|nested"):
+        read_automaton("digraph {" + opening * 200_000)

@@ -128,6 +128,7 @@ def test_a_mealy_label_is_split_into_inputs_and_outputs(label, outputs):
         (drawing(node="{}|{}", more="q [label=q]"), "state q: its output is missing"),
         (jflap_machine("moore").replace("<output>y</output>", ""), "state q: its output is missing"),
         (jflap_machine("mealy").replace("<transout>z", "<transout>y</transout><transout>z"), "doubled"),
+        ('digraph { p [root=true]; p -> p [label="GET/a/200"] }', "may be 'GET' or 'GET/a'"),
         (drawing(), "has no outputs"),
         (jflap((0, "a", 1)), "has no outputs"),
         ("0 1 a\n1", "has no outputs"),

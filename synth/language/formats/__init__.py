@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, assert_never
@@ -12,6 +12,7 @@ from typing import Any, TypedDict, Unpack, assert_never
 from synth.base.errors import InputError
 from synth.base.kinds import Predict
 from synth.base.limits import DEFAULT_LIMITS, Limits
+from synth.language.alphabet import AlphabetForm, sorted_set
 from synth.language.budget import Budget
 from synth.language.dfa import Dfa
 from synth.language.formats.detection import binary_kind, detect, format_of
@@ -26,7 +27,6 @@ from synth.language.transducer import Transducer
 from synth.system.atomic import write_file
 from synth.text.decoding import decode, read_bytes
 from synth.text.documents import strict_json
-from synth.text.tables import spreadsheet_text
 from synth.text.wording import quoted
 
 _WRITERS = {"json": write_json, "dot": write_dot, "jflap": write_jflap}
@@ -40,7 +40,7 @@ class ReadOptions(TypedDict, total=False):
     `format` says what it is, `start` names its start state, and `propositions` says that labels are guards.
     """
 
-    alphabet: str | Sequence[str] | None
+    alphabet: AlphabetForm | None
     format: str | None
     start: str | None
     propositions: bool
@@ -107,7 +107,7 @@ def _diagram(
     where: str,
     labelled: bool,
     *,
-    alphabet: str | Sequence[str] | None = None,
+    alphabet: AlphabetForm | None = None,
     format: str | None = None,
     start: str | None = None,
     propositions: bool = False,
@@ -122,30 +122,25 @@ def _diagram(
     named = None if format is None else format_named(format)
     alphabet = None if alphabet is None else text_or_symbols(alphabet)
     diagram = Diagram(Budget(limits, where), alphabet, named, start, labelled)
-    text = content.lstrip("\ufeff") if isinstance(content, str) else _text_of(content, diagram)
+    text = content.lstrip("\ufeff") if isinstance(content, str) else _text_of(content, where)
     found = detect(text, diagram)
     if propositions and found is Format.DOT:
         diagram.format = Format.GUARDS
     _reader(found, text)(text, diagram)
-    if propositions and not all(members(symbol) is not None for symbol in diagram.symbols()):
-        diagram.refuse("", "--propositions needs Boolean guards in DOT, or symbols such as {p,q}")
+    for symbol in diagram.symbols() if propositions else ():
+        if members(symbol) is None or symbol != sorted_set(symbol):
+            wanted = "Boolean guards in DOT, or symbols such as {p,q}, sorted and without spaces"
+            diagram.refuse("", f"--propositions needs {wanted}; found {quoted(symbol)}")
     return diagram
 
 
-def _text_of(content: bytes, diagram: Diagram) -> str:
-    where = diagram.budget.where
+def _text_of(content: bytes, where: str) -> str:
     if kind := binary_kind(content):
         raise InputError(f"{where} is {kind}")
     if declared := _XML_ENCODING.match(content):
         with suppress(LookupError, UnicodeDecodeError):
             return content.decode(declared[1].decode())
-    text, note = spreadsheet_text(content, where)
-    if note is None:
-        return text
-    if (diagram.format or format_of(text, diagram.start)) is not Format.TABLE:
-        return decode(content, where)
-    diagram.note("encoding", note)
-    return text
+    return decode(content, where)
 
 
 def _reader(format: Format, text: str) -> Callable[[str, Diagram], None]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from synth.language.formats.att_doubts import dialect_of, question_numbers, start_of
-from synth.language.formats.att_lines import AttText, note_label_zero, parse_att, passable
+from synth.language.formats.att_lines import AttText, parse_att, passable, question_label_zero
 from synth.language.formats.diagram import Diagram, Label
 from synth.language.formats.kinds import Format
-from synth.language.formats.labels import names_empty_word, single, symbol_or_empty
+from synth.language.formats.labels import items, names_empty_word, single, symbol_or_empty
 from synth.text.wording import quoted
 
 _IDENTITY = "@_IDENTITY_SYMBOL_@"
@@ -50,7 +50,7 @@ def read_att(text: str, diagram: Diagram) -> None:
         diagram.finals += [state] * (weight is None or passable(weight, f"line {line}", diagram))
     diagram.starts.append(start_of(att, dialect, diagram))
     if dialect is Format.ATT:
-        note_label_zero(labels, diagram)
+        question_label_zero(labels, diagram)
 
 
 def _refuse_output(label: str, output: str, place: str, diagram: Diagram) -> None:
@@ -86,8 +86,12 @@ def _label(name: str, att: AttText, dialect: Format, place: str, diagram: Diagra
         diagram.refuse(
             place, f"the special symbol {quoted(name)} is not supported; list the symbols it means"
         )
-    if "," in symbol[1:-1]:
-        diagram.note("comma", f"the label {quoted(name)} was read as one symbol: AT&T text has no lists")
+    if len(items(symbol)) > 1 and all(items(symbol)) and not (diagram.format or att.doubled):
+        diagram.refuse(
+            place,
+            f"the label {quoted(name)} is ambiguous, since AT&T text has no lists; give each symbol a line "
+            "or, if it is one symbol, give --format att",
+        )
     if dialect in _LITERAL or _is_letter(symbol, att, dialect, place, diagram):
         if names_empty_word(symbol):
             diagram.note(
@@ -104,10 +108,10 @@ def _is_letter(symbol: str, att: AttText, dialect: Format, place: str, diagram: 
     if dialect is not Format.ATT or len(symbol) > 1 or not names_empty_word(symbol):
         return False
     spells_empty = any(_SPELLED.get(name, name) is None for name in att.labels)
-    if symbol == "ɛ" or spells_empty or (att.doubled and att.tabbed):
+    if symbol == "ɛ" or spells_empty or (att.tabbed and sum(map(names_empty_word, att.labels)) > 1):
         return True
-    # foma and HFST write tabs, but a copy may have lost them: other letters outside ASCII hint at that.
-    if att.doubled and not all(name.isascii() for name in att.labels - {symbol}):
+    # foma and HFST write each label twice, between tabs, but so does fstprint. A copy may have lost the tabs.
+    if att.doubled and (att.tabbed or not all(name.isascii() for name in att.labels - {symbol})):
         diagram.refuse(
             place,
             f"the label {symbol} is ambiguous: give --format foma if it is a letter, and --format openfst "

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from synth.language.formats.att_lines import AttText
 from synth.language.formats.diagram import Diagram
-from synth.language.formats.doubts import reachable
+from synth.language.formats.doubts import reached
 from synth.language.formats.kinds import Format
 
 _Edges = set[tuple[str, str, str]]  # source, label, target
@@ -36,14 +36,14 @@ def start_of(att: AttText, dialect: Format, diagram: Diagram) -> str:
         return att.first
     edges = {(arc.source, arc.target) for arc in att.arcs}
     sources = {source for source, _ in edges}
-    zero_spans = "0" in sources and sources <= reachable(edges, ["0"])
+    zero_spans = "0" in sources and sources <= reached(edges, ["0"])
     if dialect is Format.PYFOMA and (diagram.format or (zero_spans and att.tabbed)):
         diagram.note("start", "state 0 was taken as the start, as in pyfoma; --start names another")
         return "0"
     if zero_spans and not diagram.format:
         first = f"the first line makes {att.first} the start state"
         advice = f"give --start 0 or --start {att.first}"
-        if not sources <= reachable(edges, [att.first]):
+        if not sources <= reached(edges, [att.first]):
             diagram.refuse("", f"{first}, but only state 0 leads to all the others; {advice}")
         if dialect is Format.PYFOMA:
             diagram.refuse("", f"{first}, but the weights look like pyfoma's, whose start is 0; {advice}")
@@ -93,7 +93,7 @@ def _shows_att(att: AttText) -> bool:
 def _sound(edges: _Edges, start: str, att: AttText) -> bool:
     """Return whether some state accepts, and every state is reachable and accepts or has an edge out."""
     named = {source for source, _, _ in edges} | {final.state for final in att.finals}
-    return bool(att.finals) and reachable({(source, target) for source, _, target in edges}, [start]) == named
+    return bool(att.finals) and reached({(source, target) for source, _, target in edges}, [start]) == named
 
 
 def _deterministic(edges: _Edges) -> bool:

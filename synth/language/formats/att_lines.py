@@ -143,7 +143,17 @@ def passable(weight: str, place: str, diagram: Diagram) -> bool:
     return True
 
 
-def note_label_zero(labels: Collection[str], diagram: Diagram) -> None:
-    """Without a symbol table OpenFst shows labels as numbers, and its 0 is the empty word."""
-    if "0" in labels and all(map(str.isdecimal, labels)) and not diagram.user_declared("0"):
-        diagram.note("zero", "the label 0 was read as a symbol; if it is OpenFst's empty word, write <eps>")
+def question_label_zero(labels: Collection[str], diagram: Diagram) -> None:
+    """Question the label 0 among numbers: without a symbol table, OpenFst shows the empty word so.
+
+    It is a symbol where it opens a run of digits, such as 0 and 1.
+    """
+    if "0" not in labels or not all(map(str.isdecimal, labels)) or diagram.user_declared("0"):
+        return
+    if not diagram.format and set(labels) != set(map(str, range(len(labels)))):
+        diagram.refuse(
+            "",
+            "the label 0 is ambiguous; give --alphabet if it is a symbol, and --format openfst (in a "
+            "drawing, write <eps>) if it is the empty word",
+        )
+    diagram.note("zero", "the label 0 was read as a symbol; if it is OpenFst's empty word, write <eps>")

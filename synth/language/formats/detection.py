@@ -6,7 +6,7 @@ import re
 
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.kinds import Format
-from synth.language.formats.table_marks import start_line
+from synth.language.formats.table_marks import has_inner_start_mark, start_line
 from synth.text.wording import quoted
 
 _COMMENTS = re.compile(r"(?:\s++|/\*.*?\*/|(?://|#)[^\r\n]*+)*+", re.DOTALL)
@@ -18,6 +18,7 @@ _UNREAD = {
     r"<eps(?:ilon)?>\s+0\s|@0@\s+0\s": "an OpenFst symbol table; read what fstprint prints with it",
     r"@(?:NFA|DFA|AFA|NFT)-(?:explicit|bits|intervals)": "Mata's format (.mata)",
     r"@(?:NFA|DFA|Transducer)\b": "FAdo's format",
+    r"(?:dfa|mealy|moore)\s*(?:\[|\{\s*[\w\"])": "AutomataLib's TAF format, which is not read",
     r"Ops\b": "Timbuk's format",
     r"\(START\)\s*\|-": "Grail's format",
     r"network\(": "foma's or HFST's Prolog format; have the tool write AT&T text",
@@ -67,6 +68,8 @@ def detect(text: str, diagram: Diagram) -> Format:
             diagram.refuse("", f"this looks like {kind}. What can be read is {_READ}; {_OVERRIDE}")
     if format := format_of(text, diagram.start):
         return format
+    if has_inner_start_mark(text):
+        diagram.refuse("", "this looks like a transition table, but the states must be in its first column")
     first = head.splitlines()[0]
     looks = " like a table with no → mark, which --start can replace" * bool(re.search(r"[,;|\t]", first))
     diagram.refuse("", f"not an automaton in {_READ}: it begins with {quoted(first)}{looks}; {_OVERRIDE}")

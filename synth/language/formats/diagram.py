@@ -28,7 +28,7 @@ class EdgeOutput(NamedTuple):
 
 
 class Diagram:
-    """What a reader fills in.
+    """An automaton as far as a format's reader has read it, with the user's options and the notes so far.
 
     `alphabet`, `format` and `start` are the user's, if they were given. `labelled` says that the user asked
     for a machine with outputs, and not for a language.
@@ -52,7 +52,8 @@ class Diagram:
         self.state_outputs: dict[Hashable, Names] = {}
         self.edge_outputs: list[EdgeOutput] = []
         self.output: Output | None = None  # the columns, if the file lists them
-        self.free_labels: set[str] = set()  # the labels read so far that the user's alphabet does not list
+        self.free_labels: dict[str, str] = {}  # that no declared alphabet lists, each with its first place
+        self.declared_empty: dict[str, str] = {}  # symbols such as ε in the file's own alphabet, likewise
         self.unknown_keys: dict[str, str] = {}  # of a JSON file, each with its first place
         # Text without a space is a symbol a character: the alphabet `ab` has no symbol "ab".
         self._given = set(alphabet or ())

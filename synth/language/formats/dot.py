@@ -7,10 +7,29 @@ import re
 from synth.base.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.formats.diagram import Diagram, Label
-from synth.language.formats.dot_dialects import drop_weights, question_labels, read_dialect, refuse_unread
-from synth.language.formats.dot_graph import Edge, Graph, edge_place, label_of, read_graph, shown_text
-from synth.language.formats.dot_outputs import input_output_pairs, is_mealy, read_state_outputs
-from synth.language.formats.dot_syntax import Attributes, Html
+from synth.language.formats.dot_dialects import (
+    drop_weights,
+    question_labels,
+    read_dialect,
+    refuse_other_machines,
+    refuse_unread,
+)
+from synth.language.formats.dot_graph import (
+    Attributes,
+    DotGraph,
+    Edge,
+    Html,
+    edge_place,
+    label_of,
+    shown_text,
+)
+from synth.language.formats.dot_outputs import (
+    input_output_pairs,
+    is_mealy,
+    question_slashes,
+    read_state_outputs,
+)
+from synth.language.formats.dot_syntax import read_graph
 from synth.language.formats.labels import is_plain_symbol, read_label, single
 from synth.language.formats.writing import DOT_VERSION
 from synth.text.wording import quoted
@@ -19,6 +38,7 @@ _START_FLAGS = ("root", "start", "initial", "is_start", "is_initial", "isinitial
 _FINAL_FLAGS = ("accepting", "accept", "final", "is_final", "is_accepting", "isaccepting")
 _UNDRAWN_SHAPES = ("none", "point", "plaintext", "plain")
 _START_NAME = re.compile(r"[\s_]*(?:start(?:ing)?|init(?:ial)?|begin|entry|fake|dummy|null|nil|)[\s_0-9]*")
+_LOOKS = ("shape", "style", "color", "fillcolor", "fontcolor", "penwidth")
 _START_LABELS = ("", "start", "init", "initial")
 _OMEGA = re.compile(r"b[uü]e?chi|\b(?:inf|fin)\(|rabin|streett|^\s*t?\s*\[all\]", re.IGNORECASE)
 
@@ -30,11 +50,13 @@ def read_dot(text: str, diagram: Diagram) -> None:
     if version not in (None, DOT_VERSION):
         diagram.refuse("synth_format", f"only version {DOT_VERSION} of the format is known")
     if _OMEGA.search(shown_text(graph.attributes.get("label", ""))):
-        diagram.refuse_machine("the graph's label", "an ω-automaton")
+        diagram.refuse_machine("the graph's label", "an ω-automaton (if not, remove that label)")
     foreign = version is None and not diagram.labelled
     if foreign:
         refuse_unread(graph, diagram)
         drop_weights(graph, diagram)
+    if version is None:
+        refuse_other_machines(graph, any(map(_accepts, graph.nodes.values())), diagram)
     transitions = _read_marks(graph, diagram)
     for source, target, attributes in transitions:
         if attributes.get("dir", "forward") != "forward" and source != target:
@@ -70,6 +92,8 @@ def _add_transitions(transitions: list[Edge], own: bool, diagram: Diagram) -> No
                 diagram.add_edge(source, label, target, place)
                 if output:
                     diagram.add_edge_output(source, label, (output,), place)
+    if mealy and not own:
+        question_slashes(diagram)
 
 
 def _flagged(attributes: Attributes, flags: tuple[str, ...]) -> bool:
@@ -88,7 +112,7 @@ def _undrawn(attributes: Attributes) -> bool:
     return attributes.get("shape", "").lower() in _UNDRAWN_SHAPES or "invis" in attributes.get("style", "")
 
 
-def _read_marks(graph: Graph, diagram: Diagram) -> list[Edge]:
+def _read_marks(graph: DotGraph, diagram: Diagram) -> list[Edge]:
     """Find the start and accepting states, and return the edges that are transitions."""
     edges = [edge for edge in graph.edges if label_of(edge[2]) or "invis" not in edge[2].get("style", "")]
     sources, targets = {edge[0] for edge in edges}, {edge[1] for edge in edges}
@@ -98,6 +122,8 @@ def _read_marks(graph: Graph, diagram: Diagram) -> list[Edge]:
 
     def is_arrow_tail(name: str) -> bool:
         node = graph.nodes[name]
+        if re.fullmatch("__start[0-9]*", name):
+            return True
         named = (_START_NAME.fullmatch(name.lower()) and not name.isdecimal()) or node.get("label") == ""
         return name not in symbol_readers if _undrawn(node) else bool(named) and name not in readers
 
@@ -121,6 +147,13 @@ def _read_marks(graph: Graph, diagram: Diagram) -> list[Edge]:
     if not diagram.starts and len(bold) == 1:
         diagram.note("bold", f"the bold state {bold[0]} was read as the start, as OpenFst draws it")
         diagram.starts += bold
+    looks = {tuple(map(node.get, _LOOKS)) for name, node in states.items() if name not in diagram.starts}
+    if len(looks) > 1 and not (diagram.finals or diagram.labelled or diagram.format):
+        diagram.refuse(
+            "",
+            "the states are drawn in different ways, but none is marked as accepting; mark those with "
+            "shape=doublecircle or, if the language is empty, give --format dot",
+        )
     return [edge for edge in edges if edge[0] not in tails and edge[1] not in heads]
 
 
@@ -128,7 +161,7 @@ def _text(attributes: Attributes, place: str, diagram: Diagram) -> str:
     label = label_of(attributes)
     if label is None:
         diagram.refuse(place, "the edge has no label; give it a symbol, or ε for the empty word")
-    if isinstance(label, Html) and re.search(r"<t(?:able|r|d)\b", label, re.IGNORECASE):
+    if isinstance(label, Html) and "<td" in label.lower() and "/" not in shown_text(label):
         diagram.refuse(place, "the label is an HTML table; write its symbols as plain text")
     return shown_text(label)
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from synth.language.alphabet import Letter
-from synth.language.formats.att_lines import WEIGHT, note_label_zero, passable
+from synth.language.formats.att_lines import WEIGHT, passable, question_label_zero
 from synth.language.formats.diagram import Diagram
-from synth.language.formats.dot_graph import Edge, Graph, edge_place, label_of, shown_text
+from synth.language.formats.dot_graph import DotGraph, Edge, edge_place, label_of, shown_text
 from synth.language.formats.guards import look_like_guards, read_guards, surely_guards
 from synth.language.formats.kinds import Format
 from synth.language.formats.labels import names_empty_word
@@ -15,13 +15,15 @@ from synth.language.formats.mona import add_tracks, columns_of
 from synth.text.wording import quoted
 
 _FSTDRAW_SETTINGS = {"center", "nodesep", "orientation", "ranksep"}
+_CHANCE = re.compile(r".+: ?(?:(0?\.[0-9]+)|[01](?:\.0+)?)")
+_STACK_OPERATION = re.compile(r"/\s*(?:push|pop)\b", re.IGNORECASE)
 _HEAD_MOVES = {"L", "R", "S", "N"}
 _FLEXFRINGE_STATE = re.compile(r"#\d+\s.*\b(?:fin|path):", re.DOTALL)
 _BRICS_CHARACTER = r"\\u[0-9a-fA-F]{4}|[!-~]"
 _BRICS_LABEL = re.compile(rf"({_BRICS_CHARACTER})(?:-({_BRICS_CHARACTER}))?")
 
 
-def refuse_unread(graph: Graph, diagram: Diagram) -> None:
+def refuse_unread(graph: DotGraph, diagram: Diagram) -> None:
     """Refuse the drawings of tools that do not say in them what the language is."""
     if diagram.format:
         return
@@ -38,7 +40,25 @@ def refuse_unread(graph: Graph, diagram: Diagram) -> None:
         )
 
 
-def read_dialect(graph: Graph, edges: list[Edge], diagram: Diagram) -> bool:
+def refuse_other_machines(graph: DotGraph, accepts: bool, diagram: Diagram) -> None:
+    """Refuse labels with probabilities or stack operations, which would pass for inputs and outputs.
+
+    `accepts` says that the drawing has accepting states, as no Mealy machine does.
+    """
+    places = {shown_text(x["label"]).strip(): edge_place(s, t) for s, t, x in graph.edges if x.get("label")}
+    places = {text: place for text, place in places.items() if not diagram.user_declared(text)}
+    chances = [_CHANCE.fullmatch(text) for text in places]
+    are_chances = all(chances)
+    for (text, place), chance in zip(places.items(), chances, strict=True):
+        if chance and chance[1] and are_chances:
+            diagram.refuse_machine(
+                place, f"an MDP or another machine with probabilities, by its label {quoted(text)}"
+            )
+        if accepts and _STACK_OPERATION.search(text):
+            diagram.refuse_machine(place, f"a pushdown automaton, by its label {quoted(text)}")
+
+
+def read_dialect(graph: DotGraph, edges: list[Edge], diagram: Diagram) -> bool:
     """Add the edges and return True, if their labels are MONA's, dk.brics.automaton's or Boolean guards."""
     named = diagram.format if diagram.format is not Format.DOT else None
     raw = {label_of(attributes) or "" for _, _, attributes in edges}
@@ -135,13 +155,13 @@ def question_labels(edges: list[Edge], diagram: Diagram) -> None:
         if line.strip() and not diagram.user_declared(line.strip())
     }
     _refuse_moves(lines, diagram)
-    if "X" in lines and lines.keys() <= {"0", "1", "X"}:
-        diagram.note(
-            "any bit", "the label X was read as a symbol; if it is MONA's any bit, give --format mona"
+    if "X" in lines and lines.keys() <= {"0", "1", "X"} and not diagram.format:
+        diagram.refuse(
+            lines["X"], "give --format mona if the label X is any bit, and --format dot if it is a symbol"
         )
 
 
-def drop_weights(graph: Graph, diagram: Diagram) -> None:
+def drop_weights(graph: DotGraph, diagram: Diagram) -> None:
     """Take the weights off fstdraw's `label/weight`, which in other drawings is `input/output`."""
     if not graph.attributes.keys() >= _FSTDRAW_SETTINGS:
         return
@@ -156,11 +176,11 @@ def drop_weights(graph: Graph, diagram: Diagram) -> None:
         symbols.add(label.partition(":")[0])
         edges.append((source, target, attributes))
     graph.edges = edges
-    note_label_zero(symbols, diagram)
+    question_label_zero(symbols, diagram)
 
 
 def _refuse_moves(lines: dict[str, str], diagram: Diagram) -> None:
-    """One label `a,b,R` may be a choice. If all are such triples, they are `read,write,move` or the like."""
+    """Refuse a drawing whose labels are all triples such as `read,write,move`. One alone may be a choice."""
     triples = {line: [part.strip() for part in line.split(",")] for line in lines}
     if any(len(parts) != 3 for parts in triples.values()):
         return

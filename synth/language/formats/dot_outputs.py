@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from synth.language.formats.diagram import Diagram
-from synth.language.formats.dot_graph import label_of, shown_text
-from synth.language.formats.dot_syntax import Attributes, Html
+from synth.language.formats.dot_graph import Attributes, Html, label_of, shown_text
+from synth.language.formats.labels import items
 from synth.text.wording import quoted
 
 _NAME_AND_OUTPUT = re.compile(r"\S\s*[|/]\s*\S")
@@ -54,11 +54,14 @@ def input_output_pairs(attributes: Attributes, place: str, diagram: Diagram) -> 
     if "symbols" in attributes:
         symbol, _, output = lines[0].rpartition("/")
         return [(symbol, output)]
-    return [_pair(item, place, diagram) for line in lines for item in _items(line)]
+    pairs = [_pair(item, place, diagram) for line in lines for item in _items(line)]
+    if isinstance(label, Html):
+        return [(symbol, output) for symbols, output in pairs for symbol in symbols.split(" | ")]
+    return pairs
 
 
 def _items(line: str) -> list[str]:
-    parts = [part.strip() for part in re.split("[,;]", line.removesuffix(","))]
+    parts = items(line.removesuffix(","), ",;")
     listed = all(part[1:].count("/") == 1 and part.count("(") == part.count(")") for part in parts)
     return parts if listed and len(parts) > 1 else [line]
 
@@ -70,9 +73,20 @@ def _pair(text: str, place: str, diagram: Diagram) -> tuple[str, str]:
     cuts = known or spaced or cuts
     if not cuts or not text[cuts[0] + 1 :].strip():
         diagram.refuse(place, f"the output is missing from the label {quoted(text)}; write input/output")
-    symbol, output = text[: cuts[0]].strip(), text[cuts[0] + 1 :].strip()
-    if len(cuts) > 1:
-        diagram.note(
-            "slashes", f"the label {quoted(text)} was read as the input {quoted(symbol)} and one output"
-        )
-    return symbol, output
+    return text[: cuts[0]].strip(), text[cuts[0] + 1 :].strip()
+
+
+def question_slashes(diagram: Diagram) -> None:
+    """Refuse an input whose outputs all begin with the same `x/`, since that may be the rest of the input."""
+    beginnings: dict[str, dict[str, str]] = {}
+    for _, symbols, (output,), place in diagram.edge_outputs:
+        found = re.match(r"[^/]*[^/ ]/", output)
+        beginnings.setdefault(symbols.example, {}).setdefault(found[0] if found else "", place)
+    for symbol, places in beginnings.items():
+        (beginning, place), *others = places.items()
+        if beginning and not (others or diagram.user_declared(symbol)):
+            diagram.refuse(
+                place,
+                f"the input may be {quoted(symbol)} or {quoted(f'{symbol}/{beginning[:-1]}')}; list the "
+                "inputs in --alphabet",
+            )

@@ -1,200 +1,189 @@
-"""DOT text to its statements.
+"""The parser of DOT, by recursive descent over Graphviz's grammar.
 
-pydot parses the whole grammar, at two milliseconds an edge. Files that programs write are long and flat,
-so a file of plain node, edge and attribute statements, in braces or not, takes a faster way to the same
-result.
+It is written out because pydot takes two milliseconds for an edge, and automata have very many.
 """
 
 from __future__ import annotations
 
 import re
-import threading
-import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import accumulate
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise, product
+from typing import NoReturn
 
 from synth.language.formats.diagram import Diagram
+from synth.language.formats.dot_graph import Attributes, DotGraph, Html, edge_place
 from synth.text.wording import place, quoted
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-_COMMENT = r"/\*.*?\*/|(?://|\#)[^\r\n]*+"
-_GAP = rf"(?:\s++|{_COMMENT})*+"
-_ID = rf"(?:{_STRING}|-?(?:[\w.]|[^\x00-\x7f\s])++|<[^<>]*+>)"
-_NODE = rf"(?!(?:subgraph|digraph|strict)\b){_ID}"
-_NODES = rf"{_NODE}(?:\s*+,\s*+{_NODE})*+"
-_PAIR = rf"{_ID}\s*+=\s*+{_ID}"
-_FLAGS = re.DOTALL | re.IGNORECASE
-_FLAT_HEAD = re.compile(
-    rf"{_GAP}(?P<strict>strict\b{_GAP})?digraph\b{_GAP}(?:(?P<name>{_ID}){_GAP})?\{{{_GAP}", _FLAGS
+_TOKEN = re.compile(
+    r"""(?: \s++ | /\*.*?\*/ | (?://|\#)[^\r\n]*+ )*+
+        (?: (?P<string> "(?:[^"\\]|\\.)*+" )
+          | (?P<html> <(?:[^<>]++|<[^<>]*+>)*+> )
+          | (?P<keyword> (?:strict|digraph|graph|subgraph|node|edge)\b )
+          | (?P<name> -?(?:[\w.]|[^\x00-\x7f\s])++ )
+          | (?P<sign> -> | -- | . | \Z ) )""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
-_FLAT_STATEMENT = re.compile(
-    rf"(?:(?P<setting>{_PAIR})"
-    rf"|(?P<ends>{_NODES}(?P<chain>(?:\s*+->\s*+{_NODES})*+))"
-    rf"(?P<pairs>(?:\s*+\[\s*+(?:{_PAIR}\s*+[,;]?\s*+)*+\])*+))(?:{_GAP};)*+{_GAP}",
-    _FLAGS,
-)
-_FLAT_OPEN = re.compile(rf"(?:subgraph\b{_GAP}(?:(?P<name>{_ID}){_GAP})?)?\{{{_GAP}", _FLAGS)
-_FLAT_CLOSE = re.compile(rf"\}}{_GAP};?{_GAP}", _FLAGS)
-_IDS = re.compile(_ID, _FLAGS)
-_NODE_LISTS = re.compile(_NODES, _FLAGS)
-_BRACES = re.compile(rf'{_STRING}|{_COMMENT}|(?:"|/\*).*|([{{}}])', _FLAGS)
-_WORD = re.compile(r'\w+|"[^"]*+"|<')
-_PORT = re.compile(rf"({_STRING}|<.*>|[^:]*)(?::.*)?", _FLAGS)
-_DEEPEST = 8
-_PYDOT = threading.Lock()  # its grammar is one shared object
+_IDENTIFIERS = ("string", "html", "name")
+_UNDIRECTED = "the graph has undirected edges; an automaton is a digraph, with -> for its edges"
 
-Attributes = Mapping[str, str]
+_Defaults = dict[str, dict[str, str]]  # the attributes for `graph`, `node` and `edge`
 
 
-class Html(str):
-    """An identifier that was written in angle brackets."""
+@dataclass
+class _Scope:
+    """A graph or subgraph. One with a name keeps its defaults and nodes for when it is opened again."""
+
+    defaults: _Defaults = field(default_factory=lambda: {"graph": {}, "node": {}, "edge": {}})
+    nodes: dict[str, None] = field(default_factory=dict)
+    named: dict[str, _Scope] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Defaults:
-    """`graph [...]`, `node [...]` or `edge [...]`."""
-
-    kind: str
-    attributes: Attributes
+def read_graph(text: str, diagram: Diagram) -> DotGraph:
+    """Return the one directed graph in the text, with its defaults applied to the nodes and edges."""
+    return _DotParser(text, diagram).whole()
 
 
-@dataclass(frozen=True)
-class Path:
-    """A node or subgraph alone, or several joined by edges."""
+class _DotParser:
+    """`_next` is the next token if it is a keyword or a sign, "" at the end, and else its kind."""
 
-    ends: tuple[str | Subgraph, ...]
-    attributes: Attributes
+    def __init__(self, text: str, diagram: Diagram) -> None:
+        self._text, self._diagram, self._graph = text, diagram, DotGraph()
+        self._keyed: dict[tuple[str, str, str], int] = {}  # the edges that have a `key`
+        self._tokens = _TOKEN.finditer(text)
+        diagram.budget.spend(len(text) // 4)
+        self._advance()
 
+    def whole(self) -> DotGraph:
+        graph, scope, strict = self._graph, _Scope(), self._take("strict")
+        if self._next == "graph":
+            self._diagram.refuse("", _UNDIRECTED)
+        self._expect("digraph")
+        graph.name, graph.attributes = self._optional_name(), scope.defaults["graph"]
+        self._body(scope, {"node": {}, "edge": {}}, 1)
+        self._take(";")
+        if self._next in ("strict", "digraph", "graph"):
+            self._diagram.refuse("", "the file has 2 graphs or more; keep one in a file")
+        if self._next:
+            self._refuse()
+        labels: dict[tuple[str, str], str | None] = {}
+        for source, target, attributes in graph.edges if strict else ():
+            if labels.setdefault((source, target), attributes.get("label")) != attributes.get("label"):
+                cause = "a strict graph draws only one of these edges; remove `strict`"
+                self._diagram.refuse(edge_place(source, target), cause)
+        return graph
 
-Statement = Defaults | Path
+    def _body(self, scope: _Scope, outer: _Defaults, depth: int) -> None:
+        """Read the statements between two braces. `outer` are the defaults around them."""
+        self._diagram.budget.limits.require("nesting", depth, self._diagram.budget.where)
+        self._expect("{")
+        defaults = {kind: outer[kind] | scope.defaults[kind] for kind in outer}
+        while not self._take("}"):
+            self._diagram.budget.spend(20 + len(defaults["node"]) + len(defaults["edge"]))
+            if (kind := self._next) in scope.defaults:
+                self._advance()
+                scope.defaults[kind] |= (given := self._attributes())
+                defaults.get(kind, {}).update(given)
+            elif not self._take(";"):
+                self._statement(scope, defaults, depth)
 
+    def _statement(self, scope: _Scope, defaults: _Defaults, depth: int) -> None:
+        """Read a setting of the graph, nodes, a subgraph, or a chain of edges."""
+        first = self._identifier() if self._next in _IDENTIFIERS else None
+        if first is not None and self._take("="):
+            scope.defaults["graph"][first] = self._identifier()
+            return
+        ends = [self._end(first, scope, defaults, depth)]
+        while self._take("->"):
+            name = self._identifier() if self._next in _IDENTIFIERS else None
+            ends.append(self._end(name, scope, defaults, depth))
+        given = self._attributes()
+        for node in ends[0] if first is not None and len(ends) == 1 else ():
+            self._graph.nodes[node].update(given)
+        for sources, targets in pairwise(ends):
+            self._diagram.budget.spend(10 * len(sources) * len(targets))
+            self._join(product(sources, targets), defaults["edge"] | given, given)
 
-@dataclass(frozen=True)
-class Subgraph:
-    """The statements between two braces. `name` may be empty."""
-
-    name: str
-    statements: list[Statement]
-
-
-def parse_dot(text: str, diagram: Diagram) -> tuple[Subgraph, bool]:
-    """Return the one directed graph in the text, and whether it is `strict`."""
-    return flat_statements(text, diagram) or pydot_statements(text, diagram)
-
-
-def _unquote(name: str) -> str:
-    if name.startswith('"'):
-        return re.sub(r'\\(?:(")|\r?\n)|(\\\\)', r"\1\2", name[1:-1]) if "\\" in name else name[1:-1]
-    return Html(name[1:-1]) if name.startswith("<") else name
-
-
-def _statement(names: list[str], attributes: Attributes) -> Statement:
-    if len(names) == 1 and names[0].lower() in ("graph", "node", "edge"):
-        return Defaults(names[0].lower(), attributes)
-    return Path(tuple(map(_unquote, names)), attributes)
-
-
-def flat_statements(text: str, diagram: Diagram) -> tuple[Subgraph, bool] | None:
-    """Parse a digraph without ports, joined strings or edges that end in a subgraph; otherwise give None."""
-    head = _FLAT_HEAD.match(text)
-    if not head:
-        return None
-    statements: list[Statement] = []
-    scopes = [statements]
-    known: dict[str, Attributes] = {}
-    position = head.end()
-    while 0 < len(scopes) <= _DEEPEST:
-        if found := _FLAT_STATEMENT.match(text, position):
-            diagram.budget.spend(30 + (found.end() - position) // 2)
-            scopes[-1] += _flat_statement(found, known)
-        elif found := _FLAT_OPEN.match(text, position):
-            diagram.budget.spend(60 + (found.end() - position) // 2)
-            scopes.append([])
-            scopes[-2].append(Path((Subgraph(_unquote(found["name"] or ""), scopes[-1]),), {}))
-        elif found := _FLAT_CLOSE.match(text, position):
-            scopes.pop()
+    def _end(self, first: str | None, scope: _Scope, defaults: _Defaults, depth: int) -> list[str]:
+        """Return the nodes of a list that begins with `first`, or else those of the subgraph that follows."""
+        if first is None:
+            name = self._optional_name() if self._take("subgraph") else ""
+            inner = scope.named.setdefault(name, _Scope()) if name else _Scope()
+            self._body(inner, defaults, depth + 1)
+            nodes = list(inner.nodes)
         else:
-            return None
-        position = found.end()
-    whole = Subgraph(_unquote(head["name"] or ""), statements)
-    return (whole, bool(head["strict"])) if not scopes and position == len(text) else None
+            nodes = [first]
+            while (sign := self._next) in (",", ":"):
+                self._advance()
+                nodes += [self._identifier()] * (sign == ",")  # after a colon stands a port
+        self._diagram.budget.spend(len(nodes) * (1 + len(defaults["node"])))
+        for node in nodes:
+            scope.nodes[node] = None
+            if node not in self._graph.nodes:  # defaults reach only the nodes that are first named after them
+                self._graph.nodes[node] = dict(defaults["node"])
+        return nodes
 
+    def _join(self, pairs: Iterable[tuple[str, str]], attributes: Attributes, given: Attributes) -> None:
+        """Add edges. One with the ends and `key` of an earlier edge is that edge, and updates it."""
+        edges = self._graph.edges
+        for source, target in pairs:
+            fresh = len(edges)
+            index = self._keyed.setdefault((source, target, given["key"]), fresh) if "key" in given else fresh
+            if index == fresh:
+                edges.append((source, target, attributes))
+            else:
+                edges[index] = (source, target, {**edges[index][2], **given})
 
-def _flat_statement(found: re.Match[str], known: dict[str, Attributes]) -> list[Statement]:
-    pairs = found["setting"] or found["pairs"]
-    if pairs not in known:
-        words = list(map(_unquote, _IDS.findall(pairs)))
-        known[pairs] = dict(zip(words[::2], words[1::2], strict=True))
-    ends = found["ends"] or "graph"
-    if not found["chain"]:
-        return [_statement([name], known[pairs]) for name in _IDS.findall(ends)]
-    if "," not in ends:
-        return [_statement(_IDS.findall(ends), known[pairs])]
-    # `a, b -> c` joins as `{a b} -> c` does.
-    lists = ([_statement([name], {}) for name in _IDS.findall(nodes)] for nodes in _NODE_LISTS.findall(ends))
-    return [Path(tuple(Subgraph("", nodes) for nodes in lists), known[pairs])]
+    def _attributes(self) -> dict[str, str]:
+        given = {}
+        while self._take("["):
+            while not self._take("]"):
+                key = self._identifier()
+                if not self._take("="):
+                    self._refuse(f': the attribute {quoted(key)} has no value; quote a label such as "a,b"')
+                given[key] = self._identifier()
+                if self._next in (",", ";"):
+                    self._advance()
+        return given
 
+    def _optional_name(self) -> str:
+        return self._identifier() if self._next in _IDENTIFIERS else ""
 
-def pydot_statements(text: str, diagram: Diagram) -> tuple[Subgraph, bool]:
-    """Parse any DOT text, if the budget allows for its length and nesting."""
-    _pay_for_pydot(text, diagram)
-    with _PYDOT, warnings.catch_warnings(action="ignore"):  # it builds its grammar with deprecated names
-        from pydot.dot_parser import GraphParser
-    from pyparsing import ParseBaseException
+    def _identifier(self) -> str:
+        kind = self._token.lastgroup or ""
+        if kind == "sign":
+            self._refuse()
+        text = self._token[kind]
+        self._advance()
+        if kind != "string":
+            return Html(text[1:-1]) if kind == "html" else text
+        while self._take("+"):  # joins two strings
+            if self._next != "string":
+                self._refuse()
+            text = text[:-1] + self._token["string"][1:]
+            self._diagram.budget.spend(len(text) // 1000)
+            self._advance()
+        return re.sub(r'\\(?:(")|\r?\n)|(\\\\)', r"\1\2", text[1:-1]) if "\\" in text else text[1:-1]
 
-    try:
-        with _PYDOT:
-            graphs = GraphParser.parser.parse_string(text, parse_all=True)
-    except ParseBaseException as error:
-        found = quoted(text[error.loc :][:30].partition("\n")[0]) if text[error.loc :] else "the end"
-        diagram.refuse(place(text, error.loc), f"not valid DOT, at {found}")
-    except (TypeError, ValueError, AssertionError, AttributeError, KeyError, RecursionError) as error:
-        diagram.refuse("", f"pydot cannot read this DOT text: {error}")
-    if len(graphs) > 1:
-        diagram.refuse("", f"the file has {len(graphs)} graphs; keep one in a file")
-    if graphs[0].get_type() != "digraph" or re.search(
-        "--", re.sub(f"{_STRING}|{_COMMENT}", "", text, flags=_FLAGS)
-    ):
-        diagram.refuse("", "the graph has undirected edges; an automaton is a digraph, with -> for its edges")
-    return _from_pydot(graphs[0].obj_dict, diagram), bool(graphs[0].get_strict())
+    def _advance(self) -> None:
+        self._diagram.budget.spend(4)
+        self._token = token = next(self._tokens)
+        kind = token.lastgroup or ""
+        self._next = kind if kind in _IDENTIFIERS else token[kind].lower()
 
+    def _take(self, token: str) -> bool:
+        if self._next != token:
+            return False
+        self._advance()
+        return True
 
-def _pay_for_pydot(text: str, diagram: Diagram) -> None:
-    """Charge before pydot starts: its time can be quadratic, and doubles with each level of subgraphs."""
-    diagram.budget.spend(30 * len(text))
-    braces = [found for found in _BRACES.finditer(text) if found[1]]
-    depths = accumulate(1 if brace[1] == "{" else -1 for brace in braces)
-    for brace, depth, end in zip(braces, depths, [*(b.start() for b in braces[1:]), len(text)], strict=False):
-        if depth > _DEEPEST:
-            diagram.refuse(place(text, brace.start()), f"subgraphs are nested more than {_DEEPEST} deep")
-        words = len(_WORD.findall(text, brace.start(), end))
-        diagram.budget.spend((words + 2) * (3000 + words) * 2 ** max(depth - 1, 0))
+    def _expect(self, token: str) -> None:
+        if not self._take(token):
+            self._refuse()
 
-
-def _from_pydot(graph: Mapping[str, Any], diagram: Diagram) -> Subgraph:
-    def attributes(item: Mapping[str, Any]) -> Attributes:
-        for key, value in item["attributes"].items():
-            if value is None:
-                diagram.refuse("", f'the attribute {quoted(key)} has no value; quote a label such as "a,b"')
-        return {_unquote(key): _unquote(value) for key, value in item["attributes"].items()}
-
-    def end(point: Any) -> str | Subgraph:
-        return _unquote(_without_port(point)) if isinstance(point, str) else _from_pydot(point, diagram)
-
-    def items(kind: str) -> Iterator[Any]:
-        return (item for group in graph[kind].values() for item in group)
-
-    numbered = [
-        *((x["sequence"], _statement([_without_port(x["name"])], attributes(x))) for x in items("nodes")),
-        *((x["sequence"], Path(tuple(map(end, x["points"])), attributes(x))) for x in items("edges")),
-        *((x["sequence"], Path((end(x),), {})) for x in items("subgraphs")),
-    ]
-    ordered = [statement for _, statement in sorted(numbered, key=lambda pair: pair[0])]
-    return Subgraph(_unquote(graph["name"]), [Defaults("graph", attributes(graph)), *ordered])
-
-
-def _without_port(name: str) -> str:
-    found = _PORT.fullmatch(name)
-    return found[1] if found else name
+    def _refuse(self, advice: str = "") -> NoReturn:
+        if self._next == "--":
+            self._diagram.refuse("", _UNDIRECTED)
+        at = self._token.start(self._token.lastgroup or 0)
+        found = quoted(self._text[at : at + 30].partition("\n")[0]) if self._next else "the end"
+        self._diagram.refuse(place(self._text, at), f"not valid DOT, at {found}{advice}")

@@ -126,9 +126,7 @@ def _read_version_7(root: Element, kind: str, diagram: Diagram) -> None:
         if kind == "moore":
             diagram.add_state_output(name, _output(element, "output", diagram.state_place(name), diagram), "")
     if len(diagram.starts) > 1 and diagram.start is None:
-        diagram.starts = diagram.starts[-1:]
-        last = diagram.state_place(diagram.starts[0])
-        diagram.note("start", f"several states are <initial/>; as in JFLAP, only the last counts: {last}")
+        diagram.refuse("", "several states are <initial/>, and JFLAP keeps just one; choose it with --start")
     transitions = _transitions(root, ("transition", "from", "read", "to"), states, diagram)
     if kind == "fa":
         add_transitions(transitions, None, diagram)

@@ -48,6 +48,12 @@ def add_transitions(transitions: list[Transition], declared: set[str] | None, di
     alone = {edge.label for edge in trimmed if len(edge.label) == 1}
     words: dict[str, list[list[Label]] | None] = {}
     for edge in trimmed:
+        if edge.label != edge.label.strip() and not (" " in alone or diagram.user_declared(" ")):
+            diagram.refuse(
+                edge.place,
+                f"JFLAP reads the spaces in the label {quoted(edge.label)} too; remove them or, if the space "
+                "is a symbol, list it in --alphabet",
+            )
         if edge.label not in words:
             words[edge.label] = _words(edge, alone, declared, diagram)
         found = words[edge.label]

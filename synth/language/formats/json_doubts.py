@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from synth.language.formats.diagram import Diagram
+from synth.language.formats.doubts import reached
 from synth.language.formats.json_fields import Field
 from synth.text.wording import quoted
 
@@ -19,19 +20,26 @@ class Usage:
     sources: set[str] = field(default_factory=set)
     symbols: set[str] = field(default_factory=set)
     targets: dict[str, str] = field(default_factory=dict)  # with the first place of each
-    positional: bool = False  # whether some transition is a bare list
+    triples: set[tuple[str, str, str]] = field(default_factory=set)  # the transitions that are bare lists
 
     def has_state(self, name: str) -> bool:
         """Return whether a transition leaves or enters this state."""
         return name in self.sources or name in self.targets
 
-    def note_order(self, diagram: Diagram) -> None:
-        """Say how lists were read whose symbols could all be states."""
-        if self.positional and self.symbols and all(map(self.has_state, self.symbols)):
-            diagram.note("order", f"symbols and states look alike; each transition was read as {_ORDER}")
+    def question_order(self, diagram: Diagram) -> None:
+        """Refuse lists whose symbols could all be states, if they make as much sense in the other order."""
+        if diagram.format or not (self.triples and all(map(self.has_state, self.symbols))):
+            return
+        swapped = {(source, target, symbol) for source, symbol, target in self.triples}
+        if swapped != self.triples and _sense(swapped, diagram) >= _sense(self.triples, diagram):
+            diagram.refuse(
+                "",
+                f"symbols and states look alike, so the order in a transition is in doubt; if it is "
+                f'{_ORDER}, give --format json, or else write {{"from": …, "symbol": …, "to": …}}',
+            )
 
     def question_targets(self, diagram: Diagram) -> None:
-        """With no list of states, a misspelt or misplaced name would pass for a state that rejects."""
+        """Question states that are only targets, since a misspelt name would pass for one that rejects."""
         live: set[Hashable] = {*self.sources, *diagram.starts, *diagram.finals}
         dead = [name for name in self.targets if name not in live]
         stuck = self.sources.isdisjoint([*diagram.starts, *self.targets])
@@ -43,12 +51,26 @@ class Usage:
                 f"states seem to stand where symbols should; the order is {_ORDER} "
                 "(if it is so here, list the states)",
             )
+        spellings = {str(name).casefold(): name for name in live}
+        for name in dead:
+            if name.casefold() in spellings:
+                diagram.refuse(
+                    self.targets[name],
+                    f"{quoted(name)} is named only here, and may be a slip for "
+                    f"{quoted(spellings[name.casefold()])}; if it is another state, list the states",
+                )
         if dead:
             diagram.note(
                 "dead end",
                 f"{quoted(dead[0])} at {self.targets[dead[0]]} is named only as a target, "
                 "and was read as a state that rejects every word",
             )
+
+
+def _sense(triples: set[tuple[str, str, str]], diagram: Diagram) -> tuple[int, int]:
+    """Return how many states these transitions reach, and how many of them differ in source or symbol."""
+    edges: set[tuple[Hashable, Hashable]] = {(source, target) for source, _, target in triples}
+    return len(reached(edges, diagram.starts or [diagram.start])), len({triple[:2] for triple in triples})
 
 
 def refuse_flags(finals: list[Field], diagram: Diagram) -> None:

@@ -67,7 +67,9 @@ _MACHINE_KINDS = (
     (re.compile("alternating|^af[aw]$"), "an alternating automaton"),
 )
 WITH_OUTPUTS = "a transducer (a Moore or Mealy machine)"
-_CHANGES_LANGUAGE = re.compile("transition|^out$|output|^eps|lambda|default|otherwise|complement|guard")
+_CHANGES_LANGUAGE = re.compile(
+    "transition|^out$|output|^eps|lambda|default|otherwise|complement|guard|alphabet$"
+)
 
 
 class Field(NamedTuple):
@@ -122,12 +124,17 @@ def fields_of(item: Field, roles: Mapping[str, str], diagram: Diagram) -> dict[s
 def automaton_fields(document: Field, diagram: Diagram) -> dict[str, Field]:
     """Return the automaton's members, stepping into `{"dfa": {...}}`. An alphabet beside that counts too."""
 
-    def has_edges(value: Any) -> bool:
-        return isinstance(value, dict) and any(AUTOMATON.get(plain_key(key)) == "edges" for key in value)
+    def has(role: str, value: Any) -> bool:
+        return isinstance(value, dict) and any(AUTOMATON.get(plain_key(key)) == role for key in value)
 
     outer = dict(document.value)
-    wrappers = [key for key, value in outer.items() if has_edges(value) and plain_key(key) not in AUTOMATON]
-    if has_edges(outer) or len(wrappers) != 1:
+    wrappers = [
+        key for key, value in outer.items() if has("edges", value) and plain_key(key) not in AUTOMATON
+    ]
+    # Automaton Simulator keeps the edges of its drawing beside the automaton, with no start state.
+    if len(wrappers) != 1 or (
+        has("edges", outer) and (has("starts", outer) or not has("starts", outer[wrappers[0]]))
+    ):
         return fields_of(document, AUTOMATON, diagram)
     key = wrappers[0]
     require_kind(Field(key, key), diagram)

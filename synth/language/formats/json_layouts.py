@@ -78,9 +78,9 @@ class _Layout:
         for state, output in self._outputs:
             self._read_output(state, output)
         self._require_parts(_PARTS[2:])  # last, since a Mealy machine's edges say why it has none
-        self._usage.note_order(diagram)
         if self._states is None and self._usage.sources:
             self._check_unlisted([*ends["starts"], *ends["finals"]])
+        self._usage.question_order(diagram)
 
     def _require_parts(self, parts: tuple[tuple[str, str, str], ...]) -> None:
         """Refuse a document without transitions, a start or accepting states."""
@@ -205,7 +205,9 @@ class _Layout:
         if isinstance(edge.value, dict):
             parts = fields_of(edge, EDGE, self._diagram)
         elif isinstance(edge.value, list) and len(edge.value) == len(roles):
-            self._usage.positional = True
+            *_, middle, last = edge.value
+            if type(middle) is type(last):
+                self._usage.triples.add((source or str(edge.value[0]), str(middle), str(last)))
             parts = {role: Field(value, edge.place) for role, value in zip(roles, edge.value, strict=True)}
         if not parts.keys() >= set(roles):
             self._diagram.refuse(

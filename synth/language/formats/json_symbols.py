@@ -35,14 +35,14 @@ class Symbols:
         self._symbols = {}
         for member in one_or_many(field):
             diagram.budget.spend(100)
-            if symbol := name_of(member, "a symbol", self._diagram):
+            symbol = name_of(member, "a symbol", self._diagram)
+            if names_empty_word(symbol) and not (diagram.user_declared(symbol) or symbol in classes.value):
+                if diagram.alphabet is not None:
+                    continue  # the user's alphabet lacks it, so it is the empty word
+                diagram.declared_empty[symbol] = member.place
+            if symbol:
                 self._symbols[symbol] = self._letter(symbol, classes)
                 diagram.add_symbols(self._symbols[symbol], member.place)
-            if names_empty_word(symbol):
-                diagram.note(
-                    "declared empty word",
-                    f'{quoted(symbol)} is in the alphabet, so it was read as a symbol; the empty word is ""',
-                )
         if strays := classes.value.keys() - self._symbols.keys():
             diagram.refuse(
                 classes.place, f"the symbol {quoted(min(strays))} is outside the declared alphabet"

@@ -1,9 +1,10 @@
-"""What the text on an edge means. Any reading but the literal one leaves a note."""
+"""What the text on an edge means. Where two readings are likely, the label is refused."""
 
 from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from synth.language.alphabet import Letter
 from synth.language.formats.diagram import Diagram, Label
@@ -16,8 +17,8 @@ _EMPTY_WORD_NAMES = frozenset(
 _WILDCARDS = ("Σ", "∑", "∅")
 _STACK_MOVE = re.compile(r"\S\s?(?:->|→)|^[^,;/]++,[^,;/]++[;/][^,;/]++$")
 _INPUT_OUTPUT = re.compile(r"([^/:]+)([/:])(.+)")
-_OPERATOR = re.compile(r"[+*|&;\[\]{}^¬∪∩∧∨∖$\\]|\.\.|…|^.-.$|^~|^!(?!\w+$)")
-_LIKE_OPERATORS = {*"*.?+|&!~^_", "other", "others", "otherwise", "else", "any", "default"}
+_OPERATOR = re.compile(r"[+*|&;\[\]{}^¬∪∩∧∨∖$\\]|\.\.|…|^.-.$|^~|^!(?!\w+$)|^\(.*,")
+_BRACKETED = r"\((?!,)[^()]*(?<!,)\)|\[(?!,)[^\[\]]*(?<!,)\]|\{(?!,)[^{}]*(?<!,)\}"
 _RANGE = re.compile(r"(?:(\[)|)(\w) ?(?:-|\.\.\.?|…|–) ?(\w)(?(1)\])")
 
 
@@ -60,7 +61,7 @@ def _one_label(diagram: Diagram, text: str, place: str) -> Label:
     if not text:
         diagram.refuse(place, "the label is blank; give it a symbol, or ε for the empty word")
     if not (diagram.labelled or diagram.user_declared(text)):
-        _refuse_negation(diagram, text, place)
+        diagram.free_labels.setdefault(text, place)
     if len(text) == 1 or names_empty_word(text) or diagram.user_declared(text):
         return symbol_or_empty(diagram, text, place)
     if characters := character_range(diagram, text):
@@ -84,18 +85,6 @@ def _one_label(diagram: Diagram, text: str, place: str) -> Label:
     return symbol_or_empty(diagram, text, place)
 
 
-def _refuse_negation(diagram: Diagram, text: str, place: str) -> None:
-    """`!a` may be an output action, but beside `a` it is more often a negation."""
-    diagram.free_labels.add(text)
-    name = text.removeprefix("!")
-    if {name, f"!{name}"} <= diagram.free_labels:
-        diagram.refuse(
-            place,
-            f"the label {quoted(f'!{name}')} is ambiguous beside {quoted(name)}; list the symbols it means "
-            "or, if it is one, give --alphabet",
-        )
-
-
 def symbol_or_empty(diagram: Diagram, text: str, place: str) -> Label:
     """Read one symbol. A name for the empty word means that, unless the user's alphabet has it."""
     if diagram.user_declared(text):
@@ -108,12 +97,6 @@ def symbol_or_empty(diagram: Diagram, text: str, place: str) -> Label:
     if names_empty_word(text):
         diagram.note("empty word", f"the label {quoted(text)} was read as the empty word")
         return None
-    if text.lower() in _LIKE_OPERATORS or (len(text) > 1 and (text[0] == "!" or _OPERATOR.search(text))):
-        diagram.note(
-            "operator",
-            f"the label {quoted(text)} on {place} looks like an operator or a wildcard, and was read as "
-            "a symbol; if it stands for other symbols, list them",
-        )
     return single(text)
 
 
@@ -131,9 +114,19 @@ def range_label(diagram: Diagram, text: str, first: str, last: str) -> Letter:
     return Letter(((ord(first), ord(last)),))
 
 
+def items(text: str, separators: str = ",") -> list[str]:
+    """Split a text at the separators that stand outside brackets.
+
+    >>> items("f[x,y], b, (,)")
+    ['f[x,y]', 'b', '(', ')']
+    """
+    cuts = [found.start() for found in re.finditer(f"{_BRACKETED}|([{separators}])", text) if found[1]]
+    return [text[start + 1 : end].strip() for start, end in pairwise([-1, *cuts, len(text)])]
+
+
 def choices(diagram: Diagram, text: str, place: str) -> list[str]:
     """Split a label such as `a,b` into the labels that it offers."""
-    parts = [part.strip() for part in text.split(",")]
+    parts = items(text)
     if len(parts) == 1 or len(text) == 1:
         return [text]
     if not all(parts):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from synth.language.dfa import Dfa
 from synth.language.formats.diagram import Diagram
-from synth.language.formats.doubts import question_start
+from synth.language.formats.doubts import question_start, question_symbols
 from synth.language.nfa import Nfa
 from synth.language.partition import partition
 from synth.language.reading import Reading
@@ -15,6 +15,7 @@ def language_reading(diagram: Diagram) -> Reading[Dfa]:
     """Return the language drawn."""
     starts = diagram.start_states()
     question_start(starts, diagram)
+    question_symbols(diagram)
     if not diagram.finals:
         diagram.note("finals", "no state is marked as accepting, so the language is empty")
     labels = [label for label in diagram.edges if label is not None]

@@ -27,6 +27,11 @@ def start_line(text: str) -> str | None:
     return min(_START_LINE.findall("\n" + text), key=lambda line: line.startswith("> "), default=None)
 
 
+def has_inner_start_mark(text: str) -> bool:
+    """Return whether a cell that is not the first of its line opens with the mark of a start state."""
+    return bool(re.search(rf"[,;|\t][ \"*]*(?:{_START}|{_BOTH})[ *]*\w", text))
+
+
 def plain(cell: str) -> str:
     """Return a cell without Markdown's bold type, italics, code quotes or mathematics signs around it."""
     while found := _MARKUP.fullmatch(cell := cell.strip()):

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import csv
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from synth.base.errors import InputError
 from synth.language.alphabet import Alphabet
+from synth.text.tables import FLAGS, SEPARATORS, headings, split_rows
 from synth.text.wording import quoted
 
-_TRUE = ("true", "1", "1.0", "+1", "+", "yes", "accept", "accepted", "positive")
-_FALSE = ("false", "0", "0.0", "-1", "-", "no", "reject", "rejected", "negative")
-_LABELS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_LABELS = FLAGS | dict.fromkeys(("+1", "+", "accept", "accepted", "positive"), True)
+_LABELS |= dict.fromkeys(("-1", "-", "reject", "rejected", "negative"), False)
 _WORD_HEADINGS = ("word", "words", "string", "strings", "text", "sequence", "input")
 _LABEL_HEADINGS = ("label", "labels", "accepted", "verdict", "class", "target")
-_SEPARATORS = "\t,;| "
-_RULE = re.compile(r"[ |]*[-:]{3,} *(\|[ |]*[-:]{3,} *)+\|? *")  # below the heading of a Markdown table
+_LONGEST_HEADER = 10_000
 _ROWS_ALIKE = 4  # that it takes to show a label which never varies and is a word too
 _WHOLE_LINES = "--layout plain reads each whole line as a word"
 
@@ -53,14 +50,15 @@ def read_labels(text: str, where: str) -> list[bool]:
 
 
 @dataclass(frozen=True)
-class Table:
+class WordColumns:
     """Which columns of a list hold its words and labels. `skipped` counts the lines above its first row.
 
-    `width` is the number of columns. With none, a line is parted once, at the separator nearest its label.
+    `width` is the number of columns. With none, the label is at one end of a line, and the rest is the word.
+    `literal` holds those signs of a table that are symbols of the alphabet.
     """
 
     separator: str
-    quoting: bool
+    literal: str
     word: int = 0
     label: int = 1
     width: int | None = None
@@ -68,20 +66,20 @@ class Table:
 
     def cells(self, line: str) -> list[str]:
         """Return a line's cells; none for an empty row or a rule."""
-        if not line.strip(self.separator + " \t") or _RULE.fullmatch(line):
+        is_markdown = line.startswith("|") and line.endswith("|")
+        try:
+            (row,) = split_rows(line, self.separator, "", "" if is_markdown else self.literal)
+        except InputError:  # an open quote
+            return [line]
+        except ValueError:
             return []
-        if self.quoting and '"' in line:
-            try:
-                return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
-            except csv.Error:
-                return [line]
-        if self.width is not None:
-            cells, is_markdown = line.split(self.separator), line.startswith("|") and line.endswith("|")
-            return [cell.strip(" ") for cell in cells] if is_markdown else cells
+        cells = [row.cell(column) for column in range(row.width)]
+        if self.width is not None or len(cells) < 2:
+            return cells
+        gap = "" if self.separator in self.literal else self.separator
         if self.label == 0:
-            return line.split(self.separator, 1)
-        word, separator, label = line.rstrip(self.separator + " ").rpartition(self.separator)
-        return [word, label] if separator else [label]
+            return [cells[0], self.separator.join(cells[1:]).strip(gap)]
+        return [self.separator.join(row.cells[:-1]).strip(gap), row.cells[-1]]
 
     def row(self, line: str, place: str) -> tuple[str, str] | None:
         """Return the cells with a line's word and label, or None for an empty row."""
@@ -100,10 +98,10 @@ class Table:
     def fits(self, line: str) -> bool:
         """Return whether the line is a word and a label, and nothing else."""
         cells = self.cells(line)
-        return len(cells) > 1 and not any(cells[2:]) and _is_label(cells[self.label])
+        return len(cells) > 1 and _is_label(cells[self.label])
 
 
-def find_table(head: Sequence[str], alphabet: Alphabet, where: str) -> Table | None:
+def find_table(head: Sequence[str], alphabet: Alphabet, where: str) -> WordColumns | None:
     """Return the table that a list's first lines show, if there is positive evidence of one.
 
     That is a heading over the words and the labels, or a label on a line that cannot be a word as it stands.
@@ -114,28 +112,27 @@ def find_table(head: Sequence[str], alphabet: Alphabet, where: str) -> Table | N
     >>> find_table(["01,1"], Alphabet.of("01,"), "the list") is None
     True
     """
-    quoting = alphabet.index('"') is None
-    if alphabet.index(" ") is None and _is_abbadingo(head):
-        raise InputError(
-            f"{where} looks like an Abbadingo sample, which is not read: give each line a word, a tab and "
-            f"a label. {_WHOLE_LINES}"
-        )
-    for table in _candidates(head, quoting):
+    literal = _literal(alphabet)
+    for table in _candidates(head, literal):
         titles = [line for line in head[: table.skipped] if table.cells(line)]
         if not any(is_word(line, alphabet) for line in titles) and (
             table.width is not None or _has_two_columns(table, titles, head[table.skipped :], alphabet)
         ):
             return table
-    for separator in _SEPARATORS:
-        grid = Table(separator, quoting, width=0)
+    for separator in (sign for sign in SEPARATORS + " " if any(sign in line for line in head)):
+        grid = WordColumns(separator, literal, width=0)
         if alphabet.index(separator) is None and (found := _by_content(grid, head, alphabet, where)):
             return found
     return None
 
 
-def likely_table(head: Sequence[str]) -> Table | None:
-    """Return the table that a list's first lines would be, whatever the alphabet."""
-    return next(iter(_candidates(head, quoting=True)), None)
+def likely_table(head: Sequence[str], alphabet: Alphabet) -> WordColumns | None:
+    """Return the table that a list's first lines would be, even if they are words as they stand."""
+    return next(iter(_candidates(head, _literal(alphabet))), None)
+
+
+def _literal(alphabet: Alphabet) -> str:
+    return "".join(sign for sign in f'{SEPARATORS} "' if alphabet.index(sign) is not None)
 
 
 def is_word(text: str, alphabet: Alphabet) -> bool:
@@ -145,27 +142,32 @@ def is_word(text: str, alphabet: Alphabet) -> bool:
     return any(None not in map(alphabet.index, symbols) for symbols in readings)
 
 
-def _candidates(head: Sequence[str], quoting: bool) -> list[Table]:
+def _candidates(head: Sequence[str], literal: str) -> list[WordColumns]:
     """Return the ways to read the lines as a table: those with a heading, then by their first row."""
     headed, bare = [], []
     for number, line in enumerate(head):
-        for separator in _SEPARATORS:
-            table = Table(separator, quoting, skipped=number)
-            names = Table(separator, True, width=0).cells(line)
-            word, label = _column(names, _WORD_HEADINGS), _column(names, _LABEL_HEADINGS)
-            if word is not None and label is not None and separator != " ":
-                headed.append(Table(separator, True, word, label, len(names), skipped=number + 1))
+        separator, names = headings(line[:_LONGEST_HEADER])
+        word, label = _column(names, _WORD_HEADINGS), _column(names, _LABEL_HEADINGS)
+        if word is not None and label is not None:
+            headed.append(
+                WordColumns(separator, literal.replace('"', ""), word, label, len(names), number + 1)
+            )
+        for table in (
+            WordColumns(sign, literal, skipped=number) for sign in SEPARATORS + " " if sign in line
+        ):
             bare += [x for x in (table, replace(table, word=1, label=0)) if x.fits(line)]
     return headed + bare
 
 
-def _column(cells: Sequence[str], headings: Sequence[str]) -> int | None:
+def _column(cells: Sequence[str], wanted: Sequence[str]) -> int | None:
     """Return the column under the first of these headings that the row has."""
     names = [cell.strip().lower() for cell in cells]
-    return next((names.index(heading) for heading in headings if heading in names), None)
+    return next((names.index(heading) for heading in wanted if heading in names), None)
 
 
-def _has_two_columns(table: Table, titles: Sequence[str], lines: Sequence[str], alphabet: Alphabet) -> bool:
+def _has_two_columns(
+    table: WordColumns, titles: Sequence[str], lines: Sequence[str], alphabet: Alphabet
+) -> bool:
     """Return whether the lines, which have no heading, are words and labels as the table has them."""
     rows, separator = [line for line in lines if table.cells(line)], table.separator
     has_more_columns = separator in table.cells(rows[0])[table.word].strip()
@@ -186,7 +188,7 @@ def _has_two_columns(table: Table, titles: Sequence[str], lines: Sequence[str], 
     )
 
 
-def _by_content(grid: Table, head: Sequence[str], alphabet: Alphabet, where: str) -> Table | None:
+def _by_content(grid: WordColumns, head: Sequence[str], alphabet: Alphabet, where: str) -> WordColumns | None:
     """Return the table whose columns of words and of labels no heading names, if the lines are a table."""
     rows = {number: cells for number, line in enumerate(head) if any(cells := grid.cells(line))}
     width = len(rows[max(rows)]) if rows else 0
@@ -211,25 +213,14 @@ def _by_content(grid: Table, head: Sequence[str], alphabet: Alphabet, where: str
             f"{where}, line {first + 1} begins a table, and it is not clear which columns hold the words and "
             f"the labels; head them word and label, or keep only the words. {_WHOLE_LINES}"
         )
-    return Table(grid.separator, grid.quoting, *pairs[0], width, skipped=first + has_heading)
+    return WordColumns(grid.separator, grid.literal, *pairs[0], width, skipped=first + has_heading)
 
 
 def _shows_labels(column: Sequence[str], alphabet: Alphabet) -> bool:
-    """Return whether a column is evidence of labels. Over digits, the 1 of a lone 1,000 is not."""
+    """Return whether a column is evidence of labels. Any that are words too must vary, or be many."""
     if not all(is_word(cell, alphabet) for cell in column):
         return True
     return all(map(_is_label, column)) and (len(set(column)) > 1 or len(column) >= _ROWS_ALIKE)
-
-
-def _is_abbadingo(head: Sequence[str]) -> bool:
-    """Return whether two counts stand above rows of a label, a length and that many symbols."""
-    counts, *rows = [line.split() for line in head if line.strip()]
-    return (
-        len(counts) == 2
-        and all(map(str.isdecimal, counts))
-        and any(len(row) > 3 for row in rows)
-        and all(_is_label(row[0]) and row[1:2] == [str(len(row) - 2)] for row in rows)
-    )
 
 
 def _is_label(text: str) -> bool:

@@ -3,41 +3,36 @@
 from __future__ import annotations
 
 import codecs
+import json
 import re
 from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
 
-from synth.base.errors import InputError
-from synth.text.decoding import decode
+from synth.text.decoding import not_text
 
 _BLOCK = 2**16  # bytes read, and characters split into lines, at once
 FENCE = re.compile(r"\s*(`{3,}|~{3,})\w*\s*")
 
 
 def arriving(source: BufferedIOBase, where: str) -> Iterator[str]:
-    """Yield the whole lines that have arrived, without waiting for more. UTF-16 and UTF-32 are read whole."""
-    pending, line = bytearray(), 1
-    while block := source.read1(_BLOCK):
-        pending += block
-        if b"\n" not in block:
-            continue
-        if line == 1 and (0 in pending or pending.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))):
-            pending += source.read()
-            break
-        whole = pending[: pending.rindex(b"\n") + 1]
-        del pending[: len(whole)]
-        yield _utf_8(whole, where, line)
-        line += whole.count(b"\n")
-    if pending:
-        yield decode(bytes(pending), where) if line == 1 else _utf_8(pending, where, line)
-
-
-def _utf_8(content: bytearray, where: str, first_line: int) -> str:
-    try:
-        return content.decode("utf-8-sig" if first_line == 1 else "utf-8")
-    except UnicodeDecodeError as error:
-        line, byte = first_line + error.object.count(b"\n", 0, error.start), error.object[error.start]
-        raise InputError(f"{where}, line {line}: the byte 0x{byte:02x} is not UTF-8 text") from error
+    """Yield the whole lines that have arrived, without waiting for more."""
+    block = source.read1(_BLOCK)
+    block += b"" if b"\n" in block else source.readline()
+    decoder = codecs.getincrementaldecoder(json.detect_encoding(block.ljust(4)))()
+    pending: list[str] = []
+    line = 1
+    while block or pending:
+        try:
+            whole, end, rest = decoder.decode(block, final=not block).rpartition("\n")
+        except UnicodeDecodeError as error:
+            raise not_text(error, where, line) from error
+        if end or not block:
+            if text := "".join([*pending, whole, end]):
+                yield text
+            pending, line = [], line + text.count("\n")
+        if block:
+            pending.append(rest)
+            block = source.read1(_BLOCK)
 
 
 def split_lines(text: str, end: str) -> Iterator[str]:

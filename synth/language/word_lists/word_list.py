@@ -1,4 +1,4 @@
-"""Lists of words, as editors and data sets save them. Where a line has two readings, a note says so."""
+"""Lists of words, as editors and data sets save them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from synth.base.errors import InputError
 from synth.language.alphabet import Alphabet, Word
-from synth.language.word_lists.labelled import LabelReader, Table, find_table, is_word, likely_table
+from synth.language.word_lists.doubts import second_reading, unread_layout
+from synth.language.word_lists.labelled import LabelReader, WordColumns, find_table, is_word, likely_table
 from synth.language.word_lists.lines import FENCE, Fences, split_lines
 from synth.text.documents import strict_json
 from synth.text.wording import quoted
@@ -23,8 +24,6 @@ _SPACED = (
     "has a space between each two symbols; spaces are not in the alphabet, so the list was read as spaced"
 )
 _FENCED = "opens a Markdown code block; only the lines inside such blocks were read"
-_MAYBE_SPACED = "was read with its spaces, which are in the alphabet; --layout spaced drops them"
-_MAYBE_LABELLED = "may end in a label, but was read whole, as one word; --layout labelled parts them"
 
 
 class Layout(StrEnum):
@@ -72,7 +71,7 @@ class WordList:
         self._pieces = [text] if isinstance(text, str) else text
         self._stray = "".join(c for c in " \t\r" if alphabet.spaced or alphabet.index(c) is None)
         self._notes: dict[str, str] = {}
-        self._table: Table | None = None
+        self._table: WordColumns | None = None
         self._fences: Fences | None = None
         self._label_reader = LabelReader()
         self._labels, self._lines_read, self._words_read, self._line_end = labels, 0, 0, ""
@@ -161,25 +160,33 @@ class WordList:
             self._layout = Layout.JSON
             self._note(first + 1, "is a JSON object with a word, so the list was read as JSON Lines")
             return
-        self._table, likely = find_table(head, self._alphabet, self.where), likely_table(head[: first + 1])
-        if self._layout is Layout.LABELLED:
-            self._table = self._table or likely_table(head)
-            if self._table is None:
+        is_open = self._layout is Layout.AUTO
+        if is_open:
+            self._refuse(unread_layout(head, self._alphabet))
+        self._table = find_table(head, self._alphabet, self.where)
+        if not self._table and is_open:
+            self._refuse(second_reading(head, self._alphabet))
+        elif not self._table:
+            self._table = likely_table(head, self._alphabet)
+            if not self._table:
                 raise InputError(
                     f"{self._place(first + 1)}: expected a word and a label, found {quoted(head[first])}"
                 )
-        else:
-            self._layout = Layout.LABELLED if self._table else Layout.PLAIN
-            if likely and not self._table and (likely.separator == "\t" or likely.width):
-                self._note(first + 1, _MAYBE_LABELLED)
+        self._layout = Layout.LABELLED if self._table else Layout.PLAIN
         if table := self._table:
             text = (
                 f"begins rows with a word in column {table.word + 1} and a label in column {table.label + 1}"
             )
             self._note(table.skipped + 1, text + "; the lines above were left out" * (table.skipped > first))
 
+    def _refuse(self, layout: str | None) -> None:
+        if layout:
+            raise InputError(
+                f"{self.where} looks like {layout}. --layout plain reads each whole line as a word"
+            )
+
     def _typed(self, line: str, number: int) -> str:
-        """Return the word of a line or a cell. Nothing else frames one: a form feed or U+2028 is a symbol."""
+        """Return a line or a cell without the spaces and tabs around it, unless the alphabet has them."""
         word = line.strip(self._stray)
         if not word:
             if self._table is None:
@@ -198,8 +205,8 @@ class WordList:
         apart = len(symbols) < len(word) and len(symbols) == len(word.split())
         if self._spaced is None:
             self._spaced = apart and " " in self._stray
-            if apart and len(symbols) > 1:
-                self._note(number, _SPACED if self._spaced else _MAYBE_SPACED)
+            if self._spaced:
+                self._note(number, _SPACED)
         elif not apart:
             raise _NotSpacedError(
                 f"{self._place(number)}: {quoted(word)} lacks the spaces that earlier lines have between "
