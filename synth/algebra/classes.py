@@ -111,14 +111,14 @@ _ROWS = (
         "locally testable",
         ("locally_threshold_testable", "tier_locally_testable"),
         "A word's two ends and its set of short factors decide the verdict.",
-        lambda x: x.twins.is_locally_testable(x.budget()),
+        lambda x: all(twins.is_locally_testable(x.budget()) for twins in x.twins()),
     ),
     LanguageClass(
         "l_trivial",
         "L-trivial",
         ("locally_l_trivial", "unambiguous"),
         "The mirrored language is R-trivial.",
-        lambda x: x.twins.is_l_trivial(x.budget()),
+        lambda x: all(twins.is_l_trivial(x.budget()) for twins in x.twins()),
     ),
     LanguageClass(
         "piecewise_testable",
@@ -132,14 +132,14 @@ _ROWS = (
         "unambiguous (DA)",
         ("star_free",),
         "A first-order formula with two variables and the order of positions defines the language.",
-        lambda x: x.twins.is_unambiguous(x.budget()),
+        lambda x: all(twins.is_unambiguous(x.budget()) for twins in x.twins()),
     ),
     LanguageClass(
         "locally_l_trivial",
         "locally L-trivial",
         ("star_free",),
         "The mirrored language is locally R-trivial.",
-        lambda x: x.mirrored_loops().connected_twins is None,
+        lambda x: x.locally_l_trivial(),
     ),
     LanguageClass(
         "dot_depth_one",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -96,9 +96,23 @@ class Subject:
         """Return the budget for one test."""
         return Budget(self.limits, "this decision")
 
+    def twins(self) -> Iterator[identities.TwinStates]:
+        """Yield some of the pairs of states that one word fixes, and then all."""
+        yield self._short_twins
+        if isinstance(self._all_twins, LimitError):
+            raise self._all_twins
+        yield self._all_twins
+
     @cached_property
-    def twins(self) -> identities.TwinStates:
-        return identities.TwinStates(self.loops, self.budget())
+    def _short_twins(self) -> identities.TwinStates:
+        return identities.TwinStates.of_short_words(self.loops)
+
+    @cached_property
+    def _all_twins(self) -> identities.TwinStates | LimitError:
+        try:
+            return identities.TwinStates.all_of(self.loops, self.budget())
+        except LimitError as error:
+            return error
 
     @cached_property
     def local_structure(self) -> identities.LocalStructure:
@@ -139,6 +153,7 @@ class Subject:
             return Finding(
                 True, "Solvable: its Krohn–Rhodes decomposition needs no group.", {"simple_groups": []}
             )
+        self.holds("ac0")  # if that met the limit on image sets, so would this
         return groups.solvable(self.loops, self.budget())
 
     def strictly_local(self) -> bool | Finding:
@@ -147,7 +162,7 @@ class Subject:
         with contextlib.suppress(
             LimitError
         ):  # the factors also decide it, though not always in polynomial time
-            if not (known := known or self.twins.all_hold(dead)):
+            if not (known := known or all(twins.all_hold(dead) for twins in self.twins())):
                 return False
         try:
             factors = forbidden.forbidden_factors(dfa, self.budget())
@@ -165,8 +180,19 @@ class Subject:
                 return forbidden.described(self.dfa, words, "Strictly piecewise", "subsequence")
         return True
 
-    def mirrored_loops(self) -> Loops:
-        return Loops(reversal(self.dfa, self.budget()))
+    def locally_l_trivial(self) -> bool:
+        """Mirror the language. If that is too large, a single accepting state may still refute it."""
+
+        def holds_for(dfa: Dfa) -> bool:
+            return Loops(reversal(dfa, self.budget())).connected_twins is None
+
+        try:
+            return holds_for(self.dfa)
+        except LimitError:
+            state = max(self.loops.strong_members, key=len)[0]
+            if holds_for(Dfa(self.dfa.alphabet, self.dfa.delta, np.arange(self.dfa.states) == state)):
+                raise
+            return False
 
     def on_tier(self, key: str) -> bool | Finding:
         """Return the finding of a class for the language on its tier."""

@@ -201,7 +201,7 @@ class Loops:
         A cycle stays in one strong component, so each is taken alone. Those with many image sets are made
         smaller by `orders` first. Raises `LimitError` at the end if some stayed open past the limit.
         """
-        if self.connected_twins is None or (self._short.complete and not self._short_cycle):
+        if self.connected_twins is None or (self.short_elements.complete and not self._short_cycle):
             return
         most_found = 0
         for quotient in sorted(self._strong_quotients, key=lambda quotient: len(quotient.states)):
@@ -212,8 +212,12 @@ class Loops:
                 table, starts = without_chains(table, starts, self.period)
                 images = orbit(table, limits.image_sets, starts)
                 yield Holonomy(table, images)
+            if images.complete:
+                continue
             with contextlib.suppress(LimitError):
-                if images.complete or pairs_rule_out_cycles(table, starts, Budget(limits, "the pairs")):
+                if not self._short_cycle and pairs_rule_out_cycles(
+                    table, starts, Budget(limits, "the pairs")
+                ):
                     continue
             most_found = max(most_found, len(images.sets))
         limits.require("image_sets", most_found, "finding the words that move states in a cycle")
@@ -271,17 +275,17 @@ class Loops:
         return self._window(number, _IMAGE_STEPS_A_CELL * quotient.table.size) is not None
 
     @cached_property
-    def _short(self) -> Elements:
+    def short_elements(self) -> Elements:
         """The maps of the shortest words, which are tried before any search."""
         return list_in_python(self.dfa, _SHORT_ELEMENTS, products=10 * _SHORT_ELEMENTS)
 
     @cached_property
     def _short_cycle(self) -> Cycle | None:
-        return self._first_cycle(self._short)
+        return self._first_cycle(self.short_elements)
 
     def _short_twins(self, part: list[int]) -> Twins | None:
         """Return twins with the same number in `part` that a short word, or a power of one, fixes."""
-        elements, states = np.nonzero(self._short.maps == np.arange(self.dfa.states))
+        elements, states = np.nonzero(self.short_elements.maps == np.arange(self.dfa.states))
         keys = elements * self.dfa.states + np.array(renumber(zip(part, self.phase, strict=True)))[states]
         distinct, counts = np.unique(keys, return_counts=True)
         if (counts > 1).any():
@@ -290,7 +294,7 @@ class Loops:
             classes = self.dfa.output_classes
             # States with different verdicts need no word to tell them apart.
             q = min(others, key=lambda state: bool(classes[state] == classes[p]))
-            return Twins(p, q, self._short.word(int(elements[chosen][0])))
+            return Twins(p, q, self.short_elements.word(int(elements[chosen][0])))
         if cycle := self._short_cycle:
             return Twins(cycle.state, self.dfa.walk(cycle.word, cycle.state), cycle.word * cycle.period)
         return None

@@ -6,8 +6,8 @@ need the semigroup's elements.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import combinations, permutations
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, permutations, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,24 +20,40 @@ from synth.base.errors import LimitError
 from synth.base.graphs import reach_masks, reachable, weak_components
 from synth.language.budget import Budget
 
+_SHORT_WORDS, _FIXED_STATES = 40, 6
 _CELLS_A_STEP, _STEPS_A_PRODUCT, _MOST_PRODUCTS = 32, 16, 2**19
 
 
 class TwinStates:
-    """The pairs of states that one nonempty word fixes, each with all the letters that such words use.
+    """Pairs of states that one nonempty word fixes, each with letters that such words use.
 
-    The pairs of one strong component of the graph of pairs pass or fail each test together, so one is kept.
+    A test that fails on some of the pairs fails for the language. One that passes `all_of` them holds.
     """
 
-    def __init__(self, loops: Loops, budget: Budget) -> None:
+    def __init__(self, loops: Loops, found: Iterable[tuple[Sequence[int], tuple[int, ...]]]) -> None:
         self._dfa, self._component = loops.dfa, loops.strong_component
-        component, delta = np.array(self._component), loops.dfa.delta
+        self._by_letters: dict[tuple[int, ...], list[tuple[int, int]]] = {}
+        for (p, q), letters in found:
+            self._by_letters.setdefault(letters, []).append((p, q))
+        self._pairs = [pair for pairs in self._by_letters.values() for pair in pairs]
+
+    @classmethod
+    def of_short_words(cls, loops: Loops) -> TwinStates:
+        """Return a few pairs that the shortest words fix, which settle most large automata at once."""
+        short, found = loops.short_elements, []
+        for element, image in enumerate(short.maps[:_SHORT_WORDS]):
+            fixed = np.flatnonzero(image == np.arange(len(image)))[:_FIXED_STATES].tolist()
+            if len(fixed) > 1:
+                found += zip(permutations(fixed, 2), repeat(tuple(sorted(set(short.word(element))))))
+        return cls(loops, found)
+
+    @classmethod
+    def all_of(cls, loops: Loops, budget: Budget) -> TwinStates:
+        """Return one pair of each strong component of the graph of pairs. The rest pass or fail with it."""
+        component, delta = np.array(loops.strong_component), loops.dfa.delta
         found = pair_loops(np.where(component[delta] == component[:, None], delta, -1), budget)
         _, first = np.unique(found.component, return_index=True)
-        self._pairs: list[tuple[int, int]] = list(map(tuple, found.pairs[first].tolist()))
-        self._by_letters: dict[tuple[int, ...], list[tuple[int, int]]] = {}
-        for pair, letters in zip(self._pairs, found.letters, strict=True):
-            self._by_letters.setdefault(letters, []).append(pair)
+        return cls(loops, zip(found.pairs[first].tolist(), found.letters, strict=True))
 
     def all_hold(self, sink: int) -> bool:
         """Return whether this sink is one of the two states of every pair."""

@@ -28,13 +28,14 @@ class Example:
     """A word with its verdict. A near miss is rejected, and one edit away from the accepted word `near`.
 
     `accepted` is None for a machine without a verdict. `outputs`, if asked for, has the names that are on at
-    `bos` and at each letter.
+    `bos` and at each letter. `kind` says how the word was drawn: "uniform", "near miss" or "cycles".
     """
 
     symbols: Symbols
     accepted: bool | None
     near: Symbols | None = None
     outputs: tuple[tuple[str, ...], ...] | None = None
+    kind: str = "uniform"
 
     def to_json(self, spaced: bool = False) -> dict[str, Any]:
         """Return a line of `synth sample`. Words are as typed, so with spaces if the alphabet is `spaced`."""
@@ -78,11 +79,11 @@ class Source:
             letters = self.counts[True].draw(length - growth, rng)
             if edit := flipping_edit(self._sides, letters, [growth], rng):
                 near = self._spell(letters, rng)
-                return Example(self._edited(near, edit, rng), False, near)
+                return Example(self._edited(near, edit, rng), False, near, kind="near miss")
             letters = self.counts[False].draw(length, rng)
             if edit := flipping_edit(self._sides, letters, [-1, 0, 1], rng):
                 word = self._spell(letters, rng)
-                return Example(word, False, self._edited(word, edit, rng))
+                return Example(word, False, self._edited(word, edit, rng), kind="near miss")
         return None
 
     def of_cycles(self, length: int, accepted: bool, rng: random.Random) -> Example:
@@ -98,7 +99,8 @@ class Source:
                 kept, state = letters[:cut], states[cut]
             if 4 * len(kept) >= 3 * length:
                 break
-        return Example(self._spell(kept + counts.draw(length - len(kept), rng, state), rng), accepted)
+        letters = kept + counts.draw(length - len(kept), rng, state)
+        return Example(self._spell(letters, rng), accepted, kind="cycles")
 
     @cached_property
     def _walker(self) -> Walker:
