@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from synth.model.form import Model, Slot
     from synth.proof.decision import Proof
     from synth.runner.stream import Stream
+    from synth.views import picture
 
 # Each name loads on first use, so that `synth --help` needs no NumPy. Other functions are in `synth.api`.
 _HOMES = {
@@ -57,6 +58,7 @@ _HOMES = {
     "SynthError": "base.errors",
     "Transducer": "language.transducer",
     "evaluate": "evaluation",
+    "picture": "views",
 }
 
 __all__ = [
@@ -87,6 +89,7 @@ __all__ = [
     "evaluate",
     "extract",
     "outputs",
+    "picture",
     "prefixes",
     "run",
     "stream",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence, Sized
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -14,9 +15,11 @@ from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.options import Options
 from synth.driver.compiling import compile_reading
 from synth.driver.languages import Language, read_language
+from synth.driver.refusal import naming_the_command
 from synth.driver.result import Compiled, load_own_language
 from synth.driver.spec import LanguageSpec
 from synth.driver.titles import title_of
+from synth.language.alphabet import AlphabetForm, text_or_symbols
 from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
 from synth.model.folder import load_model
@@ -34,7 +37,7 @@ ModelSource: TypeAlias = "str | os.PathLike[str] | Compiled | Model"
 def to_dfa(
     language: Language,
     *,
-    alphabet: str | Sequence[str] | None = None,
+    alphabet: AlphabetForm | None = None,
     complement: bool = False,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Dfa:
@@ -51,7 +54,7 @@ def to_dfa(
 def classify(
     language: Language,
     *,
-    alphabet: str | Sequence[str] | None = None,
+    alphabet: AlphabetForm | None = None,
     complement: bool = False,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Analysis:
@@ -68,7 +71,7 @@ def classify(
 def compile(
     language: Language,
     *,
-    alphabet: str | Sequence[str] | None = None,
+    alphabet: AlphabetForm | None = None,
     complement: bool = False,
     attention: str | None = None,
     dtype: str = Options.dtype,
@@ -100,14 +103,21 @@ def compile(
         require_proof=require_proof,
     )
     reading = read_language(language, alphabet, complement, limits, predict)
-    spec = LanguageSpec(regex=language) if isinstance(language, str) else language
-    spec = LanguageSpec(file=Path(spec)) if isinstance(spec, os.PathLike) else spec
-    title = (
-        title_of(replace(spec, complement=spec.complement != complement))
-        if isinstance(spec, LanguageSpec)
-        else None
-    )
-    return compile_reading(reading, options, limits, title=title, reuse=reuse, progress=progress)
+    spec = _spec_of(language, alphabet, complement)
+    with naming_the_command(spec, options) if spec else nullcontext():
+        title = title_of(spec) if spec else None
+        return compile_reading(reading, options, limits, title=title, reuse=reuse, progress=progress)
+
+
+def _spec_of(language: Language, alphabet: AlphabetForm | None, complement: bool) -> LanguageSpec | None:
+    if isinstance(language, str):
+        language = LanguageSpec(regex=language)
+    elif isinstance(language, os.PathLike):
+        language = LanguageSpec(file=Path(language))
+    if not isinstance(language, LanguageSpec):
+        return None
+    declared = language.alphabet if alphabet is None else text_or_symbols(alphabet)
+    return replace(language, alphabet=declared, complement=language.complement != complement)
 
 
 def run(

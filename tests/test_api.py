@@ -10,7 +10,6 @@ from automata.fa.dfa import DFA
 from automata.fa.nfa import NFA
 
 import synth
-from synth import sampling, views
 from synth.base.kinds import DTYPES, PROFILE_CLASS
 from tests.languages import dyck, nth_from_end
 
@@ -99,9 +98,6 @@ def test_a_damaged_or_missing_file_is_named(name, tmp_path):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: sampling.sample("ab", [2]), "synth.to_dfa"),
-        (lambda: views.dfa_picture("ab"), "synth.to_dfa"),
-        (lambda: views.language_report("ab"), "synth.to_dfa"),
         (lambda: synth.classify(7), "a language is a pattern.* not int"),
         (lambda: synth.classify(re.compile("ab")), "a language is a pattern.* not Pattern"),
         (lambda: synth.run(synth.to_dfa("ab"), ["ab"]), "a model is a folder.* not Dfa"),

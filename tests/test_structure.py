@@ -36,7 +36,7 @@ def imports(module):
         elif isinstance(node, ast.ImportFrom) and not node.level:
             names = (f"{node.module}.{alias.name}" for alias in node.names)
             found |= {name if name in MODULES else node.module for name in names}
-    return found & MODULES.keys()
+    return (found & MODULES.keys()) - FACADES
 
 
 def reached_from(part):

@@ -76,6 +76,17 @@ class Predict(Kind):
     LABELS = "labels"  # the label that a Moore or Mealy machine gives
 
 
+class Encoding(Kind):
+    """How a residual slot that is not a plain bit holds its part of the cascade."""
+
+    RECIPROCAL = "reciprocal"  # a count k as 1 / (1 + k)
+    SHARE = "share"  # a count k as k / (1 + k)
+    RUNNING_SUM = "running sum"  # a count k as (k + offset) · u
+    REGISTER = "register"  # one of two sums; the flip-flop is on when both are 1
+    RECTANGLE = "rectangle"  # an input on some tokens at some phases: 1 if it is on, and 0 or −1 if not
+    SCAFFOLD = "scaffold"  # a LayerNorm's mirror or anchor, which holds nothing of its own
+
+
 class _Row(NamedTuple):
     language_class: str
     head_for: Mapping[Prime, Head]

@@ -39,12 +39,14 @@ def _compile(
     """Write the weights of a transformer that accepts exactly this language, and prove them."""
     from synth.driver.compiling import compile_reading, counters_would_help
     from synth.driver.folder import FILES, require_free
+    from synth.driver.refusal import naming_the_command
     from synth.driver.titles import title_of
 
     if output is not None:
         require_free(output, force=force)
     try:
-        with progress("read") as stage:
+        kept = ["-o", str(output)] if output else []
+        with naming_the_command(language, options, "compile", *kept), progress("read") as stage:
             reading = read_with_notes(language, limits, options.predict)
             compiled = compile_reading(
                 reading, options, limits, title=title_of(language), reuse=not no_reuse, progress=stage

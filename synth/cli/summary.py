@@ -29,6 +29,7 @@ def _model(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     levels = f"{counted(cascade['levels'], 'level')} ({cascade['construction']})"
     yield "cascade", f"{levels}: {', '.join(parts) or 'no memory'}"
     kind = f"{model['profile']}, {model['dtype']}" + (", LayerNorm" if model["layer_norm"] else "")
+    kind += f", period {model['period']}" if model.get("period", 1) > 1 else ""
     layers = counted(model["layers"], "layer")
     heads, parameters = counted(model["heads"], "head"), counted(model["parameters"], "parameter")
     yield "model", f"{kind}: {layers}, {heads}, d_model {model['d_model']}, {parameters}"

@@ -44,9 +44,12 @@ def task_for(reading: Reading, options: Options, limits: Limits) -> Task:
         kind = reading.cascade.output.kind
         if options.predict not in (Options.predict, kind):
             raise InputError(f"this cascade's output is {kind}, so it cannot predict {options.predict}")
-        options = replace(options, attention=reading.profile(options.attention).value, predict=kind.value)
+        if options.period not in (1, reading.cascade.period):
+            raise InputError(f"this cascade's period is {reading.cascade.period}, not {options.period}")
+        attention, period = reading.profile(options.attention).value, reading.cascade.period
+        options = replace(options, attention=attention, predict=kind.value, period=period)
         return Task(reading.dfa, options, limits, (reading.cascade,), search=False)
-    if isinstance(reading, PastReading) and options.predict == Predict.VERDICT:
+    if isinstance(reading, PastReading) and options.predict == Predict.VERDICT and options.period == 1:
         from synth.cascade.formulas import formula_cascades
 
         return Task(reading.dfa, options, limits, formula_cascades(reading))
@@ -87,6 +90,9 @@ def counters_would_help(compiled: Compiled) -> bool:
     from synth.lowering.counters import capacity
 
     problem = Problem(
-        Loops(compiled.machine), Profile.SOFT, DEFAULT_LIMITS, capacity(model.format, model.layer_norm)
+        Loops(compiled.machine, model.period),
+        Profile.SOFT,
+        DEFAULT_LIMITS,
+        capacity(model.format, model.layer_norm),
     )
     return any(letter_counts(problem, None)) or is_within(problem, len(model.layers) - 1)

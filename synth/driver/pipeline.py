@@ -11,16 +11,17 @@ from typing import TypeVar
 
 from synth import algebra
 from synth.algebra import Analysis
-from synth.base.errors import CheckError, InexpressibleError
-from synth.base.kinds import Predict, Profile
-from synth.base.options import Options
+from synth.base.errors import CheckError
+from synth.base.kinds import Profile
 from synth.cascade.choice import CONSTRUCTIONS, best_cascade, offering
 from synth.cascade.construction import Problem
 from synth.cascade.form import Cascade
+from synth.driver.refusal import choose_profile
 from synth.driver.report import CascadeSummary, ModelSummary, Report
 from synth.driver.result import Compiled
 from synth.driver.task import Task
 from synth.lowering.counters import capacity
+from synth.lowering.phases import separated
 from synth.lowering.weights import lower, parameters
 from synth.model.arithmetic import FORMATS
 from synth.model.form import Model, Slot
@@ -46,8 +47,9 @@ class Work:
 
 def analyse(work: Work) -> Work:
     """Decide the language's classes, and with them the profile."""
-    analysis = algebra.analyse(work.task.language, work.task.limits)
-    return replace(work, analysis=analysis, profile=choose_profile(analysis, work.task.options))
+    task = work.task
+    analysis = algebra.analyse(task.language, task.limits, task.options.period)
+    return replace(work, analysis=analysis, profile=choose_profile(task, analysis))
 
 
 def decompose(work: Work) -> Work:
@@ -61,14 +63,14 @@ def decompose(work: Work) -> Work:
     if options.shallow:
         counting = capacity(FORMATS[options.dtype], options.layer_norm)
         if options.attention is None:
-            profiles = [profile for profile in Profile if analysis.classes[profile.language_class]]
-    loops = analysis.loops_of(task.machine)
+            profiles = [profile for profile in Profile if analysis.period_classes[profile.language_class]]
+    loops = analysis.loops_of(task.machine, task.limits)
     cascade, profile = best_cascade(
         [Problem(loops, profile, task.limits, counting) for profile in profiles],
-        lambda choice: parameters(*choice, options.dtype, task.limits),
+        lambda choice: parameters(separated(*choice), choice.profile, options.dtype, task.limits),
         (offering(task.candidates), *(CONSTRUCTIONS if task.search else ())),
     )
-    return replace(work, cascade=cascade, profile=profile)
+    return replace(work, cascade=separated(cascade, profile), profile=profile)
 
 
 def synthesise(work: Work) -> Work:
@@ -87,7 +89,7 @@ def check(work: Work) -> Work:
     proof = prove(model, task.machine, task.limits)
     if proof.status == "refuted":
         raise CheckError(f"the compiled model is wrong on the word {model.alphabet.show(proof.word or ())}")
-    summary = ModelSummary.of(model, analysis.loops_of(task.machine))
+    summary = ModelSummary.of(model, analysis.loops_of(task.machine, task.limits))
     report = Report(analysis, CascadeSummary.of(cascade), summary, simulation, proof)
     compiled = Compiled(task.language, cascade, model, work.slots, report.to_json(), work.certificate)
     return replace(work, compiled=compiled.sealed())
@@ -103,24 +105,6 @@ def compile_task(task: Task, progress: Callable[[str], None] = lambda stage: Non
         progress(name)
         work = stage(work)
     return _made(work.compiled)
-
-
-def choose_profile(analysis: Analysis, options: Options) -> Profile:
-    """Return the profile to compile for, or raise `InexpressibleError` with the witness."""
-    profile = Profile(options.attention or analysis.weakest_profile or Profile.SOFT)
-    needed = profile.language_class
-    if analysis.classes[needed]:
-        return profile
-    advice = ""
-    if analysis.weakest_profile:
-        problem = (
-            f"{profile} attention cannot accept this language; --attention {analysis.weakest_profile} can."
-        )
-    else:
-        problem, needed = "no profile can accept this language.", "star_free"
-        if options.predict != Predict.LABELS:
-            advice = " With --up-to N you get a model of its words of at most N symbols."
-    raise InexpressibleError(f"{problem} {analysis.explain(needed)}{advice}", analysis.to_json())
 
 
 def _made(product: T | None) -> T:

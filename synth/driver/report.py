@@ -49,6 +49,7 @@ class ModelSummary:
     parameters: int
     layer_norm: bool
     predict: str
+    period: int
     least_depth: bool
     least_layers: int
     depth_witness: dict[str, Any] | None
@@ -68,6 +69,7 @@ class ModelSummary:
             parameters=model.parameters,
             layer_norm=model.layer_norm,
             predict=model.output.kind.value,
+            period=model.period,
             least_depth=len(model.layers) == least,
             least_layers=least,
             depth_witness=None if witness is None else witness.to_json(),

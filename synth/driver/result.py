@@ -39,6 +39,11 @@ class Compiled:
         size = f"{len(model.layers)} layer{'s' * (len(model.layers) != 1)}, {model.parameters:,} parameters"
         return f"<Compiled {model.profile} model in {model.dtype} for {self.dfa.states} states: {size}>"
 
+    def _repr_svg_(self) -> str:
+        import synth
+
+        return synth.picture(self)
+
     @cached_property
     def machine(self) -> Transducer:
         """What the model computes: the DFA itself, or the minimal machine with the model's kind of output."""
@@ -55,7 +60,7 @@ class Compiled:
         files = dict(weights or model_files(self.model))
         files[LANGUAGE] = write_automaton(self.dfa, "json").encode()
         if self.cascade is not None:
-            cascade = self.cascade.to_json() | {"slots": [vars(slot) for slot in self.slots]}
+            cascade = self.cascade.to_json() | {"slots": [slot.to_json() for slot in self.slots]}
             files[CASCADE] = json.dumps(cascade).encode() + b"\n"
         if self.certificate is not None:
             files[CERTIFICATE] = self.certificate

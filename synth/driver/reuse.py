@@ -108,5 +108,10 @@ def _takes_weakest_profile(task: Task) -> bool:
     language's class may decide its profile: with `shallow`, the number of layers does.
     """
     options = task.options
-    plain = options.predict == Predict.VERDICT and not options.shallow and not task.candidates
+    plain = (
+        options.predict == Predict.VERDICT
+        and not options.shallow
+        and options.period == 1
+        and not task.candidates
+    )
     return options.attention is None and plain

@@ -8,9 +8,9 @@ from itertools import cycle, pairwise
 
 from synth.base.errors import InputError
 from synth.evaluation.result import CAVEAT, Evaluation
+from synth.views.canvas import Canvas, Picture
 from synth.views.font import SMALL, Font
 from synth.views.palette import AMBER, BLUE, GREEN, RED, RULE, VIOLET
-from synth.views.picture import Canvas, Picture
 
 _WIDTH, _HEIGHT = 560, 240
 

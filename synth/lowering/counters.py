@@ -12,12 +12,12 @@ from itertools import takewhile
 import numpy as np
 
 from synth.base.errors import InputError
-from synth.base.kinds import Head
+from synth.base.kinds import Encoding, Head
 from synth.cascade.construction import Capacity
 from synth.cascade.form import Counter, Level
 from synth.lowering.gadgets import AT_BOS, absorbed_step, sums_exactly
 from synth.lowering.network import Sum
-from synth.lowering.residual import HeadDraft, Holds, Residual
+from synth.lowering.residual import HeadDraft, Holds, Meaning, Residual
 from synth.model.arithmetic import Format
 from synth.model.order import SILENT
 
@@ -111,10 +111,12 @@ def counters(stream: Residual, level: Level) -> dict[str, Sum]:
 def _ratio_head(stream: Residual, counter: Counter) -> HeadDraft:
     """`bos` and the k counted tokens have the weight 1, and either they or it have the value 1."""
     bos, up = stream[AT_BOS], stream[counter.controls[0]]
-    value, share = (bos, "1") if _holds_reciprocal(stream.format) else (up, "k")
-    slot = stream.claim(
-        counter.id, f"{share} / (1 + k), where k is {counter.name}", Holds.POSITIVE, is_wire=False
-    )
+    if _holds_reciprocal(stream.format):
+        value, share, encoding = bos, "1", Encoding.RECIPROCAL
+    else:
+        value, share, encoding = up, "k", Encoding.SHARE
+    name = f"{share} / (1 + k), where k is {counter.name}"
+    slot = stream.claim(counter.id, name, Holds.POSITIVE, Meaning(encoding=encoding, part=counter.id))
     return HeadDraft((up + bos - 1) * SILENT, [(value, {slot: 1.0})])
 
 
@@ -137,7 +139,8 @@ def _running_sum_head(stream: Residual, counter: Counter) -> HeadDraft:
     )
     held = f"(k {'+' if start > 0 else '−'} {abs(start)})" if start else "k"
     name = f"{held} / {2**number_format.precision}, where k is {counter.name}"
-    slot = stream.claim(counter.id, name, Holds.SIGNED, is_wire=False)
+    meaning = Meaning(encoding=Encoding.RUNNING_SUM, part=counter.id, offset=start)
+    slot = stream.claim(counter.id, name, Holds.SIGNED, meaning)
     return HeadDraft((1 - bos) * score, [(Sum.total([moves, bos * (start * number_format.u)]), {slot: 1.0})])
 
 

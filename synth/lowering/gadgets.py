@@ -9,10 +9,10 @@ from __future__ import annotations
 import math
 from functools import cache
 
-from synth.base.kinds import Head
+from synth.base.kinds import Encoding, Head
 from synth.cascade.form import Component, Level
 from synth.lowering.network import Network, Sum
-from synth.lowering.residual import HeadDraft, Holds, Residual
+from synth.lowering.residual import WORKINGS, HeadDraft, Holds, Meaning, Residual
 from synth.model.arithmetic import FORMATS, Format
 from synth.model.order import SILENT
 
@@ -80,9 +80,9 @@ def flip_flops(stream: Residual, level: Level) -> dict[str, Sum]:
         for part in level.components:
             for number, value in enumerate(registers(part)):
                 name = f"register {number} of: {part.name}"
-                values.append(
-                    (value, {stream.claim(f"{part.id} r{number}", name, Holds.POSITIVE, is_wire=False): 1.0})
-                )
+                meaning = Meaning(encoding=Encoding.REGISTER, part=part.id)
+                slot = stream.claim(f"{part.id} r{number}", name, Holds.POSITIVE, meaning)
+                values.append((value, {slot: 1.0}))
         mlp = stream.begin_mlp()
         for part in level.components:
             keys = [f"{part.id} r{number}" for number in (0, 1)]
@@ -112,7 +112,7 @@ def _counters(stream: Residual, level: Level) -> None:
     """A counter c goes up on set and down on clear. Its parity tells a clear which register to lower."""
     (values, step), bos, u = _stepping_head(stream), stream[AT_BOS], stream.format.u
     for part in level.components:
-        slot = stream.claim(f"{part.id} counter", f"counter of: {part.name}", Holds.SIGNED, is_wire=False)
+        slot = stream.claim(f"{part.id} counter", f"counter of: {part.name}", Holds.SIGNED, WORKINGS)
         values.append(((stream[part.set] - _clearing(stream, part)) * step - bos, {slot: 1.0}))
     mlp = stream.begin_mlp()
     for part in level.components:
@@ -123,7 +123,7 @@ def _counters(stream: Residual, level: Level) -> None:
         turn = lowering - mlp.relu(_is_odd(mlp, plus, minus) + clearing - 1) * 2
         stream.release(f"{part.id} counter", mlp.relu(1 - minus) - mlp.relu(1 - plus))
         name = f"which register a clear lowers, for: {part.name}"
-        stream.write(f"{part.id} turn", name, turn, Holds.SIGNED, is_wire=False)
+        stream.write(f"{part.id} turn", name, turn, Holds.SIGNED, WORKINGS)
 
 
 def _is_odd(mlp: Network, plus: Sum, minus: Sum) -> Sum:

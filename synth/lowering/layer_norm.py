@@ -7,9 +7,11 @@ large that the other coordinates are lost in the variance. That is then K²/4, a
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from synth.base.kinds import Encoding
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.model.form import Affine, Layer, Model, Norm, Slot, Tensor
 
@@ -43,13 +45,12 @@ def with_layer_norm(
     embedding = writing(model.W_E)
     embedding[:, -2 * pairs :] = [anchor, -anchor] * pairs
     unembed = Affine(reading(model.unembed.W), model.unembed.b)
-    wide = replace(
-        model, W_E=embedding, layers=tuple(map(widened, model.layers)), unembed=unembed, layer_norm=True
-    )
+    W_pos = None if model.W_pos is None else writing(model.W_pos)
+    layers = tuple(map(widened, model.layers))
+    wide = replace(model, W_E=embedding, W_pos=W_pos, layers=layers, unembed=unembed, layer_norm=True)
     limits.require("parameters", wide.parameters, "the model")
-    mirrors = [
-        replace(slot, index=slot.index + narrow, name=f"minus: {slot.name}", wire=None) for slot in slots
-    ]
+    scaffold = partial(Slot, encoding=Encoding.SCAFFOLD)
+    mirrors = [scaffold(x.index + narrow, f"minus: {x.name}", x.first, x.last) for x in slots]
     last = 2 * len(model.layers)
-    anchors = [Slot(index, "LayerNorm anchor", 0, last) for index in range(width - 2 * pairs, width)]
+    anchors = [scaffold(index, "LayerNorm anchor", 0, last) for index in range(width - 2 * pairs, width)]
     return wide, (*slots, *mirrors, *anchors)

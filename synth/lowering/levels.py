@@ -5,21 +5,22 @@ from __future__ import annotations
 from typing import assert_never
 
 from synth.base.errors import InputError
-from synth.base.kinds import Head, Prime, Profile
+from synth.base.kinds import Encoding, Head, Prime, Profile
 from synth.base.progress import advance
 from synth.cascade.form import Cascade, Level, Term, Wire
 from synth.language.alphabet import BOS
 from synth.lowering import counters, gadgets
 from synth.lowering.gates import Gates
 from synth.lowering.network import Sum
-from synth.lowering.residual import Residual
+from synth.lowering.phases import Embedded, embedded
+from synth.lowering.residual import WORKINGS, Holds, Meaning, Residual
 from synth.model.arithmetic import Format
 
 
 class Draft:
     """Goes up the levels. A wire has a slot from the level that makes it to the last that reads it.
 
-    `embedded` gives the tokens on which each of the embedding's slots is 1, `logits` what the unembedding
+    `embedded` gives what the embeddings write to each of their slots, `logits` what the unembedding
     gives for each column (1 if it is on, and at most 0 if not), and `top` the first stage of the top level.
     """
 
@@ -40,9 +41,15 @@ class Draft:
         for number, level in reversed(list(enumerate(cascade.levels))):
             self._dying[number] = sorted(self._reads(level).difference(self._last_read))
             self._last_read |= dict.fromkeys(self._dying[number], number)
-        self.embedded = {stream.claim(wire.id, wire.name): wire.tokens for wire in cascade.inputs}
+        self.embedded: dict[int, Embedded] = {}
+        for wire in cascade.inputs:
+            rows, holds, meaning = embedded(wire, cascade), Holds.BIT, None
+            if rows.is_rectangle:
+                holds, meaning = Holds.SIGNED, Meaning(encoding=Encoding.RECTANGLE, part=wire.id)
+            self.embedded[stream.claim(wire.id, wire.name, holds, meaning)] = rows
         if gadgets.AT_BOS in self._last_read:
-            self.embedded[stream.claim(gadgets.AT_BOS, "this token is bos", is_wire=False)] = frozenset({BOS})
+            slot = stream.claim(gadgets.AT_BOS, "this token is bos", meaning=WORKINGS)
+            self.embedded[slot] = Embedded({BOS: 1})
         self.top = 0
         for number, level in enumerate(cascade.levels):
             advance(f"finding the weights of level {number + 1} of {len(cascade.levels)}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from synth.base.kinds import Head
+from synth.base.kinds import Encoding, Head
 from synth.lowering.network import Network, Sum, Unit
 from synth.model.arithmetic import Format
 
@@ -19,12 +19,24 @@ class Holds(Enum):
     SIGNED = auto()
 
 
+class Meaning(NamedTuple):
+    """What a slot stands for, as the fields of `Slot` say it. A gadget's own workings have none of them."""
+
+    wire: str | None = None
+    encoding: Encoding | None = None
+    part: str | None = None
+    offset: int = 0
+
+
+WORKINGS = Meaning()
+
+
 @dataclass
 class SlotDraft:
     """A slot that is written at stage `first`. From the MLP stage `released` on, nothing reads it."""
 
     name: str
-    wire: str | None
+    meaning: Meaning
     holds: Holds
     first: int
     released: int | None = None
@@ -68,10 +80,10 @@ class Residual:
         """The present layer's MLP."""
         return self.layers[-1].mlp
 
-    def claim(self, key: str, name: str, holds: Holds = Holds.BIT, *, is_wire: bool = True) -> int:
-        """Return a slot for what the present stage writes."""
+    def claim(self, key: str, name: str, holds: Holds = Holds.BIT, meaning: Meaning | None = None) -> int:
+        """Return a slot for what the present stage writes. By default it holds the wire `key`."""
         self._live[key] = len(self.slots)
-        self.slots.append(SlotDraft(name, key if is_wire else None, holds, self._stage))
+        self.slots.append(SlotDraft(name, meaning or Meaning(key), holds, self._stage))
         return self._live[key]
 
     def begin_attention(self, attention: Head) -> list[HeadDraft]:
@@ -86,10 +98,10 @@ class Residual:
         return self.mlp
 
     def write(
-        self, key: str, name: str, value: Sum, holds: Holds = Holds.BIT, *, is_wire: bool = True
+        self, key: str, name: str, value: Sum, holds: Holds = Holds.BIT, meaning: Meaning | None = None
     ) -> None:
         """Have the present MLP write a new slot, with a small whole number."""
-        self.mlp.outputs[self.claim(key, name, holds, is_wire=is_wire)] = value
+        self.mlp.outputs[self.claim(key, name, holds, meaning)] = value
 
     def release(self, key: str, value: Sum | None = None) -> None:
         """Say that nothing after the present MLP reads a slot. `value` is its content, if units have that."""

@@ -12,7 +12,6 @@ from synth.base.kinds import Profile
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.progress import advance
 from synth.cascade.form import Cascade
-from synth.language.alphabet import FIRST_LETTER
 from synth.lowering.allocation import allocate
 from synth.lowering.layer_norm import with_layer_norm
 from synth.lowering.layout import Layout, lay_out
@@ -34,7 +33,7 @@ def lower(
     """Return the model of a cascade, and what its residual slots mean.
 
     The gadgets need every `set` and `write` to be 0 at `bos`, and a flip-flop's `set` to be 1 only with its
-    `write`. The constructions see to that.
+    `write`. The constructions see to that. A cascade with a period must have been `phases.separated`.
     """
     plan = _plan(cascade, profile, dtype, layer_norm)
     limits.require("parameters", plan.parameters, "the model")
@@ -55,9 +54,12 @@ class _Plan:
     def __init__(self, cascade: Cascade, profile: Profile, dtype: str, layer_norm: bool) -> None:
         self._cascade, self._profile, self._dtype = cascade, profile, dtype
         self._draft = draft = Draft(cascade, profile, FORMATS[dtype])
-        self._tokens, stream = FIRST_LETTER + len(cascade.alphabet), draft.stream
+        stream, self._tokens = draft.stream, cascade.vocabulary_size
+        self._embedding_rows = self._tokens + (cascade.period if cascade.period > 1 else 0)
         # LayerNorm reads every coordinate, so under it no stale value is left for later levels to see.
-        self._places = allocate(stream, self._tokens + len(draft.logits), draft.top if layer_norm else 0)
+        self._places = allocate(
+            stream, self._embedding_rows + len(draft.logits), draft.top if layer_norm else 0
+        )
         self._width, coordinate = self._places.width, self._places.coordinate
         added = [
             {coordinate[slot]: value for slot, value in layer.mlp.outputs.items()} for layer in stream.layers
@@ -75,7 +77,7 @@ class _Plan:
     @property
     def parameters(self) -> int:
         d_model = self._width
-        size = self._tokens * d_model + (d_model + 1) * len(self._draft.logits)
+        size = self._embedding_rows * d_model + (d_model + 1) * len(self._draft.logits)
         for layer, mlp in zip(self._draft.stream.layers, self._mlps, strict=True):
             size += sum(2 * (d_model + 1) + len(head.values) * (2 * d_model + 1) for head in layer.heads)
             widths = [d_model, *map(len, mlp.hidden), d_model] if mlp.hidden else []
@@ -91,7 +93,7 @@ class _Plan:
                 slot.name,
                 slot.first,
                 slot.released - 1 if slot.released and number in places.cleared else 2 * len(stream.layers),
-                slot.wire,
+                *slot.meaning,
             )
             for number, slot in enumerate(stream.slots)
         )
@@ -99,13 +101,20 @@ class _Plan:
 
     def model(self) -> Model:
         draft, cascade = self._draft, self._cascade
-        embedding = np.zeros((self._tokens, self._width), dtype=np.float32)
-        for slot, tokens in draft.embedded.items():
-            embedding[sorted(tokens), self._places.coordinate[slot]] = 1
-        layers = tuple(map(self._layer, draft.stream.layers, self._mlps))
-        unembed = self._affine(draft.logits)
+        embedding = np.zeros((self._embedding_rows, self._width), dtype=np.float32)
+        W_E, W_pos = embedding[: self._tokens], embedding[self._tokens :]
+        for slot, (by_token, phases, _) in draft.embedded.items():
+            W_E[list(by_token), self._places.coordinate[slot]] = list(by_token.values())
+            W_pos[list(phases), self._places.coordinate[slot]] = 1
         return Model(
-            self._dtype, self._profile, cascade.alphabet, embedding, layers, unembed, output=cascade.output
+            self._dtype,
+            self._profile,
+            cascade.alphabet,
+            W_E,
+            tuple(map(self._layer, draft.stream.layers, self._mlps)),
+            self._affine(draft.logits),
+            output=cascade.output,
+            W_pos=W_pos if len(W_pos) else None,
         )
 
     def _layer(self, layer: LayerDraft, mlp: Layout) -> Layer:

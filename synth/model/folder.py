@@ -19,7 +19,7 @@ from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.transducer import VERDICT, Output
 from synth.model.arithmetic import FORMATS, Format
 from synth.model.exports import VOCABULARY, is_for_transformers, plain_config
-from synth.model.form import ATTENTION_TENSORS, Affine, Layer, Model, Norm, format_version
+from synth.model.form import ATTENTION_TENSORS, Affine, Layer, Model, Norm, Slot, format_version
 from synth.system.atomic import locked
 from synth.text.decoding import decode
 from synth.text.documents import strict_json
@@ -147,6 +147,18 @@ def model_from_tensors(
         return Model(dtype, profile, alphabet, W_E, layers, unembed, layer_norm, output, W_pos)
     except InputError as error:
         raise InputError(f"{WEIGHTS} in {where}: {error}") from error
+
+
+def read_slots(content: bytes, model: Model, where: str) -> tuple[Slot, ...]:
+    """Return the slots that a `cascade.json` lists, once they are seen to lie within the model."""
+    try:
+        slots = tuple(Slot(**entry) for entry in json.loads(content)["slots"])
+    except (InputError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{where} is damaged: it has no readable list of slots ({error})") from error
+    for slot in slots:
+        if not slot.fits(model):
+            raise InputError(f"{where} does not fit the model of {CONFIG}: it has the slot {slot.to_json()}")
+    return slots
 
 
 def _check_config(config: Any, where: str) -> Alphabet:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synth.base.errors import InputError
-from synth.base.kinds import DTYPES, Head, Predict, Profile
+from synth.base.kinds import DTYPES, Encoding, Head, Predict, Profile
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.transducer import VERDICT, Output
 from synth.model.arithmetic import FORMATS, Format
@@ -226,7 +226,8 @@ class Slot:
 
     Stage 0 is the embedding, 2i + 1 follows layer i's attention and 2i + 2 its MLP. A coordinate is
     reused, so it has several slots; where it has none it holds 0. `wire` is the cascade's wire whose
-    value the slot holds, or None for a gadget's own workings.
+    value the slot holds, or None for a gadget's own workings. Where those stand for a counter, a flip-flop
+    or an input, `part` is its id and `encoding` says how.
     """
 
     index: int
@@ -234,3 +235,22 @@ class Slot:
     first: int
     last: int
     wire: str | None = None
+    encoding: Encoding | None = None
+    part: str | None = None
+    offset: int = 0  # of a running sum
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None:
+            object.__setattr__(self, "encoding", Encoding.named(self.encoding, "a slot's encoding"))
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the slot's entry in `cascade.json`."""
+        encoded = ("encoding", "part", "offset")
+        return {key: value for key, value in vars(self).items() if self.encoding or key not in encoded}
+
+    def fits(self, model: Model) -> bool:
+        """Return whether the slot has a name, and lies within the model's coordinates and stages."""
+        numbers = (self.index, self.first, self.last, self.offset)
+        if not isinstance(self.name, str) or any(type(number) is not int for number in numbers):
+            return False
+        return 0 <= self.index < model.d_model and 0 <= self.first <= self.last <= 2 * len(model.layers)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.base.errors import InputError
+from synth.model.folder import read_folder, read_slots
 from synth.model.form import Model, Slot, Tensor
 
 
-class Written(NamedTuple):
+class SlotValues(NamedTuple):
     """A residual coordinate at one stage, with its value at `bos`, at each symbol and at `eos`."""
 
     coordinate: int
@@ -22,14 +21,14 @@ class Written(NamedTuple):
     values: list[float]
 
 
-class Stage(NamedTuple):
+class TracedStage(NamedTuple):
     """The embedding, or a layer's attention or MLP, with the slots that it wrote."""
 
     name: str
-    slots: list[Written]
+    slots: list[SlotValues]
 
 
-def name_trace(model: Model, residuals: Tensor, slots: Sequence[Slot] = ()) -> list[Stage]:
+def name_trace(model: Model, residuals: Tensor, slots: Sequence[Slot] = ()) -> list[TracedStage]:
     """Return, for each stage of a trace, the slots that begin there and the coordinates that changed.
 
     A coordinate that was only cleared, and has no name there, is left out.
@@ -45,27 +44,15 @@ def name_trace(model: Model, residuals: Tensor, slots: Sequence[Slot] = ()) -> l
         for index in range(model.d_model):
             slot = live.get(index)
             if (slot and slot.first == number) or (changed[index] and (slot or x[:, index].any())):
-                written.append(Written(index, slot.name if slot else f"slot {index}", x[:, index].tolist()))
-        stages.append(Stage(title, written))
+                written.append(
+                    SlotValues(index, slot.name if slot else f"slot {index}", x[:, index].tolist())
+                )
+        stages.append(TracedStage(title, written))
         before = x
     return stages
 
 
 def load_slots(folder: str | os.PathLike[str], model: Model) -> tuple[Slot, ...]:
     """Return the slots that a folder's `cascade.json` names; none if there is no such file."""
-    path = Path(folder, "cascade.json")
-    if not path.is_file():
-        return ()
-    try:
-        slots = tuple(Slot(**entry) for entry in json.loads(path.read_bytes())["slots"])
-        fit = all(
-            isinstance(x.name, str)
-            and 0 <= x.index < model.d_model
-            and x.first <= x.last <= 2 * len(model.layers)
-            for x in slots
-        )
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"cannot read the names of the slots from {path}") from error
-    if not fit:
-        raise InputError(f"the slots in {path} are not those of this model")
-    return slots
+    files = read_folder(folder, ("cascade.json",))
+    return read_slots(files["cascade.json"], model, str(Path(folder, "cascade.json"))) if files else ()
