@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from synth.base.limits import Limits
     from synth.base.options import Options
     from synth.cascade.form import Cascade
+    from synth.driver.languages import Language
     from synth.driver.result import Compiled
     from synth.driver.spec import LanguageSpec
     from synth.evaluation import Evaluation, evaluate
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from synth.model.form import Model, Slot
     from synth.proof.decision import Proof
     from synth.runner.stream import Stream
+    from synth.sampling import Dataset, sample
     from synth.views import picture
 
 # Each name loads on first use, so that `synth --help` needs no NumPy. Other functions are in `synth.api`.
@@ -41,10 +43,12 @@ _HOMES = {
     "Cascade": "cascade.form",
     "CheckError": "base.errors",
     "Compiled": "driver.result",
+    "Dataset": "sampling",
     "Dfa": "language.dfa",
     "Evaluation": "evaluation",
     "InexpressibleError": "base.errors",
     "InputError": "base.errors",
+    "Language": "driver.languages",
     "LanguageSpec": "driver.spec",
     "LimitError": "base.errors",
     "Limits": "base.limits",
@@ -59,6 +63,7 @@ _HOMES = {
     "Transducer": "language.transducer",
     "evaluate": "evaluation",
     "picture": "views",
+    "sample": "sampling",
 }
 
 __all__ = [
@@ -67,10 +72,12 @@ __all__ = [
     "Cascade",
     "CheckError",
     "Compiled",
+    "Dataset",
     "Dfa",
     "Evaluation",
     "InexpressibleError",
     "InputError",
+    "Language",
     "LanguageSpec",
     "LimitError",
     "Limits",
@@ -92,6 +99,7 @@ __all__ = [
     "picture",
     "prefixes",
     "run",
+    "sample",
     "stream",
     "to_dfa",
     "trace",

@@ -13,14 +13,16 @@ from synth.base.errors import InputError
 from synth.base.kinds import Predict
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.options import Options
+from synth.driver.bare import bare_pattern
 from synth.driver.compiling import compile_reading
 from synth.driver.languages import Language, read_language
 from synth.driver.refusal import naming_the_command
 from synth.driver.result import Compiled, load_own_language
 from synth.driver.spec import LanguageSpec
 from synth.driver.titles import title_of
-from synth.language.alphabet import AlphabetForm, text_or_symbols
+from synth.language.alphabet import AlphabetForm
 from synth.language.dfa import Dfa
+from synth.language.reading import text_or_symbols
 from synth.language.transducer import Transducer
 from synth.model.folder import load_model
 from synth.model.form import Model, Tensor
@@ -58,14 +60,14 @@ def classify(
     complement: bool = False,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Analysis:
-    """Return the semigroup's sizes, the four classes (Definitions 18 to 21) and their witnesses.
+    """Return the semigroup's sizes, the classes with their witnesses, and the least period.
 
     >>> classify("[ab]*a").weakest_profile, classify("[ab]*a", alphabet="abc").weakest_profile
     ('sliding', 'sliding+sharp')
     """
-    from synth.algebra import analyse
+    from synth import algebra
 
-    return analyse(to_dfa(language, alphabet=alphabet, complement=complement, limits=limits), limits)
+    return algebra.classify(to_dfa(language, alphabet=alphabet, complement=complement, limits=limits), limits)
 
 
 def compile(
@@ -111,7 +113,7 @@ def compile(
 
 def _spec_of(language: Language, alphabet: AlphabetForm | None, complement: bool) -> LanguageSpec | None:
     if isinstance(language, str):
-        language = LanguageSpec(regex=language)
+        language = bare_pattern(language)
     elif isinstance(language, os.PathLike):
         language = LanguageSpec(file=Path(language))
     if not isinstance(language, LanguageSpec):

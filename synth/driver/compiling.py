@@ -49,7 +49,7 @@ def task_for(reading: Reading, options: Options, limits: Limits) -> Task:
         attention, period = reading.profile(options.attention).value, reading.cascade.period
         options = replace(options, attention=attention, predict=kind.value, period=period)
         return Task(reading.dfa, options, limits, (reading.cascade,), search=False)
-    if isinstance(reading, PastReading) and options.predict == Predict.VERDICT and options.period == 1:
+    if isinstance(reading, PastReading) and options.predict == Predict.VERDICT:
         from synth.cascade.formulas import formula_cascades
 
         return Task(reading.dfa, options, limits, formula_cascades(reading))

@@ -52,21 +52,6 @@ def require_free(folder: str | os.PathLike[str], *, force: bool = False) -> None
         raise write_error(path, error) from error
 
 
-def remove_model(folder: str | os.PathLike[str], *, force: bool = False) -> None:
-    """Delete a folder's model under the rule of `require_free`, and the folder if nothing else is in it."""
-    path = Path(folder)
-    try:
-        if path.is_dir():
-            with locked(path):
-                _require_replaceable(path, force)
-                for name in FILES:  # the report goes last, so that an interrupted removal can be repeated
-                    (path / name).unlink(missing_ok=True)
-                if not os.listdir(path) and not path.is_symlink():
-                    path.rmdir()
-    except OSError as error:
-        raise write_error(path, error) from error
-
-
 def changed_files(files: Mapping[str, bytes]) -> list[str]:
     """Return those of a model folder's files that are not, or cannot be shown to be, as they were written."""
     written = _document(files.get(REPORT)).get("sha256")

@@ -89,7 +89,9 @@ def check(work: Work) -> Work:
     proof = prove(model, task.machine, task.limits)
     if proof.status == "refuted":
         raise CheckError(f"the compiled model is wrong on the word {model.alphabet.show(proof.word or ())}")
-    summary = ModelSummary.of(model, analysis.loops_of(task.machine, task.limits))
+    summary = ModelSummary.of(
+        model, analysis.loops_of(task.machine, task.limits), shallow=task.options.shallow
+    )
     report = Report(analysis, CascadeSummary.of(cascade), summary, simulation, proof)
     compiled = Compiled(task.language, cascade, model, work.slots, report.to_json(), work.certificate)
     return replace(work, compiled=compiled.sealed())

@@ -50,16 +50,17 @@ class ModelSummary:
     layer_norm: bool
     predict: str
     period: int
+    shallow: bool
     least_depth: bool
     least_layers: int
     depth_witness: dict[str, Any] | None
     needs_left_to_right: bool
 
     @classmethod
-    def of(cls, model: Model, loops: Loops) -> ModelSummary:
+    def of(cls, model: Model, loops: Loops, *, shallow: bool = False) -> ModelSummary:
         """Describe a model, given the loops of the machine that it computes."""
         least = least_layers(loops, model.profile)
-        witness = saturation(loops.dfa) if model.profile is Profile.SHARP else None
+        witness = saturation(loops.dfa, loops.period) if model.profile is Profile.SHARP else None
         return cls(
             profile=model.profile.value,
             dtype=model.dtype,
@@ -70,6 +71,7 @@ class ModelSummary:
             layer_norm=model.layer_norm,
             predict=model.output.kind.value,
             period=model.period,
+            shallow=shallow,
             least_depth=len(model.layers) == least,
             least_layers=least,
             depth_witness=None if witness is None else witness.to_json(),

@@ -1,7 +1,6 @@
 """No model folder is lost or mixed by a later write."""
 
 import json
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import synth
-from synth.driver.folder import changed_files, remove_model
+from synth.driver.folder import changed_files
 from synth.model.folder import model_files
 from tests.models import with_weight
 
@@ -47,9 +46,8 @@ def test_an_edited_model_is_replaced_only_by_force(cli, tmp_path, edit):
     before = content(tmp_path)
     refused = cli("compile", "(ab)*", "-o", tmp_path)
     assert refused.code == 2 and "--force" in refused.err
-    for attempt in (lambda: synth.compile("a").save(tmp_path), lambda: remove_model(tmp_path)):
-        with pytest.raises(synth.InputError, match="may have been edited"):
-            attempt()
+    with pytest.raises(synth.InputError, match="may have been edited"):
+        synth.compile("a").save(tmp_path)
     assert content(tmp_path) == before
     assert cli("compile", "a", "-o", tmp_path, "--force").code == 0
     assert synth.run(tmp_path, ["a", "ab"]) == [True, False]
@@ -94,12 +92,3 @@ def test_writers_to_one_folder_never_leave_or_show_a_mix(tmp_path):
             seen = list(pool.map(write_and_read, results * 2, [folder] * 4))
             assert all(files in whole for files in [*seen, content(folder)])
             assert not changed_files(content(folder))
-
-
-def test_removing_a_model_keeps_other_files(tmp_path):
-    for name in ("bare", "shared"):
-        synth.compile("a").save(tmp_path / name)
-    (tmp_path / "shared" / "notes.txt").write_text("mine")
-    for name in ("bare", "shared", "missing"):
-        remove_model(tmp_path / name)
-    assert os.listdir(tmp_path) == ["shared"] and os.listdir(tmp_path / "shared") == ["notes.txt"]
