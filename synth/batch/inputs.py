@@ -12,7 +12,7 @@ from typing import Any
 from synth.base.errors import InputError, SynthError
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.batch.keys import drop_remarks, shown, spec_from_json
-from synth.batch.lines import Line, line_place, read_lines
+from synth.batch.lines import BatchLine, line_place, read_lines
 from synth.driver.spec import LanguageSpec
 
 
@@ -65,7 +65,7 @@ def _read_folder(folder: Path) -> list[Item]:
     ]
 
 
-def _item(line: Line, source: Path, limits: Limits) -> Item:
+def _item(line: BatchLine, source: Path, limits: Limits) -> Item:
     place = line_place(line.number, source)
     name: str | int = _stand_in(line.number)
     if isinstance(line.fields, InputError):
@@ -86,7 +86,7 @@ def _stand_in(number: int) -> str:
 
 
 def _yield_to_given_ids(items: Mapping[int, Item], with_id: set[int]) -> Iterator[Item]:
-    """Change a line's stand-in where it is another line's own id, which that line must not lose."""
+    """Yield the items, adding `+` to a made-up id such as `line-3` if another line gave itself that id."""
     nameless = {
         number
         for number, item in items.items()
@@ -100,7 +100,7 @@ def _yield_to_given_ids(items: Mapping[int, Item], with_id: set[int]) -> Iterato
 
 
 def _refuse_pipe(item: Item) -> Item:
-    """Opening a pipe waits for a writer, and would hold up every input behind it."""
+    """Refuse an item whose file is a pipe or a device, since opening it would hold up the whole batch."""
     path = item.spec and item.spec.file
     if path and os.path.exists(path) and not (path.is_file() or path.is_dir()):
         error = f"{item.place}: {path} is a pipe or a device; a batch reads ordinary files"
@@ -118,7 +118,7 @@ def _take_id(fields: dict[str, Any]) -> str | int:
 
 
 def _outer_spaces(name: str | int, spec: LanguageSpec) -> tuple[str, ...]:
-    """Say where a space may be stray, though it has a meaning."""
+    """Return a note for each of the id, pattern and alphabet that starts or ends with a space."""
     texts = {"id": name, "regex": spec.regex if spec.syntax == "python" else None, "alphabet": spec.alphabet}
     return tuple(
         f'"{key}" starts or ends with a space, which is taken as part of it'

@@ -82,7 +82,10 @@ def _resolve(name: str, base: Path | None) -> Path:
 
 
 def drop_remarks(fields: dict[str, Any]) -> tuple[str, ...]:
-    """Drop the user's own keys, such as `source`, but not one that was meant to change the answer."""
+    """Remove the user's own keys, such as `source`, and return a note for each.
+
+    A key that seems meant to change the answer, such as a misspelt `alphabet`, stays in, to be refused.
+    """
     absent = [key for key in KEYS if key not in SOURCE_KEYS and key not in fields]
     unknown = [key for key in fields if key not in KEYS]
     for key in unknown:

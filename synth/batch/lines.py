@@ -15,7 +15,7 @@ from synth.batch.keys import FLAG_KEYS, KEYS, SOURCE_KEYS, shown
 from synth.driver.bare import other_meanings
 from synth.language import read_automaton
 from synth.language.formats.detection import format_of
-from synth.language.formats.kinds import Format
+from synth.language.formats.kinds import FileFormat
 from synth.text.decoding import decode, not_text
 from synth.text.documents import strict_json
 from synth.text.tables import FLAGS, TableRow, headings, lines_of, split_rows, unpadded, usual_spelling
@@ -31,7 +31,7 @@ _TITLE_LINES = 20
 _PADDED = "spaces around a pattern were cut; write [ ] for a space at either end"
 
 
-class Line(NamedTuple):
+class BatchLine(NamedTuple):
     """The keys on a line of `size` characters, or the error that they cannot be read."""
 
     number: int
@@ -46,7 +46,7 @@ def line_place(number: int, source: Path) -> str:
     return f"line {number} of {source.name}"
 
 
-def read_lines(content: bytes, source: Path) -> list[Line]:
+def read_lines(content: bytes, source: Path) -> list[BatchLine]:
     """Return the lines that hold an input. Raises `InputError` if the file as a whole is no batch."""
     try:
         text = decode(content, str(source))
@@ -81,9 +81,9 @@ def _refuse_one_document(text: str, source: Path) -> None:
             _refuse(source, "it is one JSON document")
 
 
-def _json_lines(texts: Sequence[str | bytes], source: Path) -> list[Line]:
+def _json_lines(texts: Sequence[str | bytes], source: Path) -> list[BatchLine]:
     lines = [
-        Line(number, _object(text, number, source), len(text), needs_id=True)
+        BatchLine(number, _object(text, number, source), len(text), needs_id=True)
         for number, text in enumerate(texts, 1)
         if unpadded(text if isinstance(text, str) else text.decode(errors="replace"))
     ]
@@ -109,7 +109,7 @@ def _object(text: str | bytes, number: int, source: Path) -> dict[str, Any] | In
     return fields
 
 
-def _csv_lines(text: str, source: Path) -> list[Line] | None:
+def _csv_lines(text: str, source: Path) -> list[BatchLine] | None:
     """Return the rows below a header that names a language's column, or None if there is no such header."""
     texts = lines_of(text)
     if not (found := _find_header(texts)):
@@ -144,16 +144,16 @@ def _find_header(texts: list[str]) -> tuple[int, str] | None:
     return found
 
 
-def _csv_line(row: TableRow, keys: list[str], source: Path) -> Line:
+def _csv_line(row: TableRow, keys: list[str], source: Path) -> BatchLine:
     cells = {key: cell for key, cell in zip(keys, row.cells, strict=False) if cell}
     # An unquoted a{1,2} falls into two cells, and the first is still a pattern.
     torn = re.search(r"(?<!\\)\{\d*$", cells.get("regex", "")) and row.cells[keys.index("regex") + 1 :]
     if torn or len(row.cells) > len(keys) or ("" in cells and keys[0]):
         cause = "it has more cells than the header; put a pattern that holds the separator in double quotes"
-        return Line(row.line, InputError(f"{line_place(row.line, source)}: {cause}"))
+        return BatchLine(row.line, InputError(f"{line_place(row.line, source)}: {cause}"))
     fields: dict[str, Any] = {key: _typed(key, cell) for key, cell in cells.items() if key}
     notes = ("spaces around cells were cut; put a cell in double quotes to keep them",) * row.padded
-    return Line(row.line, fields, sum(map(len, row.cells)), notes)
+    return BatchLine(row.line, fields, sum(map(len, row.cells)), notes)
 
 
 def _typed(key: str, cell: str) -> object:
@@ -164,8 +164,8 @@ def _typed(key: str, cell: str) -> object:
     return int(whole[1]) if whole else cell
 
 
-def _listed_patterns(text: str, source: Path) -> list[Line]:
-    lines: list[Line] = []
+def _listed_patterns(text: str, source: Path) -> list[BatchLine]:
+    lines: list[BatchLine] = []
     patterns: list[str] = []
     reading = "the file was read as a list of patterns"
     for number, line in enumerate(lines_of(text), 1):
@@ -177,7 +177,7 @@ def _listed_patterns(text: str, source: Path) -> list[Line]:
         elif pattern and not pattern.startswith("# "):
             notes = (reading, *[_PADDED] * (pattern != line))
             lines.append(
-                Line(number, _listed_pattern(pattern, line_place(number, source)), len(pattern), notes)
+                BatchLine(number, _listed_pattern(pattern, line_place(number, source)), len(pattern), notes)
             )
             patterns.append(pattern)
     if patterns and (cause := _why_no_list(patterns, text, source)):
@@ -219,7 +219,7 @@ def _why_no_list(patterns: list[str], text: str, source: Path) -> str | None:
 def _is_automaton(text: str) -> bool:
     """Return whether a text is an automaton, or opens as DOT does: no pattern opens so."""
     with contextlib.suppress(SynthError):
-        return format_of(text) is Format.DOT or bool(read_automaton(text))
+        return format_of(text) is FileFormat.DOT or bool(read_automaton(text))
     return False
 
 

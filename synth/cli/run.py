@@ -145,19 +145,19 @@ def _simulator(folder: Path, model: Model, order: str) -> Simulator:
 def _read_list(file: str, alphabet: Alphabet, layout: str, json_lines: bool, labels: str | None) -> WordList:
     from synth.language.word_lists.labelled import read_labels
     from synth.language.word_lists.lines import arriving
-    from synth.language.word_lists.word_list import Layout, WordList
+    from synth.language.word_lists.word_list import ListLayout, WordList
     from synth.text.decoding import read_text
 
-    if layout not in list(Layout):
-        raise InputError(f"--layout must be one of {', '.join(Layout)}, not {layout!r}")
-    if json_lines and layout not in (Layout.AUTO, Layout.JSON):
+    if layout not in list(ListLayout):
+        raise InputError(f"--layout must be one of {', '.join(ListLayout)}, not {layout!r}")
+    if json_lines and layout not in (ListLayout.AUTO, ListLayout.JSON):
         raise InputError(f"--json-lines and --layout {layout} contradict each other")
     if file == "-" and sys.stdin is None:
         raise InputError("--words - reads standard input, which is closed")
     where = "standard input" if file == "-" else file
     text = arriving(cast(BufferedIOBase, sys.stdin.buffer), where) if file == "-" else read_text(file)
     given = None if labels is None else read_labels(read_text(labels), labels)
-    return WordList(text, alphabet, where, Layout.JSON if json_lines else Layout(layout), given)
+    return WordList(text, alphabet, where, ListLayout.JSON if json_lines else ListLayout(layout), given)
 
 
 def _slots(folder: Path, model: Model) -> tuple[Slot, ...]:

@@ -29,6 +29,21 @@ if TYPE_CHECKING:
 Language: TypeAlias = "str | os.PathLike[str] | LanguageSpec | Transducer | Cascade | DFA | NFA"
 
 
+def spec_of(
+    language: Language, alphabet: AlphabetForm | None = None, complement: bool = False
+) -> LanguageSpec | None:
+    """Return the spec of a language given as text, a path or a spec; None for an automaton or a cascade."""
+    if isinstance(language, str):
+        language = bare_pattern(language)
+    elif isinstance(language, os.PathLike):
+        language = LanguageSpec(file=Path(language))
+    if not isinstance(language, LanguageSpec):
+        return None
+    if alphabet is not None:
+        language = replace(language, alphabet=text_or_symbols(alphabet))
+    return replace(language, complement=language.complement != complement)
+
+
 def read_language(
     language: Language,
     alphabet: AlphabetForm | None = None,
@@ -37,16 +52,8 @@ def read_language(
     predict: str = Predict.VERDICT,
 ) -> Reading:
     """Return the minimal machine of a language in any form, for a model with this kind of output."""
-    if alphabet is not None:
-        alphabet = text_or_symbols(alphabet)
-    if isinstance(language, str):
-        language = bare_pattern(language)
-    elif isinstance(language, os.PathLike):
-        language = LanguageSpec(file=Path(language))
-    if isinstance(language, LanguageSpec):
-        if alphabet is not None:
-            language = replace(language, alphabet=alphabet)
-        return replace(language, complement=language.complement != complement).read_for(predict, limits)
+    if spec := spec_of(language, alphabet, complement):
+        return spec.read_for(predict, limits)
     if isinstance(language, Cascade):
         from synth.cascade.given import read_cascade
 
@@ -62,7 +69,7 @@ def read_language(
     return Reading(reading.dfa.complement(), reading.notes) if complement else reading
 
 
-def _automaton(language: Dfa | DFA | NFA, limits: Limits) -> Dfa:
+def _automaton(language: Language, limits: Limits) -> Dfa:
     if isinstance(language, Dfa):
         return language
     from automata.base.automaton import Automaton

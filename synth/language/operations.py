@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from synth.base.graphs import reversed_graph
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.alphabet import Alphabet
 from synth.language.budget import Budget
@@ -95,10 +96,7 @@ def scratchpad(dfa: Dfa, limits: Limits = DEFAULT_LIMITS) -> Dfa:
 
 def distances_to(dfa: Transducer, goals: Iterable[int]) -> dict[int, int]:
     """Return the length of the shortest word to one of the goals, from each state that has one."""
-    sources: list[list[int]] = [[] for _ in dfa.rows]
-    for state, row in enumerate(dfa.rows):
-        for target in set(row):
-            sources[target].append(state)
+    sources = reversed_graph(dfa.rows)
     distance = dict.fromkeys(goals, 0)
     queue = list(distance)
     for state in queue:

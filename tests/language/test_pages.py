@@ -1,4 +1,4 @@
-"""The examples on the pages about languages and formulas run as written."""
+"""The examples on the pages about languages and files run as written."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ import pytest
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.M | re.S)
 
 
-@pytest.mark.parametrize("page", ["languages.md", "formulas.md"])
+@pytest.mark.parametrize("page", ["languages.md", "files.md"])
 def test_the_examples(page, cli, tmp_path, monkeypatch):
     blocks = BLOCK.findall((Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8"))
     assert blocks

@@ -17,7 +17,7 @@ from synth.language.budget import Budget
 from synth.language.dfa import Dfa
 from synth.language.formats.detection import binary_kind, detect, format_of
 from synth.language.formats.diagram import Diagram
-from synth.language.formats.kinds import Format, format_named
+from synth.language.formats.kinds import FileFormat, format_named
 from synth.language.formats.languages import language_reading
 from synth.language.formats.machines import machine_reading
 from synth.language.formats.writing import write_dot, write_jflap, write_json
@@ -124,8 +124,8 @@ def _diagram(
     diagram = Diagram(Budget(limits, where), alphabet, named, start, labelled)
     text = content.lstrip("\ufeff") if isinstance(content, str) else _text_of(content, where)
     found = detect(text, diagram)
-    if propositions and found is Format.DOT:
-        diagram.format = Format.GUARDS
+    if propositions and found is FileFormat.DOT:
+        diagram.format = FileFormat.GUARDS
     _reader(found, text)(text, diagram)
     for symbol in diagram.symbols() if propositions else ():
         if members(symbol) is None or symbol != sorted_set(symbol):
@@ -143,30 +143,30 @@ def _text_of(content: bytes, where: str) -> str:
     return decode(content, where)
 
 
-def _reader(format: Format, text: str) -> Callable[[str, Diagram], None]:
+def _reader(format: FileFormat, text: str) -> Callable[[str, Diagram], None]:
     """Return a format's reader, imported only now so that other commands start without it."""
     match format:
-        case Format.JSON:
+        case FileFormat.JSON:
             from synth.language.formats.json_layouts import read_json
 
             return read_json
-        case Format.JFLAP:
+        case FileFormat.JFLAP:
             from synth.language.formats.jflap import read_jflap
 
             return read_jflap
-        case Format.TABLE:
+        case FileFormat.TABLE:
             from synth.language.formats.table import read_table
 
             return read_table
-        case Format.DOT | Format.GUARDS | Format.BRICS:
+        case FileFormat.DOT | FileFormat.GUARDS | FileFormat.BRICS:
             from synth.language.formats.dot import read_dot
 
             return read_dot
-        case Format.MONA:
+        case FileFormat.MONA:
             from synth.language.formats.mona import read_mona
 
-            return _reader(Format.DOT, text) if format_of(text) is Format.DOT else read_mona
-        case Format.ATT | Format.OPENFST | Format.FOMA | Format.HFST | Format.PYFOMA:
+            return _reader(FileFormat.DOT, text) if format_of(text) is FileFormat.DOT else read_mona
+        case FileFormat.ATT | FileFormat.OPENFST | FileFormat.FOMA | FileFormat.HFST | FileFormat.PYFOMA:
             from synth.language.formats.att import read_att
 
             return read_att

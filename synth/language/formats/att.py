@@ -7,12 +7,16 @@ import re
 from synth.language.formats.att_doubts import dialect_of, question_numbers, start_of
 from synth.language.formats.att_lines import AttText, parse_att, passable, question_label_zero
 from synth.language.formats.diagram import Diagram, Label
-from synth.language.formats.kinds import Format
+from synth.language.formats.kinds import FileFormat
 from synth.language.formats.labels import items, names_empty_word, single, symbol_or_empty
 from synth.text.wording import quoted
 
 _IDENTITY = "@_IDENTITY_SYMBOL_@"
-_LITERAL = (Format.FOMA, Format.HFST, Format.PYFOMA)  # these have one name for the empty word: @0@
+_LITERAL = (
+    FileFormat.FOMA,
+    FileFormat.HFST,
+    FileFormat.PYFOMA,
+)  # these have one name for the empty word: @0@
 _SPECIAL = re.compile(r"@_[A-Z_]+_@|@[PNRDCU]\..+@|<(?:sigma|rho|phi)>")
 _ESCAPES = {"@_SPACE_@": " ", "@_TAB_@": "\t", "@_COLON_@": ":"}
 _SPELLED: dict[str, Label] = {
@@ -49,7 +53,7 @@ def read_att(text: str, diagram: Diagram) -> None:
         diagram.add_state(state)
         diagram.finals += [state] * (weight is None or passable(weight, f"line {line}", diagram))
     diagram.starts.append(start_of(att, dialect, diagram))
-    if dialect is Format.ATT:
+    if dialect is FileFormat.ATT:
         question_label_zero(labels, diagram)
 
 
@@ -62,23 +66,23 @@ def _refuse_output(label: str, output: str, place: str, diagram: Diagram) -> Non
     )
 
 
-def _is_wildcard(name: str, dialect: Format, diagram: Diagram) -> bool:
+def _is_wildcard(name: str, dialect: FileFormat, diagram: Diagram) -> bool:
     """Return whether a label stands for any symbol that the file does not name."""
     if name != ".":
         return name == _IDENTITY and not diagram.user_declared(name)
     # An alphabet without the dot leaves it no other meaning.
     unlisted = diagram.alphabet is not None and not diagram.user_declared(name)
-    return dialect is Format.PYFOMA or (dialect is Format.ATT and unlisted)
+    return dialect is FileFormat.PYFOMA or (dialect is FileFormat.ATT and unlisted)
 
 
-def _label(name: str, att: AttText, dialect: Format, place: str, diagram: Diagram) -> Label:
+def _label(name: str, att: AttText, dialect: FileFormat, place: str, diagram: Diagram) -> Label:
     if diagram.user_declared(name):
         return single(name)
     if name in _SPELLED:
         return _SPELLED[name]
-    if dialect is Format.PYFOMA and name == "\\.":
+    if dialect is FileFormat.PYFOMA and name == "\\.":
         return single(".")
-    if dialect is Format.OPENFST and name == "0" and att.numeric:
+    if dialect is FileFormat.OPENFST and name == "0" and att.numeric:
         diagram.note("zero", "the label 0 was read as the empty word, as in OpenFst")
         return None
     symbol = re.sub("|".join(_ESCAPES), lambda escape: _ESCAPES[escape[0]], name)
@@ -103,9 +107,9 @@ def _label(name: str, att: AttText, dialect: Format, place: str, diagram: Diagra
     return symbol_or_empty(diagram, symbol, place)
 
 
-def _is_letter(symbol: str, att: AttText, dialect: Format, place: str, diagram: Diagram) -> bool:
+def _is_letter(symbol: str, att: AttText, dialect: FileFormat, place: str, diagram: Diagram) -> bool:
     """Return whether a sign such as ε is a letter in a file that shows no sign of its tool."""
-    if dialect is not Format.ATT or len(symbol) > 1 or not names_empty_word(symbol):
+    if dialect is not FileFormat.ATT or len(symbol) > 1 or not names_empty_word(symbol):
         return False
     spells_empty = any(_SPELLED.get(name, name) is None for name in att.labels)
     if symbol == "ɛ" or spells_empty or (att.tabbed and sum(map(names_empty_word, att.labels)) > 1):

@@ -8,36 +8,36 @@ from typing import NoReturn
 from synth.language.formats.att_lines import AttText
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.doubts import reached
-from synth.language.formats.kinds import Format
+from synth.language.formats.kinds import FileFormat
 
 _Edges = set[tuple[str, str, str]]  # source, label, target
 
 
-def dialect_of(att: AttText, diagram: Diagram) -> Format:
+def dialect_of(att: AttText, diagram: Diagram) -> FileFormat:
     """Return the tool that the user named or the file shows signs of; `ATT` if there is none."""
-    if diagram.format and diagram.format is not Format.ATT:
+    if diagram.format and diagram.format is not FileFormat.ATT:
         return diagram.format
     if not att.doubled:
-        return Format.ATT
+        return FileFormat.ATT
     weights = {arc.weight or "" for arc in att.arcs} | {final.weight or "" for final in att.finals}
     if all(re.fullmatch(r"-?[0-9]+\.[0-9]{6}", weight) for weight in weights):
-        return Format.HFST
+        return FileFormat.HFST
     if any(name.startswith("@_") for name in att.labels):
-        return Format.FOMA
+        return FileFormat.FOMA
     # Only Python prints a whole weight as 0.0; OpenFst prints 0, or nothing.
     if "\\." in att.labels or ("" not in weights and any(weight.endswith(".0") for weight in weights)):
-        return Format.PYFOMA
-    return Format.ATT
+        return FileFormat.PYFOMA
+    return FileFormat.ATT
 
 
-def start_of(att: AttText, dialect: Format, diagram: Diagram) -> str:
+def start_of(att: AttText, dialect: FileFormat, diagram: Diagram) -> str:
     """Return the first line's state; but pyfoma, whose start is state 0, prints its lines in any order."""
     if diagram.start is not None or att.first == "0":
         return att.first
     edges = {(arc.source, arc.target) for arc in att.arcs}
     sources = {source for source, _ in edges}
     zero_spans = "0" in sources and sources <= reached(edges, ["0"])
-    if dialect is Format.PYFOMA and (diagram.format or (zero_spans and att.tabbed)):
+    if dialect is FileFormat.PYFOMA and (diagram.format or (zero_spans and att.tabbed)):
         diagram.note("start", "state 0 was taken as the start, as in pyfoma; --start names another")
         return "0"
     if zero_spans and not diagram.format:
@@ -45,7 +45,7 @@ def start_of(att: AttText, dialect: Format, diagram: Diagram) -> str:
         advice = f"give --start 0 or --start {att.first}"
         if not sources <= reached(edges, [att.first]):
             diagram.refuse("", f"{first}, but only state 0 leads to all the others; {advice}")
-        if dialect is Format.PYFOMA:
+        if dialect is FileFormat.PYFOMA:
             diagram.refuse("", f"{first}, but the weights look like pyfoma's, whose start is 0; {advice}")
     return att.first
 

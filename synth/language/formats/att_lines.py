@@ -105,7 +105,7 @@ def _rows(text: str, diagram: Diagram) -> Iterator[tuple[int, list[str]]]:
 
 
 def _fourth_is_weight(rows: list[list[str]]) -> bool:
-    """Tell a weighted acceptor from the form with an output label. Whole numbers alone could be either."""
+    """Return whether the fourth column holds weights, and not output labels. Whole numbers may be either."""
     widths = set(map(len, rows))
     pairs = {(fields[2], fields[3]) for fields in rows if len(fields) == 4}
     if 5 in widths or not all(WEIGHT.fullmatch(fourth) for _, fourth in pairs):

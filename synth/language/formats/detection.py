@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from synth.language.formats.diagram import Diagram
-from synth.language.formats.kinds import Format
+from synth.language.formats.kinds import FileFormat
 from synth.language.formats.table_marks import has_inner_start_mark, start_line
 from synth.text.wording import quoted
 
 _COMMENTS = re.compile(r"(?:\s++|/\*.*?\*/|(?://|#)[^\r\n]*+)*+", re.DOTALL)
 _DOT = r"(?i)(?:strict\s++)?(?:di)?graph\b(?:[^\r\n{]*+\s*+\{|\s*+(?:/[/*]|$))|(?:strict\s++)?digraph\b"
-_OPENINGS = {Format.JSON: r"[\[{]", Format.JFLAP: r"<(?!-)", Format.DOT: _DOT}
+_OPENINGS = {FileFormat.JSON: r"[\[{]", FileFormat.JFLAP: r"<(?!-)", FileFormat.DOT: _DOT}
 _MONA = re.compile(r"^\s*DFA for formula with free variables:", re.MULTILINE)
 _OMEGA = r"HOA\s*:|never\s*\{"
 _UNREAD = {
@@ -39,22 +39,22 @@ def binary_kind(content: bytes) -> str | None:
     return next((kind for magic, kind in _BINARY.items() if content.startswith(magic)), None)
 
 
-def format_of(text: str, start: str | None = None) -> Format | None:
+def format_of(text: str, start: str | None = None) -> FileFormat | None:
     """Return the syntax that the text shows signs of. `start` may stand for a table's mark."""
     head = _head(text)
     for format, opening in _OPENINGS.items():
         if re.match(opening, head):
             return format
     if _MONA.search(text[:4000]):
-        return Format.MONA
+        return FileFormat.MONA
     if start_line(text) is not None:
-        return Format.TABLE
+        return FileFormat.TABLE
     if re.match(r"[0-9]+(?:[ \t\r\n]|$)", head):
-        return Format.ATT
-    return Format.TABLE if start is not None and "*" in text else None
+        return FileFormat.ATT
+    return FileFormat.TABLE if start is not None and "*" in text else None
 
 
-def detect(text: str, diagram: Diagram) -> Format:
+def detect(text: str, diagram: Diagram) -> FileFormat:
     """Return the format that the user named or the text shows, or refuse and say what it looks like."""
     head = _head(text)
     if not head:

@@ -9,7 +9,7 @@ from typing import NamedTuple, NoReturn
 from synth.base.errors import InputError
 from synth.language.alphabet import Letter
 from synth.language.budget import Budget
-from synth.language.formats.kinds import Format
+from synth.language.formats.kinds import FileFormat
 from synth.language.reading import declared_symbols, outside_alphabet, spaced_symbols
 from synth.language.transducer import Output
 from synth.text.wording import quoted
@@ -38,7 +38,7 @@ class Diagram:
         self,
         budget: Budget,
         alphabet: str | Sequence[str] | None = None,
-        format: Format | None = None,
+        format: FileFormat | None = None,
         start: str | None = None,
         labelled: bool = False,
     ) -> None:

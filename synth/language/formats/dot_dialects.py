@@ -9,7 +9,7 @@ from synth.language.formats.att_lines import WEIGHT, passable, question_label_ze
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.dot_graph import DotGraph, Edge, edge_place, label_of, shown_text
 from synth.language.formats.guards import look_like_guards, read_guards, surely_guards
-from synth.language.formats.kinds import Format
+from synth.language.formats.kinds import FileFormat
 from synth.language.formats.labels import names_empty_word
 from synth.language.formats.mona import add_tracks, columns_of
 from synth.text.wording import quoted
@@ -60,7 +60,7 @@ def refuse_other_machines(graph: DotGraph, accepts: bool, diagram: Diagram) -> N
 
 def read_dialect(graph: DotGraph, edges: list[Edge], diagram: Diagram) -> bool:
     """Add the edges and return True, if their labels are MONA's, dk.brics.automaton's or Boolean guards."""
-    named = diagram.format if diagram.format is not Format.DOT else None
+    named = diagram.format if diagram.format is not FileFormat.DOT else None
     raw = {label_of(attributes) or "" for _, _, attributes in edges}
     texts = {shown_text(label).strip() for label in raw}
     if not edges or (not named and all(map(diagram.user_declared, texts))):
@@ -68,11 +68,11 @@ def read_dialect(graph: DotGraph, edges: list[Edge], diagram: Diagram) -> bool:
     from_mona = graph.name == "MONA_DFA"
     from_brics = graph.name == "Automaton" and "initial" in graph.nodes
     tracks = all(map(columns_of, texts))
-    if named is Format.MONA or (not named and tracks and from_mona):
+    if named is FileFormat.MONA or (not named and tracks and from_mona):
         _add_tracks(edges, diagram)
-    elif named is Format.BRICS or (not named and from_brics and all(map(_BRICS_LABEL.fullmatch, raw))):
+    elif named is FileFormat.BRICS or (not named and from_brics and all(map(_BRICS_LABEL.fullmatch, raw))):
         _add_ranges(edges, diagram)
-    elif named is Format.GUARDS or (from_mona and not named):
+    elif named is FileFormat.GUARDS or (from_mona and not named):
         _add_guards(edges, True, diagram)
     elif _show_guards(edges, texts, diagram):
         _add_guards(edges, False, diagram)
@@ -146,7 +146,7 @@ def _add_guards(edges: list[Edge], certain: bool, diagram: Diagram) -> None:
 
 
 def question_labels(edges: list[Edge], diagram: Diagram) -> None:
-    """Question labels that only look like symbols."""
+    """Refuse labels that seem to be the moves of a Turing machine, or MONA's bits, and no symbols."""
     places = {x["label"]: edge_place(s, t) for s, t, x in reversed(edges) if x.get("label")}
     lines = {
         line.strip(): place

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from synth.language.formats.diagram import Diagram, Names
-from synth.language.formats.jflap_labels import Transition, add_expression, add_transitions, machine_inputs
+from synth.language.formats.jflap_labels import JflapEdge, add_expression, add_transitions, machine_inputs
 from synth.text.wording import quoted
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def read_jflap(text: str, diagram: Diagram) -> None:
     elif kind == "re":
         diagram.starts, diagram.finals = ["start"], ["end"]
         add_expression(
-            Transition("start", _text(root, "expression", "", diagram), "end", "<expression>"), diagram
+            JflapEdge("start", _text(root, "expression", "", diagram), "end", "<expression>"), diagram
         )
     elif newer:
         _read_version_8(structures, newer, diagram)
@@ -100,15 +100,13 @@ def _state(element: Element, path: str, states: set[str], place: str, diagram: D
     return name
 
 
-def _transitions(
-    root: Element, tags: tuple[str, ...], states: set[str], diagram: Diagram
-) -> list[Transition]:
+def _transitions(root: Element, tags: tuple[str, ...], states: set[str], diagram: Diagram) -> list[JflapEdge]:
     tag, source, label, target = tags
     transitions = []
     for number, element in enumerate(root.iter(tag), 1):
         place = f"transition {number}"
         ends = [_state(element, path, states, place, diagram) for path in (source, target)]
-        transitions.append(Transition(ends[0], _text(element, label, place, diagram), ends[1], place))
+        transitions.append(JflapEdge(ends[0], _text(element, label, place, diagram), ends[1], place))
     return transitions
 
 
@@ -178,6 +176,6 @@ def _read_version_8(structures: dict[str, Element], machine: str, diagram: Diagr
         if machine == "moore_machine":
             diagram.add_state_output(state, given, place)
             continue
-        read = Transition(state, _text(element, "input", place, diagram), "", place)
+        read = JflapEdge(state, _text(element, "input", place, diagram), "", place)
         for label in machine_inputs(read, diagram):
             diagram.add_edge_output(state, label, given, place)

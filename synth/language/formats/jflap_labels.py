@@ -33,7 +33,7 @@ _SIGNS = f",{_OPERATORS}-[]"
 _EXPRESSION = re.compile(r"[^~&¬∩Σ∑\\^]*")
 
 
-class Transition(NamedTuple):
+class JflapEdge(NamedTuple):
     """An edge as the file has it."""
 
     source: str
@@ -42,7 +42,7 @@ class Transition(NamedTuple):
     place: str
 
 
-def add_transitions(transitions: list[Transition], declared: set[str] | None, diagram: Diagram) -> None:
+def add_transitions(transitions: list[JflapEdge], declared: set[str] | None, diagram: Diagram) -> None:
     """Add the edges. `declared` is the alphabet of a JFLAP 8 file."""
     trimmed = [edge._replace(label=_trimmed(edge, declared is None, diagram)) for edge in transitions]
     alone = {edge.label for edge in trimmed if len(edge.label) == 1}
@@ -67,8 +67,8 @@ def add_transitions(transitions: list[Transition], declared: set[str] | None, di
         _add_alphabet(trimmed, declared, diagram)
 
 
-def _add_alphabet(edges: list[Transition], declared: set[str], diagram: Diagram) -> None:
-    """JFLAP 8 lists every character typed in a label, so the signs of ranges and expressions too."""
+def _add_alphabet(edges: list[JflapEdge], declared: set[str], diagram: Diagram) -> None:
+    """Add a JFLAP 8 file's alphabet, without the signs of ranges and expressions that it lists too."""
     for edge in edges:
         if len(edge.label) == 1 and edge.label not in declared and not names_empty_word(edge.label):
             diagram.refuse(edge.place, f"the symbol {quoted(edge.label)} is outside the file's alphabet")
@@ -77,7 +77,7 @@ def _add_alphabet(edges: list[Transition], declared: set[str], diagram: Diagram)
         diagram.add_symbols(single(symbol), "input_alph")
 
 
-def machine_inputs(edge: Transition, diagram: Diagram) -> list[Label]:
+def machine_inputs(edge: JflapEdge, diagram: Diagram) -> list[Label]:
     """Return the symbols that an edge of a Moore or Mealy machine offers. Each gives one output."""
     text = _trimmed(edge, True, diagram)
     if text != " " and text != text.strip():
@@ -91,7 +91,7 @@ def machine_inputs(edge: Transition, diagram: Diagram) -> list[Label]:
     return labels
 
 
-def _trimmed(edge: Transition, keeps_spaces: bool, diagram: Diagram) -> str:
+def _trimmed(edge: JflapEdge, keeps_spaces: bool, diagram: Diagram) -> str:
     """Cut the white space that lays out the XML or a list. JFLAP 7 reads any other as symbols."""
     bare = edge.label.strip(" ")
     plain = not bare or (bare.isalnum() and not names_empty_word(bare))
@@ -106,7 +106,7 @@ def _trimmed(edge: Transition, keeps_spaces: bool, diagram: Diagram) -> str:
 
 
 def _words(
-    edge: Transition, alone: set[str], declared: set[str] | None, diagram: Diagram
+    edge: JflapEdge, alone: set[str], declared: set[str] | None, diagram: Diagram
 ) -> list[list[Label]] | None:
     """Return the words that a label offers, or None for a regular expression."""
     text = edge.label
@@ -134,7 +134,7 @@ def _words(
     return [_word(part, edge, declared or set(), diagram) for part in choices(diagram, text, edge.place)]
 
 
-def _word(text: str, edge: Transition, declared: set[str], diagram: Diagram) -> list[Label]:
+def _word(text: str, edge: JflapEdge, declared: set[str], diagram: Diagram) -> list[Label]:
     if len(text) == 1 or names_empty_word(text) or diagram.user_declared(text) or text in declared:
         return [symbol_or_empty(diagram, text, edge.place)]
     if characters := character_range(diagram, text):
@@ -153,7 +153,7 @@ def _word(text: str, edge: Transition, declared: set[str], diagram: Diagram) -> 
     return [single(character) for character in text]
 
 
-def add_expression(edge: Transition, diagram: Diagram) -> None:
+def add_expression(edge: JflapEdge, diagram: Diagram) -> None:
     """Join two states by the words of a regular expression in JFLAP's notation, where ! is the empty word."""
     budget, pattern = diagram.budget, edge.label.replace("!", "ε").replace("ø", "∅")
     budget.limits.require("pattern_length", len(pattern), f"{budget.where}, {edge.place},")

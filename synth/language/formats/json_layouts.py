@@ -176,7 +176,7 @@ class _Layout:
                 self._add(self._state(Field(source, member.place)), Field(symbol, member.place), member)
 
     def _holds_edges(self, key: str, value: Any) -> bool:
-        """Tell a state's list of edges from the list of targets of a key `state,symbol`."""
+        """Return whether a value is a state's list of edges, and not the targets of a key `state,symbol`."""
         return isinstance(value, list) and (isinstance(value[0], dict | list) if value else "," not in key)
 
     def _split_key(self, key: str, place: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from synth.base.kinds import Kind
 
 
-class Format(Kind):
+class FileFormat(Kind):
     """A syntax, or one tool's dialect of it."""
 
     JSON = "json"
@@ -22,11 +22,14 @@ class Format(Kind):
     PYFOMA = "pyfoma"
 
 
-_ALIASES = dict.fromkeys(("csv", "tsv", "markdown", "md"), Format.TABLE)
-_ALIASES |= {"jff": Format.JFLAP, "gv": Format.DOT, "ltlf2dfa": Format.GUARDS}
+_ALIASES = dict.fromkeys(("csv", "tsv", "markdown", "md"), FileFormat.TABLE)
+_ALIASES |= {"jff": FileFormat.JFLAP, "gv": FileFormat.DOT, "ltlf2dfa": FileFormat.GUARDS}
 
 
-def format_named(name: object) -> Format:
+def format_named(name: object) -> FileFormat:
     """Return the format with this name or usual suffix, in any case, or raise `InputError`."""
     name = name.lower() if isinstance(name, str) else name
-    return _ALIASES.get(str(name)) or Format.named(name, "--format")
+    return _ALIASES.get(str(name)) or FileFormat.named(name, "--format")
+
+
+Format = FileFormat

@@ -70,7 +70,7 @@ def add_tracks(moves: list[tuple[str, str, str, str]], diagram: Diagram, names: 
 
 
 def _skip_first_letter(targets: set[str], diagram: Diagram) -> None:
-    """MONA's state 0 reads a letter that holds the Boolean variables and is no part of the word."""
+    """Start after MONA's state 0, whose letter holds the Boolean variables and is no part of the word."""
     if len(targets) != 1:
         diagram.refuse(
             "state 0",

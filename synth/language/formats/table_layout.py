@@ -112,7 +112,7 @@ def _opens_start(row: TableRow, diagram: Diagram) -> bool:
 
 
 def _one_state_column(rows: list[TableRow]) -> list[TableRow]:
-    """Join to the states' names the columns before them, which hold marks or nothing."""
+    """Return the rows with each state's marks and name in one first cell, if marks had their own column."""
     name = min((_name_column(row) for row in rows[1:] if len(row.cells) > 1), default=0)
     rows = [row for row in rows if len(row.cells) > name]  # without remarks below the table
     return [row._replace(cells=["".join(row.cells[: name + 1]), *row.cells[name + 1 :]]) for row in rows]

@@ -11,11 +11,11 @@ ZERO, ONE = 0, 1
 _STEPS_A_CHOICE = 8
 
 
-class Diagrams:
+class BooleanFunctions:
     """Boolean functions as numbers, equal exactly when the functions are. Low variables are tested first.
 
     >>> from synth.base.limits import Limits
-    >>> bdd = Diagrams(Budget(Limits(), "it"))
+    >>> bdd = BooleanFunctions(Budget(Limits(), "it"))
     >>> x, y = bdd.variable(0), bdd.variable(1)
     >>> bdd.choose(x, y, ZERO) == bdd.choose(y, x, ZERO)
     True

@@ -31,7 +31,7 @@ from synth.language.alphabet import Alphabet
 from synth.language.budget import Budget
 from synth.language.dfa import Dfa, budgeted_dfa
 from synth.language.exploration import Numbering
-from synth.language.formulas.diagrams import ONE, ZERO, Diagrams
+from synth.language.formulas.diagrams import ONE, ZERO, BooleanFunctions
 from synth.language.formulas.form import FUTURE, PAST, TRUE, Node, Operator
 
 _State = tuple[int, ...]  # the obligation, then the memories
@@ -46,7 +46,7 @@ class Progression:
     ) -> None:
         self._alphabet, self._truth, self._budget = alphabet, truth, budget
         self._nodes = nodes
-        self._bdd = Diagrams(budget)
+        self._bdd = BooleanFunctions(budget)
         # The letter's bits come first, then `more`, then a variable for each node, outer nodes first.
         self._more = max(len(alphabet) - 1, 0).bit_length()
         self._last_variable = self._more + 1 + abs(literal)

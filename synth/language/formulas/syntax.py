@@ -73,7 +73,7 @@ def parse_formula(text: str, limits: Limits = DEFAULT_LIMITS) -> Formula:
     ['request', '5c']
     """
     limits.require("pattern_length", len(text), "the formula")
-    return _Parser(text, limits).formula()
+    return _FormulaParser(text, limits).formula()
 
 
 class _Operand(NamedTuple):
@@ -82,7 +82,7 @@ class _Operand(NamedTuple):
     end: int
 
 
-class _Parser:
+class _FormulaParser:
     """Keeps its own stacks, so that a chain of any length needs no recursion."""
 
     def __init__(self, text: str, limits: Limits) -> None:

@@ -13,16 +13,16 @@ from synth.language.dfa import Dfa
 from synth.language.nfa import Nfa, Rank
 from synth.language.partition import partition
 from synth.language.patterns.expression import (
+    Alternation,
     Atom,
     Chain,
-    Choice,
     Complement,
     Expression,
     Look,
     Repeat,
     atoms,
 )
-from synth.language.patterns.lookaround import Guard, Guards, without_guards
+from synth.language.patterns.lookaround import Guards, LookCondition, without_guards
 from synth.language.patterns.sharing import shared
 from synth.language.subsets import determinise
 
@@ -36,7 +36,7 @@ def expression_dfa(expression: Expression, symbols: Letter, budget: Budget) -> D
 
 
 class _Construction:
-    """Builds from right to left: each part is given the state that follows it, and returns its entry."""
+    """Builds an expression's NFA from right to left: a part gets its next state, and returns its first."""
 
     def __init__(self, alphabet: Alphabet, letters: dict[Atom, tuple[int, ...]], budget: Budget) -> None:
         self._nfa = Nfa(alphabet, budget)
@@ -45,7 +45,7 @@ class _Construction:
         self._entries: dict[tuple[Expression, int], int] = {}
         self._readers: dict[frozenset[tuple[Atom, int]], int] = {}
         self._complements: dict[Complement, Dfa] = {}
-        self._looks: dict[Look, Guard] = {}
+        self._looks: dict[Look, LookCondition] = {}
         self._behind: dict[Expression, int] = {}
         self._guards = Guards(self._nfa.add_state())
 
@@ -61,7 +61,7 @@ class _Construction:
         return state
 
     def _reader(self, moves: list[tuple[Atom, int]]) -> int:
-        """Return the one state that has these moves."""
+        """Return a state with these moves. Equal moves share a state, so common endings are built once."""
         key = frozenset(moves)
         if key not in self._readers:
             state = self._readers[key] = self._nfa.add_state()
@@ -79,13 +79,13 @@ class _Construction:
             self._entries[expression, then] = self._compound(expression, then)
         return self._entries[expression, then]
 
-    def _compound(self, expression: Chain | Choice | Repeat | Look | Complement, then: int) -> int:
+    def _compound(self, expression: Chain | Alternation | Repeat | Look | Complement, then: int) -> int:
         match expression:
             case Chain(parts):
                 for part in reversed(parts):
                     then = self._build(part, then)
                 return then
-            case Choice(parts):
+            case Alternation(parts):
                 return self._trie(parts, then)
             case Repeat():
                 return self._repeat(expression, then)
@@ -138,7 +138,7 @@ class _Construction:
             entry = self._build(body, entry)
         return entry
 
-    def _guard(self, look: Look) -> Guard:
+    def _guard(self, look: Look) -> LookCondition:
         if look not in self._looks:
             if not look.behind:
                 index = self._build(look.body, self._guards.matched)
@@ -146,7 +146,7 @@ class _Construction:
                 entry = self._build(look.body, self._guards.matched)
                 index = self._behind[look.body] = len(self._guards.behind)
                 self._guards.behind.append(entry)
-            self._looks[look] = Guard(index, look.behind, look.negated)
+            self._looks[look] = LookCondition(index, look.behind, look.negated)
         return self._looks[look]
 
     def _complement(self, complement: Complement) -> Dfa:

@@ -30,7 +30,7 @@ class Chain:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Alternation:
     """Any one of the parts. With none, the empty language."""
 
     parts: tuple[Expression, ...]
@@ -61,8 +61,8 @@ class Complement:
     body: Expression
 
 
-Expression = Atom | Chain | Choice | Repeat | Look | Complement
-ANY_SYMBOL, EMPTY_WORD, NOTHING = Atom(None), Chain(()), Choice(())
+Expression = Atom | Chain | Alternation | Repeat | Look | Complement
+ANY_SYMBOL, EMPTY_WORD, NOTHING = Atom(None), Chain(()), Alternation(())
 
 
 def atoms(expression: Expression, *, looks: bool) -> Iterator[Atom]:
@@ -72,7 +72,7 @@ def atoms(expression: Expression, *, looks: bool) -> Iterator[Atom]:
         node = stack.pop()
         if isinstance(node, Atom):
             yield node
-        elif isinstance(node, Chain | Choice):
+        elif isinstance(node, Chain | Alternation):
             stack += node.parts
         elif looks or not isinstance(node, Look):
             stack.append(node.body)

@@ -25,7 +25,7 @@ _FALSE, _TRUE = 1, 2
 
 
 @dataclass(frozen=True)
-class Guard:
+class LookCondition:
     """A look-around. `index` is its body's entry state or, `behind`, its place in `Guards.behind`."""
 
     index: int
@@ -38,12 +38,16 @@ class Guards:
     """The states whose empty-word edges may be taken only where a look-around holds."""
 
     matched: int  # the state in which every body ends
-    at: dict[int, Guard] = field(default_factory=dict)
+    at: dict[int, LookCondition] = field(default_factory=dict)
     behind: list[int] = field(default_factory=list)  # entry states, inner look-behinds first
 
 
 def without_guards(guarded: Nfa, guards: Guards) -> Nfa:
-    """Return a plain automaton of the same language. Its states are threads, each with its past."""
+    """Return an automaton of the same language that has no look-arounds.
+
+    Each of its states is a state of `nfa`, the look-aheads that must still hold, and what the look-behinds
+    know of the word so far.
+    """
     claims, plain = _Claims(guarded, guards), Nfa(guarded.alphabet, guarded.budget)
     number: Numbering[tuple[int, _Debts, _Past]] = Numbering(lambda count: plain.add_state())
     plain.starts = [number[guarded.starts[0], _NO_DEBTS, claims.first_past()]]
@@ -68,7 +72,7 @@ def without_guards(guarded: Nfa, guards: Guards) -> Nfa:
 
 
 def _rank(nfa: Nfa, thread: _Thread) -> Rank | None:
-    """Threads with the same debts rank as their states do."""
+    """Return a thread's rank for pruning: that of its state, among threads with the same debts."""
     rank = nfa.ranks.get(thread[0])
     return rank and Rank((rank.family, thread[1]), rank.height)
 

@@ -17,9 +17,9 @@ from synth.language.patterns.expression import (
     ANY_SYMBOL,
     EMPTY_WORD,
     NOTHING,
+    Alternation,
     Atom,
     Chain,
-    Choice,
     Expression,
     Look,
     Repeat,
@@ -77,7 +77,7 @@ class _Translation:
             case "CATEGORY":  # from Python 3.16 on, a lone \d comes without a class around it
                 return self._atom(_parser.IN, ((code, value),), flags)
             case "BRANCH":
-                return Choice(tuple([self.chain(option, flags) for option in value[1]]))
+                return Alternation(tuple([self.chain(option, flags) for option in value[1]]))
             case "SUBPATTERN":
                 _, added, removed, body = value
                 kept = flags & ~(re.ASCII | re.UNICODE).value if added & (re.ASCII | re.UNICODE) else flags
@@ -179,6 +179,6 @@ def _boundaries(flags: int) -> tuple[Expression, Expression]:
     # Up to Python 3.13, \B does not match in the empty word.
     nonempty = EMPTY_WORD if re.fullmatch(r"\B", "") else Look(Chain((_START, _END)), negated=True)
     return (
-        Choice((Chain((after, not_before)), Chain((not_after, before)))),
-        Choice((Chain((after, before)), Chain((not_after, not_before, nonempty)))),
+        Alternation((Chain((after, not_before)), Chain((not_after, before)))),
+        Alternation((Chain((after, before)), Chain((not_after, not_before, nonempty)))),
     )

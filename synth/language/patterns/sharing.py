@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
 
-from synth.language.patterns.expression import Atom, Chain, Choice, Expression, Look
+from synth.language.patterns.expression import Alternation, Atom, Chain, Expression, Look
 
 
 def shared(expression: Expression) -> Expression:
@@ -34,14 +34,14 @@ class _Sharing:
         match expression:
             case Atom():
                 return self._one(expression)
-            case Choice(parts):
-                return self._joined(Choice, [self.of(part) for part in parts])
+            case Alternation(parts):
+                return self._joined(Alternation, [self.of(part) for part in parts])
             case Chain(parts):
                 return self._joined(Chain, self._merge_denials(_flat(Chain, [self.of(x) for x in parts])))
             case _:
                 return self._one(replace(expression, body=self.of(expression.body)))
 
-    def _joined(self, kind: type[Chain | Choice], parts: list[Expression]) -> Expression:
+    def _joined(self, kind: type[Chain | Alternation], parts: list[Expression]) -> Expression:
         parts = _flat(kind, parts)
         return parts[0] if len(parts) == 1 else self._one(kind(tuple(parts)))
 
@@ -52,9 +52,9 @@ class _Sharing:
                 merged += row
             else:
                 bodies = [look.body for look in row if isinstance(look, Look)]
-                merged.append(self._one(Look(self._joined(Choice, bodies), behind, negated=True)))
+                merged.append(self._one(Look(self._joined(Alternation, bodies), behind, negated=True)))
         return merged
 
 
-def _flat(kind: type[Chain | Choice], parts: Iterable[Expression]) -> list[Expression]:
+def _flat(kind: type[Chain | Alternation], parts: Iterable[Expression]) -> list[Expression]:
     return [inner for part in parts for inner in (part.parts if isinstance(part, kind) else (part,))]

@@ -13,9 +13,9 @@ from synth.language.patterns.expression import (
     ANY_SYMBOL,
     EMPTY_WORD,
     NOTHING,
+    Alternation,
     Atom,
     Chain,
-    Choice,
     Complement,
     Expression,
     Repeat,
@@ -51,7 +51,7 @@ def parse_textbook(pattern: str, budget: Budget) -> Expression:
 
     From tight to loose: `*` and powers, `~`, concatenation, `&`, `+`. White space is ignored.
     """
-    parser = _Parser(pattern, budget)
+    parser = _TextbookParser(pattern, budget)
     expression = parser.union(0) if parser.next else EMPTY_WORD
     if parser.next:
         parser.refuse("this ) closes no bracket")
@@ -77,7 +77,7 @@ def _is_reserved(character: str) -> bool:
     return character not in _CONSTANTS and unicodedata.category(character) in _RESERVED_CATEGORIES
 
 
-class _Parser:
+class _TextbookParser:
     def __init__(self, pattern: str, budget: Budget) -> None:
         tokens = [(_SPELLINGS.get(token[0], token[0]), token.start()) for token in _TOKEN.finditer(pattern)]
         self._tokens = [("", len(pattern)), *reversed(tokens)]
@@ -97,7 +97,7 @@ class _Parser:
         parts = [self._intersection(depth)]
         while self._take("+"):
             parts.append(self._intersection(depth))
-        return parts[0] if len(parts) == 1 else Choice(tuple(parts))
+        return parts[0] if len(parts) == 1 else Alternation(tuple(parts))
 
     def _intersection(self, depth: int) -> Expression:
         parts = [self._chain(depth)]
@@ -156,4 +156,4 @@ def _meet(parts: list[Expression]) -> Expression:
     if len(parts) == 1:
         return parts[0]
     half = len(parts) // 2
-    return Complement(Choice((Complement(_meet(parts[:half])), Complement(_meet(parts[half:])))))
+    return Complement(Alternation((Complement(_meet(parts[:half])), Complement(_meet(parts[half:])))))

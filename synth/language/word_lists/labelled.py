@@ -20,7 +20,7 @@ _WHOLE_LINES = "--layout plain reads each whole line as a word"
 
 
 class LabelReader:
-    """Reads the labels of one list. A dash rejects only among signs; among other labels it marks a gap."""
+    """Reads the labels of one list. `-` means reject only beside `+`; beside others it is a missing label."""
 
     def __init__(self) -> None:
         self._dash: str | None = None  # the place of the first

@@ -26,7 +26,7 @@ _SPACED = (
 _FENCED = "opens a Markdown code block; only the lines inside such blocks were read"
 
 
-class Layout(StrEnum):
+class ListLayout(StrEnum):
     """What a line of a list holds."""
 
     AUTO = "auto"  # what the first lines show
@@ -64,7 +64,7 @@ class WordList:
         text: str | Iterable[str],
         alphabet: Alphabet,
         where: str = "the word list",
-        layout: Layout = Layout.AUTO,
+        layout: ListLayout = ListLayout.AUTO,
         labels: Sequence[bool] | None = None,
     ) -> None:
         self.where, self._alphabet, self._layout = where, alphabet, layout
@@ -76,7 +76,7 @@ class WordList:
         self._label_reader = LabelReader()
         self._labels, self._lines_read, self._words_read, self._line_end = labels, 0, 0, ""
         # Whether spaces part symbols of one character. None until a word shows it.
-        self._spaced = False if alphabet.spaced or layout is Layout.PLAIN else None
+        self._spaced = False if alphabet.spaced or layout is ListLayout.PLAIN else None
         if isinstance(text, str):
             try:
                 self._check()
@@ -111,12 +111,12 @@ class WordList:
     def _check(self) -> None:
         """Read the words once, so that a bad line stops the work before any verdict is given."""
         for _ in chain.from_iterable(self.batches()):
-            if self._spaced is False and self._layout is Layout.PLAIN and self._labels is None:
+            if self._spaced is False and self._layout is ListLayout.PLAIN and self._labels is None:
                 return  # any line is a word
 
     def _words(self, piece: str) -> Iterator[Listed]:
         lines, head = self._lines(piece), []
-        if self._layout is Layout.AUTO or (self._layout is Layout.LABELLED and self._table is None):
+        if self._layout is ListLayout.AUTO or (self._layout is ListLayout.LABELLED and self._table is None):
             head = list(islice(lines, _HEAD))
             self._find_fence(head)
         kept = self._fences.inside(chain(head, lines)) if self._fences else chain(head, lines)
@@ -129,9 +129,9 @@ class WordList:
 
     def _read(self, line: str, number: int) -> Listed | None:
         """Return the word of a line, if it has one."""
-        if self._layout is Layout.JSON:
+        if self._layout is ListLayout.JSON:
             return self._json_word(line, number) if line.strip() else None
-        if self._layout is Layout.SPACED:
+        if self._layout is ListLayout.SPACED:
             return Listed(number, line.split())
         if self._table is None:
             return Listed(number, self._typed(line, number))
@@ -151,16 +151,16 @@ class WordList:
                 self._note(number, _FENCED)
 
     def _choose_layout(self, head: list[str]) -> None:
-        """Settle what a line holds, unless these first lines are all blank."""
+        """Choose the list's layout from its first lines, or put that off if they are all blank."""
         if not any(map(str.strip, head)):
             return
         head = [""] * self._lines_read + head
         first = next(number for number, line in enumerate(head) if line.strip())
-        if self._layout is Layout.AUTO and _is_sample_line(head[first], self._alphabet):
-            self._layout = Layout.JSON
+        if self._layout is ListLayout.AUTO and _is_sample_line(head[first], self._alphabet):
+            self._layout = ListLayout.JSON
             self._note(first + 1, "is a JSON object with a word, so the list was read as JSON Lines")
             return
-        is_open = self._layout is Layout.AUTO
+        is_open = self._layout is ListLayout.AUTO
         if is_open:
             self._refuse(unread_layout(head, self._alphabet))
         self._table = find_table(head, self._alphabet, self.where)
@@ -172,7 +172,7 @@ class WordList:
                 raise InputError(
                     f"{self._place(first + 1)}: expected a word and a label, found {quoted(head[first])}"
                 )
-        self._layout = Layout.LABELLED if self._table else Layout.PLAIN
+        self._layout = ListLayout.LABELLED if self._table else ListLayout.PLAIN
         if table := self._table:
             text = (
                 f"begins rows with a word in column {table.word + 1} and a label in column {table.label + 1}"
@@ -198,7 +198,7 @@ class WordList:
         return word if self._spaced is False or len(word) < 2 else self._without_spaces(word, number)
 
     def _without_spaces(self, word: str, number: int) -> str:
-        """Join a spaced word. The first word of several known symbols shows whether the list is spaced."""
+        """Return a word without its spaces if the list is spaced, which its first longer word decides."""
         symbols = word.replace(" ", "")
         if any(self._alphabet.index(symbol) is None for symbol in set(symbols)):
             return symbols if self._spaced else word  # it is rejected either way, so it shows nothing
@@ -215,7 +215,7 @@ class WordList:
         return symbols if self._spaced else word
 
     def _lines(self, piece: str) -> Iterator[str]:
-        if "\r" not in piece or self._layout is Layout.JSON:
+        if "\r" not in piece or self._layout is ListLayout.JSON:
             return split_lines(piece, "\n")
         if "\r" in self._stray:
             return split_lines(piece, "\n" if "\n" in piece or self._lines_read else "\r")

@@ -1,4 +1,4 @@
-"""Random formulas as trees, and their meaning straight from the definitions in docs/formulas.md."""
+"""Random formulas as trees, and their meaning straight from the definitions in docs/languages.md."""
 
 from itertools import product
 
