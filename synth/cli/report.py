@@ -13,6 +13,7 @@ from synth.base.options import Options
 from synth.cli.console import note, print_json, progress, read_with_notes
 from synth.cli.groups import AsJson, NoReuse, grouped
 from synth.driver.spec import LanguageSpec
+from synth.system.atomic import refuse_replacing
 
 if TYPE_CHECKING:
     from synth.views import Report
@@ -68,6 +69,7 @@ def _report(
             _require_own_options(folder, options, output)
             page = _of_folder(folder, word, title, limits)
         elif language is not None and folder is None:
+            _spare_input(language, output, svg)
             page = _of_language(language, options, word, title, limits, not no_reuse, stage)
         else:
             raise InputError("name either a model folder, or a language by --regex, --file or --name")
@@ -84,14 +86,29 @@ def _report(
 
 
 def _require_own_options(folder: Path, options: Options, output: Path | None) -> None:
-    from synth.driver.result import FILES
+    from synth.driver.folder import FILES
+    from synth.model.exports import VOCABULARY
 
     if options != Options():
         raise InputError(
             "the options of a model, such as --dtype, need a language; a model folder has its own"
         )
-    if output is not None and output.resolve() in {(folder / name).resolve() for name in FILES}:
+    if output is None:
+        return
+    # An export holds more files than a model folder, and needs them all. Only a page may be replaced there.
+    is_inside = output.resolve().parent == folder.resolve()
+    is_other_file = output.is_file() and output.suffix.lower() not in (".html", ".htm")
+    if is_inside and (output.resolve().name in (*FILES, VOCABULARY) or is_other_file):
         raise InputError(f"{output} is part of the model; choose another file")
+    refuse_replacing(output, *(folder / name for name in FILES))
+
+
+def _spare_input(language: LanguageSpec, output: Path | None, svg: Path | None) -> None:
+    from synth.views.document import PICTURE_NAMES
+
+    pictures = [] if svg is None else [svg / f"{name}.svg" for name in PICTURE_NAMES]
+    for path in filter(None, [output, *pictures]):
+        refuse_replacing(path, language.file)
 
 
 def _of_folder(folder: Path, word: str | None, title: str | None, limits: Limits) -> "Report":
@@ -99,7 +116,7 @@ def _of_folder(folder: Path, word: str | None, title: str | None, limits: Limits
 
     if not folder.exists():
         raise InputError(f"there is no model folder {folder}; to report on a pattern, give it with --regex")
-    return views.report(folder, word=word, title=title or folder.resolve().name, limits=limits)
+    return views.report(folder, word=word, title=title, limits=limits)
 
 
 def _of_language(
@@ -116,13 +133,13 @@ def _of_language(
     from synth.driver.titles import title_of
 
     reading = read_with_notes(language, limits, options.predict)
-    title = title or title_of(language)
+    named = title_of(language)
     try:
-        compiled = compile_reading(reading, options, limits, reuse=reuse, progress=stage)
+        compiled = compile_reading(reading, options, limits, title=named, reuse=reuse, progress=stage)
     except InexpressibleError as refusal:
         note(f"note: the report has no model and no trace: {refusal}")
         return views.language_report(
-            reading.dfa, refusal=refusal, title=title, limits=limits, notes=reading.notes
+            reading.dfa, refusal=refusal, title=title or named, limits=limits, notes=reading.notes
         )
     stage("draw")
     return views.report(compiled, word=word, title=title, limits=limits, prove_again=False)

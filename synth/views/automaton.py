@@ -8,14 +8,14 @@ from textwrap import wrap
 
 from synth.base.graphs import strong_components
 from synth.language.alphabet import FIRST_LETTER
-from synth.language.dfa import Dfa, require_machine
+from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
 from synth.views.canvas import Canvas, Picture
 from synth.views.census import accepting_states, census_picture
 from synth.views.font import SMALL, Font
-from synth.views.layout import Layout, Room, arrange
+from synth.views.layout import Placement, Room, arrange
 from synth.views.palette import GREEN, GREY, GROUND, INK, MUTED, RULE
-from synth.views.words import answer_label, letters_label
+from synth.views.words import letters_label, outputs_label
 
 _MOST_STATES, _MOST_EDGES, _MOST_CROSSINGS, _WIDEST = 26, 72, 24, 2400
 _SINK_DRAWN_UP_TO = 3  # states
@@ -27,16 +27,8 @@ _FIRST_STATES = 9  # of a large DFA, at most
 Edges = dict[tuple[int, int], list[int]]  # the letters from one state to another
 
 
-def dfa_picture(dfa: Transducer) -> Picture:
-    """Draw the minimal DFA, or a machine with labels, with the state numbers that the cascade's names use.
-
-    >>> from synth.language import read_pattern
-    >>> dfa_picture(read_pattern("(ab)*").dfa).title
-    'The minimal DFA'
-    >>> dfa_picture(read_pattern("[ab]*a[ab]{9}").dfa).title
-    'The start of a minimal DFA of 1,024 states'
-    """
-    require_machine(dfa)
+def automaton_picture(dfa: Transducer) -> Picture:
+    """Draw the minimal DFA, or a machine with labels, with the state numbers that the cascade's names use."""
     whole = _diagram(dfa, dfa.states, _MOST_CROSSINGS, _WIDEST) if dfa.states <= _MOST_STATES else None
     return whole or _summary(dfa)
 
@@ -128,7 +120,7 @@ def _label(dfa: Transducer, state: int, letters: list[int]) -> list[str]:
     for letter in letters:
         alike.setdefault(int(dfa.emits[state, FIRST_LETTER + letter]), []).append(letter)
     lines = [
-        f"{letters_label(dfa.alphabet, group)} / {answer_label(dfa.output.named(dfa.answers[answer]))}"
+        f"{letters_label(dfa.alphabet, group)} / {outputs_label(dfa, dfa.output.named(dfa.answers[answer]))}"
         for answer, group in alike.items()
     ]
     return lines[:_MOST_ANSWERS] + [f"+{len(lines) - _MOST_ANSWERS}"] * (len(lines) > _MOST_ANSWERS)
@@ -168,7 +160,7 @@ def _draw_state(canvas: Canvas, at: complex, state: int, accepting: bool, loop: 
     canvas.text(at, str(state), Font(14), "middle")
 
 
-def _draw_edges(canvas: Canvas, layout: Layout, moves: list[tuple[int, int]]) -> None:
+def _draw_edges(canvas: Canvas, layout: Placement, moves: list[tuple[int, int]]) -> None:
     fans: dict[tuple[int, bool], list[complex]] = {}
     for (source, target), route in zip(moves, layout.routes, strict=True):
         fans.setdefault((source, source < target), []).append(route[0])

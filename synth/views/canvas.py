@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from synth.system.atomic import write_file
 from synth.views.font import SMALL, Font
 from synth.views.markup import Markup, join, number, scrolling, tag
-from synth.views.palette import DARK, GROUND
+from synth.views.palette import DARK, GROUND, RED
 
-_LEAST_SCALE, _LEAST_FRAME = 0.6, 520
+_LEAST_FRAME = 520
 _CLASS, _NAMESPACE = "synth-picture", "http://www.w3.org/2000/svg"
 _SANS = "Helvetica,Arial,'Liberation Sans',sans-serif"
 _MONO = "Menlo,Consolas,'DejaVu Sans Mono',monospace"
@@ -150,10 +150,10 @@ def _moved(shapes: Markup, by: complex) -> Markup:
 
 
 def figure(picture: Picture) -> Markup:
-    """Return a picture with its caption. It shrinks a little to fit the page, and then scrolls."""
-    least = f"{number(picture.width * _LEAST_SCALE)}px"
-    sized = tag("div", Markup(picture.svg), style=f"min-width:{least}")
-    return tag("figure", scrolling(sized, least), tag("figcaption", picture.caption))
+    """Return a picture with its caption. It scrolls where it does not fit, so that its text never shrinks."""
+    width = f"{number(picture.width)}px"
+    sized = tag("div", Markup(picture.svg), style=f"min-width:{width}")
+    return tag("figure", scrolling(sized, width), tag("figcaption", picture.caption))
 
 
 def stacked(title: str, pictures: Sequence[Picture]) -> Picture:
@@ -165,23 +165,24 @@ def stacked(title: str, pictures: Sequence[Picture]) -> Picture:
     return canvas.picture(title, " ".join(picture.caption for picture in pictures), margin=0)
 
 
-def framed(picture: Picture, heading: str, subject: str) -> Picture:
-    """Return a picture that can stand alone: under a heading and its `subject`, and above its caption."""
+def framed(picture: Picture, heading: str, subject: str, warning: str = "") -> Picture:
+    """Return a picture that can stand alone: under its heading, subject and any warning, with its caption."""
     canvas, room = Canvas(), max(picture.width - 2 * _MARGIN, _LEAST_FRAME)
     top = 0.0
 
     def write(text: str, font: Font, most: int) -> None:
         nonlocal top
-        for line in font.wrap(text, room, most):
+        for line in font.wrap(text, room, most) if text else ():
             canvas.text(complex(0, top + font.size * 0.7), line, font, "middle")
             top += font.size * 1.4
 
     write(heading, Font(18, mono=True, bold=True, prose=True), 3)
-    write(f"{picture.title}. {subject}", Font(12.5), 4)
+    write(f"{picture.title}. {subject}", Font(12.5), 6)
+    write(warning, Font(14, RED.strong, bold=True), 4)
     canvas.paste(complex(-picture.width / 2, top), picture)
     top += picture.height
     write(picture.caption, SMALL, 20)
-    return canvas.picture(picture.title, picture.caption)
+    return canvas.picture(picture.title, f"{warning} {picture.caption}".lstrip())
 
 
 def is_picture_file(path: str | os.PathLike[str]) -> bool:

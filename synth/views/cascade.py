@@ -9,12 +9,12 @@ from itertools import accumulate
 
 from synth.base.kinds import Prime, Profile
 from synth.cascade.form import Cascade, Level, layers_for
+from synth.text.wording import counted
 from synth.views.canvas import Canvas, Picture
 from synth.views.conditions import Conditions, memory_of
 from synth.views.font import SMALL, Font
-from synth.views.markup import count
 from synth.views.palette import GREEN, GREY, GROUND, MUTED, PRIME_HUES, RULE, Hue
-from synth.views.words import answer_label
+from synth.views.words import outputs_label
 
 PRIME_NAMES = {Prime.U1: "delay", Prime.U2: "latch", Prime.U3: "flip-flop"}
 _MEANINGS = {
@@ -47,16 +47,18 @@ def cascade_picture(cascade: Cascade, profile: Profile) -> Picture:
     levels = cascade.levels
     skipped = range(_FIRST, len(levels) - _LAST) if len(levels) > _MOST_LEVELS else range(0)
     output = cascade.output
-    top = _terminal(canvas, 0, "input", "bos, the letters of the word" + ", eos" * output.at_eos, GREY)
+    tokens = "bos, the letters of the word" + ", eos" * output.at_eos
+    tokens += f", each with its position mod {cascade.period}" * (cascade.period > 1)
+    top = _terminal(canvas, 0, "input", tokens, GREY)
     for number, level in enumerate(levels):
         if number not in skipped:
             top = _level(canvas, _arrow(canvas, top), number, level, spans[number], conditions)
         elif number == skipped[0]:
             top = _skipped(canvas, _arrow(canvas, top), levels, skipped)
     if output.at_eos:
-        _terminal(canvas, _arrow(canvas, top), "at eos", conditions.verdict(), GREEN)
+        _terminal(canvas, _arrow(canvas, top), "at eos", conditions.verdict().text, GREEN)
     else:
-        answers = f"on or off for each of {answer_label(output.names)}"
+        answers = f"on or off for each of {outputs_label(cascade, output.names)}"
         _terminal(canvas, _arrow(canvas, top), "at each token", answers, GREEN)
     meanings = [text for prime, text in _MEANINGS.items() if cascade.count(prime)]
     meanings += ["A counter holds a whole number."] * cascade.has_counters
@@ -82,7 +84,7 @@ def _level(
 ) -> float:
     hue, parts = PRIME_HUES[level.prime], memory_of(level)
     shown = parts if len(parts) <= _MOST_CARDS else parts[: _MOST_CARDS - 1]
-    cards = [(part.id, part.name, conditions.of(part)) for part in shown]
+    cards = [(part.id, part.name, [rule.text for rule in conditions.of(part)]) for part in shown]
     if len(shown) < len(parts):
         cards.append(("…", f"and {len(parts) - len(shown):,} more", []))
     columns = 2 if len(cards) == 4 else min(len(cards), 3)
@@ -131,6 +133,6 @@ def _skipped(canvas: Canvas, top: float, levels: tuple[Level, ...], skipped: ran
         height = max(42 * len(memory_of(level)) / widest, 2)
         at = complex(_SIDE + index * step, top + 52 - height)
         canvas.box(at, complex(step * 0.75, height), PRIME_HUES[level.prime].strong)
-    key = f"a bar for each level; the highest stands for {count(widest, 'component')}"
+    key = f"a bar for each level; the highest stands for {counted(widest, 'component')}"
     canvas.text(complex(_SIDE, top + 65), key, SMALL)
     return top + tall

@@ -1,79 +1,77 @@
-"""Where a language lies among the four classes (Table 1), and its witnesses as words with verdicts."""
+"""Where a language lies among the classes, and its witnesses as words with verdicts."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+import networkx as nx
+
 from synth.algebra import Analysis
+from synth.algebra.classes import CLASSES, smallest
+from synth.base.kinds import PROFILE_CLASS
 from synth.language.labels import superscript
 from synth.language.transducer import Transducer
 from synth.views.canvas import Canvas, Picture
-from synth.views.font import Font
-from synth.views.markup import tag
-from synth.views.palette import AMBER, BLUE, GREEN, GREY, GROUND, INK, VIOLET, Hue
+from synth.views.font import SMALL, Font
+from synth.views.hasse import hasse_diagram
+from synth.views.palette import AMBER, GREEN, GROUND, INK, MUTED, RULE
 
-CLASS_NAMES = {
-    "definite": "definite",
-    "r_trivial": "R-trivial",
-    "locally_r_trivial": "locally R-trivial",
-    "star_free": "star-free",
-}
 _LONGEST_CYCLE = 500  # in letters, of a witness that is written out for one whole turn
-# Each region with its attention, hue, top left corner and size.
-_REGIONS = (
-    ("regular", "out here no transformer of this kind exists", GREY, 0j, 560 + 300j),
-    ("star-free", "soft attention · U3", VIOLET, 14 + 48j, 532 + 240j),
-    ("locally R-trivial", "sliding below sharp · U1, U2", GREEN, 28 + 96j, 504 + 180j),
-    ("definite", "sliding · U1", BLUE, 42 + 144j, 316 + 112j),
-    ("R-trivial", "sharp · U2", AMBER, 202 + 152j, 316 + 112j),
-)
+_NAME, _NAME_ROOM, _LINE, _PAD = Font(12.5), 132, 15, 7
+_REGULAR = "regular"  # the class that holds all others
+_ATTENTION = {key: f"{profile} attention" for profile, key in PROFILE_CLASS.items()}
 
 
-def place_of(analysis: Analysis) -> str:
-    """Return the smallest region that holds the language, in words.
+def verdicts_of(analysis: Analysis) -> dict[str, bool | None]:
+    """Return whether the language is in each class that the analysis asked about; None past a limit."""
+    return {**analysis.classes, **(analysis.other_classes or {})}
 
-    >>> from synth import classify
-    >>> [place_of(classify(pattern)) for pattern in ("ab", "(ab)*", "(aa)*")]
-    ['definite and R-trivial', 'locally R-trivial', 'not star-free']
+
+def least_names(verdicts: Mapping[str, bool | None]) -> list[str]:
+    """Return the names of the smallest of some classes that are known to hold a language.
+
+    >>> least_names({"definite": True, "r_trivial": True, "star_free": True})
+    ['definite', 'R-trivial']
     """
-    inside = [key for key in CLASS_NAMES if analysis.classes[key]]
-    smallest = [key for key in inside if key in ("definite", "r_trivial")] or inside[:1]
-    return " and ".join(CLASS_NAMES[key] for key in smallest) or "not star-free"
+    return [CLASSES[key].name for key in smallest(verdicts)]
 
 
 def classes_picture(analysis: Analysis) -> Picture:
-    """Draw the four classes as nested regions, with a mark for the language."""
+    """Draw the classes in the order of inclusion (a Hasse diagram), and mark those that hold the language."""
+    verdicts = {_REGULAR: True, **verdicts_of(analysis)}
+    least = set(smallest(verdicts_of(analysis))) or {_REGULAR}
+    includes = nx.DiGraph((x, key) for key, row in CLASSES.items() for x in (*row.implies, _REGULAR))
+    covers = nx.transitive_reduction(nx.transitive_closure_dag(includes).subgraph(verdicts))
+    keys = list(nx.lexicographical_topological_sort(covers))
+    boxes = [_box(key, verdicts[key], key in least) for key in keys]
+    edges = sorted((keys.index(upper), keys.index(lower)) for upper, lower in covers.edges)
+    colours = [GREEN.strong if verdicts[keys[lower]] else RULE for _, lower in edges]
+    canvas = hasse_diagram(boxes, edges, colours, gap=7)
+    assert canvas is not None, "the table of classes is small"
+    caption = (
+        "A line joins a class to a smaller one below it. The language is in those marked ✓, of which the "
+        "filled ones are the smallest, and not in those marked ✗."
+    ) + " A class marked ? was left undecided at a limit." * (None in verdicts.values())
+    return canvas.picture("The language among the classes", caption)
+
+
+def _box(key: str, inside: bool | None, is_least: bool) -> Picture:
+    mark, fill, stroke, ink = {
+        True: ("✓", GREEN.strong if is_least else GREEN.tint, GREEN.strong, GROUND if is_least else INK),
+        False: ("✗", GROUND, RULE, MUTED),
+        None: ("?", AMBER.tint, AMBER.strong, INK),
+    }[inside]
+    name, font = CLASSES[key].name if key in CLASSES else key, replace(_NAME, colour=ink)
+    lines = [(line, font) for line in font.wrap(f"{mark} {name}", _NAME_ROOM, 4)]
+    if key in _ATTENTION:
+        lines.append((_ATTENTION[key], replace(SMALL, colour=GROUND if is_least else MUTED)))
+    size = complex(max(font.width(line) for line, font in lines), len(lines) * _LINE) + 2 * _PAD * (1 + 0.7j)
     canvas = Canvas()
-    for _, _, hue, at, size in _REGIONS[:3]:
-        canvas.box(at, size, hue.tint, hue.strong, 14)
-    for _, _, hue, at, size in _REGIONS[3:]:
-        place = {"x": at.real, "y": at.imag, "width": size.real, "height": size.imag}
-        canvas.add(tag("rect", **place, rx=14, fill=hue.tint, fill_opacity=0.9 if hue is BLUE else 0.65))
-    for name, attention, hue, at, size in _REGIONS:
-        canvas.box(at, size, "none", hue.strong, 14)
-        if hue is AMBER:
-            _name(canvas, at + size.real - 14, name, attention, hue, "end")
-        else:
-            _name(canvas, at + 14, name, attention, hue, "start")
-    marks = {
-        "not star-free": 470 + 24j,
-        "star-free": 456 + 72j,
-        "locally R-trivial": 442 + 120j,
-        "definite": 122 + 220j,
-        "definite and R-trivial": 280 + 204j,
-        "R-trivial": 438 + 228j,
-    }
-    mark = marks[place_of(analysis)]
-    canvas.box(mark - 62 - 13j, 124 + 26j, INK, radius=13)
-    canvas.text(mark, "this language", Font(13, GROUND, bold=True), "middle")
-    caption = f"The language is {place_of(analysis)}. Each class is what one kind of attention can accept."
-    return canvas.picture("The language among the four classes", caption)
-
-
-def _name(canvas: Canvas, at: complex, name: str, attention: str, hue: Hue, anchor: str) -> None:
-    font = Font(14, hue.strong, bold=True)
-    canvas.text(at + 17j, name, font, anchor)
-    canvas.text(at + 34j, attention, replace(font, size=12, bold=False), anchor)
+    canvas.box(-size / 2, size, fill, stroke, 8)
+    for number, (line, font) in enumerate(lines):
+        canvas.text((number - (len(lines) - 1) / 2) * _LINE * 1j, line, font, "middle")
+    return canvas.picture("", "", margin=0)
 
 
 def witness_words(dfa: Transducer, name: str, witness: dict[str, list[str]]) -> list[tuple[str, list[str]]]:

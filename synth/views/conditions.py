@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, product
+from typing import NamedTuple
+
+import networkx as nx
 
 from synth.cascade.form import Cascade, Component, Counter, Gate, Input, Level, Term, Threshold, Wire
 from synth.language.alphabet import EOS, FIRST_LETTER
 from synth.views.words import letters_label
 
-_MOST_COMPONENTS, _MOST_CASES = 5, 3
+_MOST_COMPONENTS, _MOST_CASES, _MOST_TERMS, _MOST_PHASES = 5, 3, 3, 8
 
 Case = tuple[Term, frozenset[int]]  # holds on these tokens, when the components have these values
+
+
+class Condition(NamedTuple):
+    """A condition in words, with the ids of the wires and counters that those words mention."""
+
+    text: str
+    mentions: frozenset[str]
 
 
 def formula(term: Term) -> str:
@@ -34,23 +44,35 @@ def gate_formula(gate: Gate, most: int = 6) -> str:
 
 
 def comparison(threshold: Threshold, holds: bool = True) -> str:
-    """Return what it says of a counter that a threshold is on, or off."""
+    """Return what a threshold says of its counter when it is on, or with `holds` false when it is off."""
     return f"{threshold.counter} {'≥' if holds else '<'} {threshold.at_least}"
 
 
 def memory_of(level: Level) -> tuple[Component | Counter, ...]:
-    """Return all that a level remembers."""
+    """Return a level's counters and components."""
     return (*level.counters, *level.components)
 
 
+def gate_graph(cascade: Cascade) -> nx.DiGraph[str]:
+    """Return the cascade's wires with an edge into each gate from every wire that it reads."""
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(wire.id for wire in cascade.wires())
+    graph.add_edges_from((read, x.id) for level in cascade.levels for x in level.gates for read in x.reads)
+    return graph
+
+
 class Conditions:
-    """Describes controls. What `bos` and `eos` do to a component is never read, and is left out."""
+    """Says in words when the components of a cascade change, and when it accepts.
+
+    What `bos` and `eos` do to a component is never read, and is left out. With a period, a "token" here is
+    a token at a phase, numbered as in `Input`.
+    """
 
     def __init__(self, cascade: Cascade) -> None:
-        self._cascade = cascade
+        self._cascade, self._graph = cascade, gate_graph(cascade)
         self._wires = {wire.id: wire for wire in cascade.wires()}
         self._order = {id: number for number, id in enumerate(self._wires)}
-        self._letters = frozenset(range(FIRST_LETTER, FIRST_LETTER + len(cascade.alphabet)))
+        self._letters = self._at_every_phase(range(FIRST_LETTER, cascade.vocabulary_size))
         # The components and thresholds that a wire depends on, or None for too many.
         self._support: dict[str, frozenset[str] | None] = {}
         for id, wire in self._wires.items():
@@ -61,18 +83,45 @@ class Conditions:
             else:
                 self._support[id] = frozenset([] if isinstance(wire, Input) else [id])
 
-    def of(self, part: Component | Counter) -> list[str]:
+    def of(self, part: Component | Counter) -> list[Condition]:
         """Return what sets a component and clears a flip-flop, or what raises and lowers a counter."""
-        causes: dict[str, Term]
+        causes: list[tuple[str, Term]]
         if isinstance(part, Counter):
-            causes = {
-                f"{'raised' if by > 0 else 'lowered'}{f' {abs(by)}' * (abs(by) > 1)} by": ((wire, True),)
+            causes = [
+                (f"{'raised' if by > 0 else 'lowered'}{f' {abs(by)}' * (abs(by) > 1)} by", ((wire, True),))
                 for wire, by in part.steps
-            }
+            ]
         else:
-            causes = {"set by": ((part.set, True),)}
-            causes |= {"cleared by": ((part.write, True), (part.set, False))} if part.write else {}
-        return [f"{verb} {self._describe(term)}" for verb, term in causes.items()]
+            causes = [("set by", ((part.set, True),))]
+            causes += [("cleared by", ((part.write, True), (part.set, False)))] if part.write else []
+        return [self._cause(verb, term) for verb, term in causes]
+
+    def verdict(self) -> Condition:
+        """Return the condition on the components under which `eos` accepts."""
+        term = ((self._cascade.outputs[0], True),)
+        cases = self.cases(term, self._at_every_phase([EOS]))
+        if cases is None:
+            return self._by_gates("accept if", term)
+        texts = []
+        for held, tokens in cases:
+            where = self._positions([token // self._cascade.vocabulary_size for token in tokens])
+            texts.append(" and ".join(filter(None, [where and f"eos is{where}", self._formula(held)])))
+        if not texts or not all(texts):
+            return Condition("accept every word" if texts else "accept no word", frozenset())
+        return Condition("accept if " + "; or if ".join(texts), self._mentioned(held for held, _ in cases))
+
+    def _at_every_phase(self, tokens: Iterable[int]) -> frozenset[int]:
+        size = self._cascade.vocabulary_size
+        return frozenset(token + phase * size for token in tokens for phase in range(self._cascade.period))
+
+    def _positions(self, phases: list[int]) -> str:
+        """Return " at a position 1 or 3 mod 4", or nothing if these are all the phases."""
+        period = self._cascade.period
+        if not (others := sorted(set(range(period)).difference(phases))):
+            return ""
+        word, shown = ("other than ", others) if len(others) < len(phases) else ("", sorted(phases))
+        numbers = [*map(str, shown[:_MOST_PHASES]), *["…"] * (len(shown) > _MOST_PHASES)]
+        return f" at a position {word}{(', ' if word else ' or ').join(numbers)} mod {period}"
 
     def _formula(self, term: Term) -> str:
         """Return a conjunction, with each threshold as the comparison that it stands for."""
@@ -84,32 +133,45 @@ class Conditions:
         )
         return " and ".join(literals)
 
-    def verdict(self) -> str:
-        """Return the condition on the components under which `eos` accepts."""
-        cases = self.cases(((self._cascade.outputs[0], True),), frozenset([EOS]))
-        if cases is None:
-            return f"accept if {self._by_gates(((self._cascade.outputs[0], True),))}"
-        if not cases or not cases[0][0]:
-            return "accept every word" if cases else "accept no word"
-        return "accept if " + "; or if ".join(self._formula(term) for term, _ in cases)
+    def _mentioned(self, terms: Iterable[Term]) -> frozenset[str]:
+        wires = (self._wires[id] for term in terms for id, _ in term)
+        return frozenset(wire.counter if isinstance(wire, Threshold) else wire.id for wire in wires)
 
-    def _describe(self, term: Term) -> str:
+    def _cause(self, verb: str, term: Term) -> Condition:
         cases = self.cases(term, self._letters)
         if cases is None:
-            return self._by_gates(term)
-        return "; or ".join(map(self._case, cases)) or "no letter"
+            return self._by_gates(verb, term)
+        text = "; or ".join(map(self._case, cases)) or "no letter"
+        return Condition(f"{verb} {text}", self._mentioned(held for held, _ in cases))
 
-    def _by_gates(self, term: Term) -> str:
-        wire = self._wires[term[0][0]]
-        if len(term) == 1 and isinstance(wire, Gate):
-            return f"{wire.id} = {gate_formula(wire, 3)}"
-        return self._formula(term)
+    def _by_gates(self, verb: str, term: Term) -> Condition:
+        """Return a condition that takes too many cases as it is wired, with its first gate written out."""
+        text, mentions, gate = self._formula(term), self._mentioned([term]), self._wires[term[0][0]]
+        if isinstance(gate, Gate):
+            text += f", where {gate.id} = {gate_formula(gate, _MOST_TERMS)}"
+            mentions |= {wire for written in gate.terms[:_MOST_TERMS] for wire, _ in written}
+        return Condition(f"{verb} {text}", mentions)
 
     def _case(self, case: Case) -> str:
         term, tokens = case
-        label = letters_label(self._cascade.alphabet, [token - FIRST_LETTER for token in tokens])
-        letters = "any letter" if tokens == self._letters else f"letter{'s' * (len(tokens) > 1)} {label}"
-        return f"{letters} if {self._formula(term)}" if term else letters
+        alphabet = self._cascade.alphabet
+        letters_at: dict[int, list[int]] = {}
+        phases_of: dict[tuple[int, ...], list[int]] = {}
+        for phase, token in (divmod(seen, self._cascade.vocabulary_size) for seen in sorted(tokens)):
+            letters_at.setdefault(phase, []).append(token - FIRST_LETTER)
+        for phase, letters in letters_at.items():
+            phases_of.setdefault(tuple(letters), []).append(phase)
+        condition = f" if {self._formula(term)}" if term else ""
+        return "; or ".join(
+            (
+                "any letter"
+                if len(letters) == len(alphabet)
+                else f"letter{'s' * (len(letters) > 1)} {letters_label(alphabet, letters)}"
+            )
+            + self._positions(phases)
+            + condition
+            for letters, phases in phases_of.items()
+        )
 
     def cases(self, term: Term, tokens: frozenset[int]) -> list[Case] | None:
         """Return a few cases that together hold exactly when `term` does, or None if it takes many."""
@@ -117,7 +179,8 @@ class Conditions:
         parts = sorted(frozenset[str]().union(*filter(None, supports)), key=self._order.__getitem__)
         if None in supports or len(parts) > _MOST_COMPONENTS:
             return None
-        cone = self._cone(term)
+        read = {id for wire, _ in term for id in (wire, *nx.ancestors(self._graph, wire))}
+        cone = [self._wires[id] for id in sorted(read, key=self._order.__getitem__)]
         settings = [
             tuple(zip(parts, bits, strict=True)) for bits in product((True, False), repeat=len(parts))
         ]
@@ -133,16 +196,6 @@ class Conditions:
             left -= covers[found[-1]]
         return None if left else found
 
-    def _cone(self, term: Term) -> list[Wire]:
-        """Return the wires that a term depends on within one position, each after those that it reads."""
-        seen = {wire for wire, _ in term}
-        queue = list(seen)
-        for id in queue:
-            if isinstance(gate := self._wires[id], Gate):
-                queue += gate.reads - seen
-                seen |= gate.reads
-        return [self._wires[id] for id in sorted(seen, key=self._order.__getitem__)]
-
 
 def _cubes(parts: list[str]) -> Iterator[Term]:
     for size in range(len(parts) + 1):
@@ -153,7 +206,7 @@ def _cubes(parts: list[str]) -> Iterator[Term]:
 def _tokens_of(
     term: Term, cone: list[Wire], state: dict[str, bool], tokens: frozenset[int]
 ) -> frozenset[int]:
-    """Return the tokens on which a term holds, for one state of the components."""
+    """Return the tokens on which a term holds in one `state` of the components. It reads the wires `cone`."""
     value: dict[str, frozenset[int]] = {}
 
     def holds(literals: Term) -> frozenset[int]:

@@ -13,7 +13,7 @@ from synth.base.version import __version__
 from synth.system.atomic import write_file, write_folder
 from synth.views.canvas import Picture, is_picture_file
 from synth.views.glossary import Glossary
-from synth.views.markup import Content, Markup, tag
+from synth.views.markup import Content, Markup, join, tag
 
 PICTURE_NAMES = ("dfa", "egg-box", "classes", "cascade", "trace", "overview")
 _PAPER = "A Compositional Theory of Causally Masked Transformers"
@@ -69,7 +69,7 @@ def article(heading: str, header: Iterable[Content], sections: Mapping[str, Iter
     return tag(
         "article",
         tag("style", Markup(files(__package__).joinpath("report.css").read_text("utf-8"))),
-        tag("header", tag("h1", heading), glossary.explaining(header)),
+        tag("header", tag("h1", heading), glossary.explaining(header), glossary.meanings(join(heading))),
         (tag("section", tag("h2", text), glossary.explaining(body)) for text, body in sections.items()),
         tag("footer", f"Made by nope-synth {__version__}, after “{_PAPER}”."),
         class_="synth-report",

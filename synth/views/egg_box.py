@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import pairwise
 
 from synth.algebra.green import EggBox
 from synth.algebra.semigroup import Semigroup
+from synth.text.wording import counted
 from synth.views.canvas import Canvas, Picture
 from synth.views.font import SMALL, Font
-from synth.views.layout import Layout, Room, arrange
-from synth.views.markup import count
+from synth.views.hasse import hasse_diagram
 from synth.views.palette import AMBER, GREY, GROUND, INK, MUTED, RED, RULE
 from synth.views.words import spelled
 
-_MOST_CLASSES, _MOST_CROSSINGS, _LARGEST = 40, 40, 1150 + 1250j
+_MOST_CLASSES, _LARGEST = 40, 1150 + 1250j
 _WORD, _ROW, _MOST_PIECES, _MOST_SIDE = Font(12.5, mono=True), 25, 14, 14
 _SHOWN, _COLUMNS, _THUMBNAIL, _CORNER = 18, 6, 120, 40
 _KEY = "In each, rows are R-classes and columns are L-classes, and a coloured cell holds an idempotent"
@@ -38,17 +37,12 @@ def _ordered(semigroup: Semigroup) -> Picture | None:
     boxes = list(semigroup.green.boxes)
     if len(boxes) > _MOST_CLASSES or any(max(len(b.cells), len(b.cells[0])) > _MOST_SIDE for b in boxes):
         return None
-    drawn = [_box(semigroup, box) for box in boxes]
-    covers = [(upper, lower, Room()) for upper, box in enumerate(boxes) for lower in box.covers]
-    rooms = [Room(box.height, box.width / 2, box.width / 2) for box in drawn]
-    layout = arrange(rooms, covers, gap=13, spacing=18, lean=0.09)
-    if layout is None or layout.crossings > _MOST_CROSSINGS:
+    covers = [(upper, lower) for upper, box in enumerate(boxes) for lower in box.covers]
+    canvas = hasse_diagram(
+        [_box(semigroup, box) for box in boxes], covers, [GREY.strong] * len(covers), gap=13
+    )
+    if canvas is None:
         return None
-    canvas = Canvas()
-    for (upper, lower, _), route in zip(covers, layout.routes, strict=True):
-        _draw_cover(canvas, layout, [layout.nodes[upper], *route[1::2], layout.nodes[lower]])
-    for box, at in zip(drawn, layout.nodes, strict=True):
-        canvas.paste(_upright(at) - complex(box.width, box.height) / 2, box)
     caption = (
         "Each box is a D-class, joined to those directly below it; an element is written as its shortest "
         f"word. {_KEY} (∗).{_group_key(boxes)}"
@@ -57,28 +51,11 @@ def _ordered(semigroup: Semigroup) -> Picture | None:
     return picture if picture.width <= _LARGEST.real and picture.height <= _LARGEST.imag else None
 
 
-def _upright(point: complex) -> complex:
-    """Turn a point of the layout so that the ranks run downwards."""
-    return point * 1j
-
-
 def _diagonal(box: EggBox) -> list[list[tuple[int, ...]]]:
     """Return the cells, with the columns in the order of their first idempotents."""
     idempotents = set(box.idempotents)
     columns = sorted(zip(*box.cells, strict=True), key=lambda cells: list(map(idempotents.isdisjoint, cells)))
     return [list(row) for row in zip(*columns, strict=True)]
-
-
-def _draw_cover(canvas: Canvas, layout: Layout, stops: list[complex]) -> None:
-    """The line runs straight through each rank of boxes, and bends only between them."""
-    points = [_upright(stops[0])]
-    for upper, lower in pairwise(stops):
-        leave = _upright(upper + layout.lengths[upper.real] / 2)
-        enter = _upright(lower - layout.lengths[lower.real] / 2)
-        bend = 0.3j * (enter - leave).imag
-        points += [points[-1], leave, leave, leave + bend, enter - bend, enter]
-    end = _upright(stops[-1])
-    canvas.curve([*points, points[-1], end, end], GREY.strong)
 
 
 def _box(semigroup: Semigroup, box: EggBox) -> Picture:
@@ -127,12 +104,12 @@ def _shapes(semigroup: Semigroup) -> Picture:
             _describe(canvas, foot, kind, semigroup)
         top += 88
     caption = (
-        f"The {count(len(boxes), 'D-class', 'D-classes')}, {sum(box.regular for box in boxes):,} of them "
+        f"The {counted(len(boxes), 'D-class', 'D-classes')}, {sum(box.regular for box in boxes):,} of them "
         "regular, are too large to draw in full. One stands for all of its shape"
     )
     if len(alike) > _SHOWN:
         held = sum(_size(kind[0]) * len(kind) for kind in chosen)
-        caption += f"; these {_SHOWN} of {len(alike):,} shapes hold {count(held, 'element')}"
+        caption += f"; these {_SHOWN} of {len(alike):,} shapes hold {counted(held, 'element')}"
     caption += f". {_KEY} (∗).{_group_key([kind[0] for kind in chosen])}"
     return canvas.picture("The D-classes of the syntactic semigroup, by shape", caption)
 
@@ -155,8 +132,8 @@ def _describe(canvas: Canvas, foot: complex, kind: list[EggBox], semigroup: Semi
     cut = " (a corner)" if max(rows, columns) > _CORNER else ""
     canvas.text(foot + 14j, f"{rows:,} × {columns:,}{cut}", Font(12, bold=True))
     cells = f", cells of {group:,}" if group > 1 else ""
-    canvas.text(foot + 30j, count(len(kind), "class", "classes") + cells, SMALL)
-    canvas.text(foot + 45j, count(len(box.idempotents), "idempotent") + " each" * (len(kind) > 1), SMALL)
+    canvas.text(foot + 30j, counted(len(kind), "class", "classes") + cells, SMALL)
+    canvas.text(foot + 45j, counted(len(box.idempotents), "idempotent") + " each" * (len(kind) > 1), SMALL)
     word = _word(semigroup, min(box.idempotents, default=box.cells[0][0][0]))
     example = f"e.g. ∗{word}" if box.idempotents else f"holds {word}"
     canvas.text(foot + 60j, font.cut(example, _THUMBNAIL + 24), font, hint=word)

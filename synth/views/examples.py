@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -10,8 +11,9 @@ import numpy as np
 from synth.language.dfa import Dfa
 from synth.language.operations import distances_to
 from synth.language.transducer import Transducer
+from synth.views.automaton import sink_of
 
-_TRACED_LENGTH = 8
+_TRACED_LENGTH, _TRIAL_LENGTH = 8, 32
 
 
 def _distances(dfa: Transducer, goals: Iterable[int]) -> list[int | None]:
@@ -32,6 +34,18 @@ def shortest_words(dfa: Dfa, goal: bool, most: int) -> Iterator[tuple[int, ...]]
         steps = sorted((far, a) for a, q in enumerate(dfa.rows[state]) if (far := left[q]) is not None)
         waiting += [(len(word) + 1 + far, (*word, a), dfa.rows[state][a]) for far, a in steps[:most]]
         waiting = sorted(waiting)[:most]
+
+
+def trial_words(dfa: Transducer, number: int) -> Iterator[list[str]]:
+    """Yield the same random words each time. Each keeps out of the sink, if it can, up to a random place."""
+    rng, sink = random.Random(0), sink_of(dfa)
+    for _ in range(number if len(dfa.alphabet) else 0):
+        word, state, careful = [], 0, rng.randrange(2 * _TRIAL_LENGTH)
+        for place in range(_TRIAL_LENGTH):
+            live = [a for a, target in enumerate(dfa.rows[state]) if target != sink and place < careful]
+            word.append(rng.choice(live or range(len(dfa.alphabet))))
+            state = dfa.rows[state][word[-1]]
+        yield dfa.alphabet.spell(word)
 
 
 def telling_word(dfa: Transducer) -> list[str]:

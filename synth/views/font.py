@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import repeat
 
 from synth.views.markup import printable
 from synth.views.palette import INK, MUTED
@@ -11,6 +13,15 @@ from synth.views.palette import INK, MUTED
 # In ems, from DejaVu Sans: the widest of the fonts that a reader is likely to get.
 _GROUPS = {" .,:;'|ijl/\\": 0.32, "!ftr()[]-": 0.41, "w": 0.82, "mMW@%…+=<>−∪": 0.98}
 _ADVANCES = {character: advance for group, advance in _GROUPS.items() for character in group}
+
+
+@lru_cache(maxsize=1024)
+def _ems(character: str, mono: bool) -> float:
+    if unicodedata.east_asian_width(character) in "WF":
+        return 1.2
+    if mono:
+        return 0.61
+    return _ADVANCES.get(character, 0.62 if character.islower() or character.isdigit() else 0.7)
 
 
 @dataclass(frozen=True)
@@ -29,14 +40,7 @@ class Font:
     def width(self, text: str) -> float:
         """Return the room that a line of text takes."""
         spread = 1.15 if self.bold and not self.mono else 1
-        return sum(map(self._advance, printable(text))) * self.size * spread
-
-    def _advance(self, character: str) -> float:
-        if unicodedata.east_asian_width(character) in "WF":
-            return 1.2
-        if self.mono:
-            return 0.61
-        return _ADVANCES.get(character, 0.62 if character.islower() or character.isdigit() else 0.7)
+        return sum(map(_ems, printable(text), repeat(self.mono))) * self.size * spread
 
     def cut(self, text: str, room: float) -> str:
         """Return as much of the text as fits, with an ellipsis for the rest."""

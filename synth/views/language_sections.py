@@ -6,18 +6,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Sized
 
 from synth.algebra import Analysis
+from synth.algebra.classes import CLASSES
 from synth.base.graphs import shortest_path, strong_components
 from synth.base.kinds import PROFILE_CLASS
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
-from synth.language.labels import show_word
+from synth.language.labels import class_label, show_word
 from synth.language.transducer import Transducer
+from synth.text.wording import counted
 from synth.views.automaton import sink_of
 from synth.views.canvas import Picture, figure
 from synth.views.census import accepting_states
-from synth.views.classes import CLASS_NAMES, place_of, witness_words
-from synth.views.markup import Content, Markup, count, folded, table, tag
-from synth.views.words import answer_label, letter_label, spelled, symbols_label
+from synth.views.classes import least_names, verdicts_of, witness_words
+from synth.views.markup import Content, Markup, folded, table, tag
+from synth.views.words import letter_label, outputs_list, spelled
 
 _MOST_ROWS, _MOST_LETTERS = 40, 24
 
@@ -32,7 +34,7 @@ def _outcome(dfa: Transducer, letters: Sequence[int], state: int = 0) -> Markup:
     answer = dfa.answer(letters, state)
     if dfa.output.at_eos:
         return verdict_badge(bool(answer))
-    return tag("code", answer_label(dfa.output.named(answer)))
+    return outputs_list(dfa, dfa.output.named(answer))
 
 
 def automaton_section(dfa: Transducer, picture: Picture) -> Iterator[Content]:
@@ -42,9 +44,9 @@ def automaton_section(dfa: Transducer, picture: Picture) -> Iterator[Content]:
     yield tag(
         "p",
         f"The smallest {'DFA for the language' if is_dfa else 'machine with these labels'} has ",
-        f"{count(dfa.states, 'state')} in {count(len(sizes), 'strongly connected component')}",
+        f"{counted(dfa.states, 'state')} in {counted(len(sizes), 'strongly connected component')}",
         f", the largest of {max(sizes.values()):,}" if 1 < len(sizes) < dfa.states else "",
-        f"; {count(accepting, 'state accepts', 'states accept')}."
+        f"; {counted(accepting, 'state accepts', 'states accept')}."
         if is_dfa
         else (". At the start it gives ", _outcome(dfa, []), "."),
         "" if sink is None else f" State {sink} is the sink.",
@@ -62,7 +64,7 @@ def _symbol_classes(alphabet: Alphabet) -> Content:
         [
             tag("code", letter_label(alphabet, a)),
             tag("code", show_word(alphabet, [x.example])),
-            tag("code", symbols_label(x)),
+            tag("code", class_label(x)),
             len(x),
         ]
         for a, x in classes[:_MOST_LETTERS]
@@ -104,10 +106,10 @@ def semigroup_section(dfa: Transducer, analysis: Analysis, picture: Picture | No
     if counts := analysis.semigroup:
         yield tag(
             "p",
-            f"The semigroup has {count(counts.size, 'different map')}, with "
-            f"{count(counts.idempotents, 'idempotent')} and "
-            f"{count(counts.d_classes, 'D-class', 'D-classes')}. "
-            f"With the empty word's map, the monoid has {count(counts.monoid_size, 'element')}.",
+            f"The semigroup has {counted(counts.size, 'different map')}, with "
+            f"{counted(counts.idempotents, 'idempotent')} and "
+            f"{counted(counts.d_classes, 'D-class', 'D-classes')}. "
+            f"With the empty word's map, the monoid has {counted(counts.monoid_size, 'element')}.",
         )
     else:
         yield tag("p", "The semigroup is too large to list; the classes were decided on the DFA without it.")
@@ -131,30 +133,58 @@ def _generator(dfa: Transducer, letter: int) -> Sequence[Content]:
     return label, len(set(column.tolist())), len(set(power.tolist())), fixed
 
 
-def classes_section(dfa: Transducer, analysis: Analysis, picture: Picture) -> Iterator[Content]:
-    """Yield the picture of the classes, and for each the reason with words that anyone can check."""
+def place_section(analysis: Analysis, picture: Picture) -> Iterator[Content]:
+    """Yield the picture of the classes, the least period, and what each of the further classes is."""
+    least = "; ".join(least_names(verdicts_of(analysis))) or "none but that of all regular languages"
+    yield tag("p", f"The smallest of these classes that are known to hold the language: {least}.")
+    yield figure(picture)
+    if (analysis.least_period or 1) > 1:
+        yield tag(
+            "p",
+            f"A transformer that is told each symbol's position mod {analysis.least_period:,} can accept it, "
+            "and no shorter period is enough.",
+        )
+    further = [
+        _reason(inside, CLASSES[key].name, None, analysis.explain(key), _definition(key, analysis))
+        for key, inside in verdicts_of(analysis).items()
+        if key not in analysis.classes
+    ]
+    yield folded("The further classes, one by one", further) if further else None
+
+
+def _definition(key: str, analysis: Analysis) -> Content:
+    """Return what holds of the languages in a class, unless its explanation has said just that."""
+    sentence = CLASSES[key].sentence
+    is_said = sentence[1:].rstrip(".") in analysis.explain(key)
+    return None if is_said else tag("small", f"In this class: {sentence[0].lower()}{sentence[1:]}")
+
+
+def classes_section(dfa: Transducer, analysis: Analysis) -> Iterator[Content]:
+    """Yield the class of each kind of attention, with the reason in words that anyone can check."""
+    place = " and ".join(least_names(analysis.classes)) or "not star-free"
     yield tag(
         "p",
-        "Each kind of attention can accept exactly one class of languages, whatever the model's size. "
-        f"This language is {place_of(analysis)}.",
+        "Without position embeddings, each kind of attention can accept exactly one class of languages, "
+        f"whatever the model's size. This language is {place}.",
     )
-    yield figure(picture)
     for profile, key in PROFILE_CLASS.items():
-        inside = analysis.classes[key]
-        yield tag(
-            "div",
-            tag(
-                "p",
-                tag("span", "yes" if inside else "no", class_="yes" if inside else "no"),
-                (" ", tag("b", CLASS_NAMES[key]), tag("small", f"{profile} attention")),
-            ),
-            tag(
-                "div",
-                analysis.explain(key),
-                None if inside else witness_pair(dfa, key, analysis.witnesses[key]),
-            ),
-            class_="reason",
+        inside, with_period = analysis.classes[key], analysis.period_classes[key]
+        helped = f"With the position mod {analysis.period:,}, {profile} attention can accept it all the same."
+        yield _reason(
+            inside,
+            CLASSES[key].name,
+            tag("small", f"{profile} attention"),
+            analysis.explain(key),
+            None if inside else witness_pair(dfa, key, analysis.witnesses[key]),
+            tag("p", tag("b", helped)) if with_period and not inside else None,
         )
+
+
+def _reason(inside: bool | None, name: str, subtitle: Content, *why: Content) -> Markup:
+    """Return a class with its answer, which is None past a limit, and beside it the reason."""
+    answer = {True: "yes", False: "no", None: "unknown"}[inside]
+    heading = tag("p", tag("span", answer, class_=answer), " ", tag("b", name), subtitle)
+    return tag("div", heading, tag("div", why), class_="reason")
 
 
 def witness_pair(dfa: Transducer, class_name: str, witness: dict[str, list[str]]) -> Markup:

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, combinations, pairwise
 
+import networkx as nx
+
 _MOST_WAYPOINTS = 700
 _SWEEPS = 10
 _RELAXATIONS = 120
@@ -25,7 +27,7 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Placement:
     """Points whose real part runs along the ranks. `routes[e]` are edge e's waypoints, from its source.
 
     `labels[e]` is the waypoint with the label. `lengths` gives the length of the rank at each real part.
@@ -40,7 +42,7 @@ class Layout:
 
 def arrange(
     nodes: Sequence[Room], edges: Sequence[tuple[int, int, Room]], *, gap: float, spacing: float, lean: float
-) -> Layout | None:
+) -> Placement | None:
     """Place nodes so that an edge to a higher number points forwards. None if the graph is too tangled.
 
     An edge is (source, target, room for its label), and no loop. `spacing` parts the neighbours in a
@@ -49,12 +51,15 @@ def arrange(
     >>> arrange([Room(10, 5, 5)] * 2, [(0, 1, Room())], gap=20, spacing=4, lean=0).nodes
     [(5+0j), (55+0j)]
     """
-    graph = _Ranked(nodes)
-    for low, high in sorted(sorted(edge[:2]) for edge in edges):
-        graph.rank[high] = max(graph.rank[high], graph.rank[low] + 2)
-    if sum(abs(graph.rank[u] - graph.rank[v]) for u, v, _ in edges) > _MOST_WAYPOINTS:
+    rank_of = [0] * len(nodes)
+    forwards = nx.DiGraph(sorted(edge[:2]) for edge in edges)
+    for number, generation in enumerate(nx.topological_generations(forwards)):
+        for node in generation:
+            rank_of[node] = 2 * number  # the odd ranks hold only waypoints
+    if sum(abs(rank_of[u] - rank_of[v]) for u, v, _ in edges) > _MOST_WAYPOINTS:
         return None
-    chains = [graph.connect(*edge) for edge in edges]
+    graph = _Ranked(nodes, rank_of, edges)
+    chains = graph.chains
     ranks = min((_untangled(graph, flip) for flip in (False, True)), key=graph.crossings)
     across = _spread(graph, ranks, spacing)
     lengths = [max(graph.rooms[node].length for node in rank) for rank in ranks]
@@ -64,7 +69,7 @@ def arrange(
         rise = max(abs(across[node] - across[other]) for node in rank for other in graph.behind[node])
         along.append(along[-1] + (lengths[number - 1] + lengths[number]) / 2 + max(gap, rise * lean))
     points = [complex(along[rank], side) for rank, side in zip(graph.rank, across, strict=True)]
-    return Layout(
+    return Placement(
         points[: len(nodes)],
         [[points[node] for node in chain] for chain in chains],
         [points[chain[len(chain) // 2]] for chain in chains],
@@ -76,23 +81,22 @@ def arrange(
 class _Ranked:
     """Nodes, then waypoints. Every link joins two ranks that are next to each other."""
 
-    def __init__(self, nodes: Sequence[Room]) -> None:
-        self.nodes = len(nodes)
-        self.rooms, self.rank = list(nodes), [0] * len(nodes)
-        self.ahead: list[list[int]] = [[] for _ in nodes]
-        self.behind: list[list[int]] = [[] for _ in nodes]
+    def __init__(
+        self, nodes: Sequence[Room], rank: list[int], edges: Sequence[tuple[int, int, Room]]
+    ) -> None:
+        self.nodes, self.rooms, self.rank = len(nodes), list(nodes), list(rank)
+        self._links: nx.DiGraph[int] = nx.empty_graph(len(nodes), nx.DiGraph)
+        self.chains = [self._connect(*edge) for edge in edges]
+        self.ahead, self.behind = map(nx.to_dict_of_lists, (self._links, self._links.reverse()))
 
-    def connect(self, source: int, target: int, label: Room) -> list[int]:
+    def _connect(self, source: int, target: int, label: Room) -> list[int]:
+        """Link two nodes by a waypoint in each rank between them, and return those from the source on."""
         low, high = sorted((source, target))
         crossed = range(self.rank[low] + 1, self.rank[high])
         chain = list(range(len(self.rooms), len(self.rooms) + len(crossed)))
         self.rooms += [label if node == chain[len(chain) // 2] else Room() for node in chain]
         self.rank += crossed
-        self.ahead += [[] for _ in chain]
-        self.behind += [[] for _ in chain]
-        for first, second in pairwise([low, *chain, high]):
-            self.ahead[first].append(second)
-            self.behind[second].append(first)
+        nx.add_path(self._links, [low, *chain, high])
         return chain if source < target else chain[::-1]
 
     def crossings(self, ranks: list[list[int]]) -> int:
@@ -143,8 +147,9 @@ def _spread(graph: _Ranked, ranks: list[list[int]], spacing: float) -> list[floa
     """Move each rank in turn as near to its neighbours as its order allows. Long edges are the stiffest."""
     across = [0.0] * len(graph.rooms)
     springs = [
-        [(other, 4 if min(node, other) >= graph.nodes else 1) for other in ahead + behind] or [(node, 1)]
-        for node, (ahead, behind) in enumerate(zip(graph.ahead, graph.behind, strict=True))
+        [(other, 4 if min(node, other) >= graph.nodes else 1) for other in ahead + graph.behind[node]]
+        or [(node, 1)]
+        for node, ahead in sorted(graph.ahead.items())
     ]
     stiffness = [sum(weight for _, weight in pulls) for pulls in springs]
     rooms = graph.rooms

@@ -67,11 +67,6 @@ def number(value: float) -> str:
     return f"{value:.1f}".removesuffix(".0")
 
 
-def count(amount: int, noun: str, plural: str = "") -> str:
-    """Return "1 state" or "1,024 states"."""
-    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
-
-
 def table(heads: Sequence[str], rows: Iterable[Sequence[Content]]) -> Markup:
     """Return a table that scrolls sideways where it does not fit."""
     head = tag("thead", tag("tr", (tag("th", text, scope="col") for text in heads)))

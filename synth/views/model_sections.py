@@ -5,30 +5,34 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from synth.cascade.form import Counter
+from synth.algebra import Analysis
+from synth.base.kinds import Predict
+from synth.cascade.form import Cascade, Counter
+from synth.driver.report import ModelSummary
 from synth.driver.result import Compiled
 from synth.language.labels import show_word
+from synth.text.wording import counted
 from synth.views.automaton import machine_name
 from synth.views.canvas import Picture, figure
 from synth.views.cascade import PRIME_NAMES, contents
 from synth.views.conditions import Conditions, comparison, gate_formula, memory_of
+from synth.views.findings import Findings
 from synth.views.language_sections import verdict_badge
-from synth.views.markup import Content, count, facts, folded, table, tag
-from synth.views.sheet import MOST_ROWS, Sheet, trace_sheet
+from synth.views.markup import Content, facts, folded, table, tag
+from synth.views.sheet import Sheet, trace_sheet
 from synth.views.stepper import stepper, trace_table
-from synth.views.stream import Stream
-from synth.views.summary import WRONG_WEIGHTS
-from synth.views.words import answer_label
+from synth.views.stream import WordRun
+from synth.views.summary import has_own_heads, wrong_weights
+from synth.views.words import outputs_list
 
 _MOST_LISTED, _MOST_UNFOLDED_CELLS = 200, 8000
 
 
-def cascade_section(compiled: Compiled, picture: Picture) -> Iterator[Content]:
+def cascade_section(cascade: Cascade, picture: Picture) -> Iterator[Content]:
     """Yield the cascade's picture, and its wires with their full names."""
-    cascade = compiled.cascade
     primes = ", ".join(contents(cascade.levels)) or "no memory"
     made = f"The compiler calls this construction “{cascade.construction}”."
-    yield tag("p", f"{count(len(cascade.levels), 'level')}: {primes}. {made}")
+    yield tag("p", f"{counted(len(cascade.levels), 'level')}: {primes}. {made}")
     yield figure(picture)
     conditions, levels = Conditions(cascade), list(enumerate(cascade.levels))
     components = (
@@ -39,7 +43,7 @@ def cascade_section(compiled: Compiled, picture: Picture) -> Iterator[Content]:
             if isinstance(part, Counter)
             else f"{level.prime} {PRIME_NAMES[level.prime]}",
             part.name,
-            [tag("div", tag("code", rule)) for rule in conditions.of(part)],
+            [tag("div", tag("code", rule.text)) for rule in conditions.of(part)],
         )
         for number, level in levels
         for part in memory_of(level)
@@ -58,55 +62,65 @@ def _listed(nouns: str, total: int, heads: tuple[str, ...], rows: Iterator[tuple
     return folded(f"The {nouns}{cut}", table(heads, islice(rows, _MOST_LISTED))) if total else None
 
 
-def trace_section(compiled: Compiled, automaton: Picture, stream: Stream, sheet: Sheet) -> Iterator[Content]:
+def trace_section(compiled: Compiled, automaton: Picture, run: WordRun, sheet: Sheet) -> Iterator[Content]:
     """Yield what the weights say of a word, and its trace with any rows that the sheet leaves out."""
-    word = tag("code", show_word(compiled.dfa.alphabet, stream.symbols, 80))
-    if stream.accepted is not None:
-        yield tag("p", "The word ", word, " is ", verdict_badge(stream.accepted), " by the weights.")
-    if not sheet.at_eos:
-        yield tag(
-            "p", "After ", word, " the weights give ", tag("code", answer_label(stream.outputs[-1])), "."
-        )
-    yield None if stream.agrees else WRONG_WEIGHTS
-    yield stepper(compiled.dfa, automaton, stream, sheet)
-    most = _MOST_UNFOLDED_CELLS // stream.positions
-    if len(stream.rows) > MOST_ROWS:
-        summary = f"All {len(stream.rows):,} rows" if len(stream.rows) <= most else "More rows"
-        yield folded(summary, trace_table(trace_sheet(compiled, stream, most)))
-
-
-def model_section(compiled: Compiled) -> Iterator[Content]:
-    """Yield the model's size, and the check and the proof that its report records."""
-    model, report = compiled.model, compiled.report
-    check, proof = report["check"], report["proof"]
-    least = (
-        f" (the least possible with {model.profile} attention)" if report["model"].get("least_depth") else ""
-    )
-    heads = count(sum(layer.heads for layer in model.layers), "head")
-    reach = "" if check.get("saturated", True) else ", which is short of saturating the counters"
-    if proof["status"] == "proved":
-        proved: Content = tag("span", "proved", class_="yes"), " for words of every length"
-    elif proof["status"] == "refuted":
-        word = tag("code", show_word(compiled.dfa.alphabet, proof["word"], 80))
-        proved = tag("span", "refuted", class_="no"), " by the word ", word
+    model = compiled.model
+    word = tag("code", show_word(model.alphabet, run.symbols, 80))
+    if model.output.kind is Predict.NEXT:
+        yield tag("p", "After ", word, " the weights allow next: ", outputs_list(model, run.outputs[-1]))
+    elif not model.output.at_eos:
+        yield tag("p", "After ", word, " the weights give: ", outputs_list(model, run.outputs[-1]))
     else:
-        proved = tag("span", "not proved", class_="no"), f" ({proof['status']}): {proof.get('reason', '')}"
-    yield facts(
-        {
-            "attention": f"{model.profile}, without position embeddings",
-            "numbers": model.dtype + (", with both LayerNorms" if model.layer_norm else ", no LayerNorm"),
-            "size": f"{count(len(model.layers), 'layer')}{least}, {heads}, d_model {model.d_model:,}, "
-            + count(model.parameters, "parameter"),
-            "check": f"{count(check['mismatches'], 'mismatch', 'mismatches')} with the "
-            f"{machine_name(compiled.dfa)} on {count(check['words'], 'word')} "
-            f"of up to {count(check['longest'], 'letter')}{reach}",
-            "proof": proved,
-        }
+        yield tag("p", "The word ", word, " is ", verdict_badge(bool(run.accepted)), " by the weights.")
+    yield None if run.wrong_prefix is None else wrong_weights(compiled, run.wrong_prefix)
+    yield stepper(compiled, automaton, run, sheet)
+    if sheet.left_out:
+        most = _MOST_UNFOLDED_CELLS // run.positions
+        whole = trace_sheet(compiled, run, most, most)
+        yield folded("More rows" if whole.left_out else f"All {len(whole.lines):,} rows", trace_table(whole))
+
+
+def model_section(found: Findings, analysis: Analysis) -> Iterator[Content]:
+    """Yield the model's size, how it was trained or checked, and its proof."""
+    compiled, proof = found.compiled, found.proof
+    model, report = compiled.model, compiled.report
+    kinds = " and ".join(dict.fromkeys(layer.attention for layer in model.layers)) or "none"
+    least, positions, setting = "", "without position embeddings", f"{model.profile} attention"
+    if model.period > 1:
+        positions = f"with a position embedding of period {model.period:,}"
+        setting += " and this period"
+    if found.is_proved and has_own_heads(model):
+        is_least = ModelSummary.of(model, analysis.loops_of(compiled.machine)).least_depth
+        least = f" (the least possible with {setting})" * is_least
+    rows: dict[str, Content] = {"attention": f"{kinds}, {positions}"}
+    rows["numbers"] = model.dtype + (", with both LayerNorms" if model.layer_norm else ", no LayerNorm")
+    heads = counted(sum(layer.heads for layer in model.layers), "head")
+    rows["size"] = (
+        f"{counted(len(model.layers), 'layer')}{least}, {heads}, d_model {model.d_model:,}, "
+        + counted(model.parameters, "parameter")
     )
-    yield tag(
-        "p",
-        "The check was recorded when the model was compiled. ",
-        tag("code", "synth verify"),
-        " repeats the proof on the stored weights.",
-        class_="aside",
-    )
+    if "training" in report:
+        rows["training, as recorded"] = _training(report["training"])
+    elif found.is_proved and report:
+        words, longest = (
+            counted(report["check"]["words"], "word"),
+            counted(report["check"]["longest"], "letter"),
+        )
+        rows["check, as recorded"] = (
+            f"against the {machine_name(compiled.dfa)}, on {words} of up to {longest}"
+        )
+    if found.is_proved:
+        rows["proof"] = tag("span", "proved", class_="yes"), " for words of every length"
+    elif found.wrong_word is not None:
+        word = tag("code", show_word(model.alphabet, found.wrong_word, 80))
+        rows["proof"] = tag("span", "refuted", class_="no"), " by the word ", word
+    else:
+        rows["proof"] = tag("span", "not proved", class_="no"), f" (unknown): {proof.get('reason', '')}"
+    yield facts(rows)
+
+
+def _training(record: dict[str, object]) -> str:
+    """Return the settings and results that are single values. The curves stay in report.json."""
+    values = {key: x for key, x in record.items() if isinstance(x, str | int | float)}
+    shown = {key: f"{x:.4g}" if isinstance(x, float) else str(x) for key, x in values.items()}
+    return "; ".join(f"{key.replace('_', ' ')} {text}" for key, text in shown.items())

@@ -5,17 +5,29 @@ from __future__ import annotations
 from synth.algebra import Analysis
 from synth.base.errors import InputError
 from synth.base.kinds import Profile
+from synth.base.limits import DEFAULT_LIMITS
 from synth.cascade.form import Cascade
 from synth.driver.result import Compiled
 from synth.language.transducer import Transducer
-from synth.views.automaton import dfa_picture
-from synth.views.canvas import stacked
+from synth.views.automaton import automaton_picture
+from synth.views.canvas import Picture, framed
 from synth.views.cascade import cascade_picture
 from synth.views.classes import classes_picture
+from synth.views.examples import telling_word
+from synth.views.findings import load
+from synth.views.sheet import trace_sheet
+from synth.views.stream import Tracer
+from synth.views.summary import warning
+from synth.views.trace import overview_picture, trace_picture
+from synth.views.words import alphabet_label
+
+_MOST_SYMBOLS, _MOST_ROWS = 10, 24
 
 
 def picture(subject: Transducer | Analysis | Cascade | Compiled) -> str:
-    """Return the SVG of an automaton, of a language's classes, of a cascade or of a model.
+    """Return the SVG of an automaton, of a language's classes, of a cascade, or of a model on a short word.
+
+    However large the subject is, the picture stays small. It has no ids, so several can share a page.
 
     >>> import synth
     >>> picture(synth.to_dfa("(ab)*"))[:4]
@@ -23,18 +35,28 @@ def picture(subject: Transducer | Analysis | Cascade | Compiled) -> str:
     """
     match subject:
         case Transducer():
-            drawn = dfa_picture(subject)
+            drawn = framed(automaton_picture(subject), "", f"Alphabet: {alphabet_label(subject.alphabet)}")
         case Analysis():
-            drawn = classes_picture(subject)
+            drawn = framed(classes_picture(subject), "", "")
         case Cascade():
-            drawn = cascade_picture(subject, next(filter(subject.fits, Profile)))
+            drawn = framed(cascade_picture(subject, next(filter(subject.fits, Profile))), "", "")
         case Compiled():
-            parts = [dfa_picture(subject.dfa)]
-            parts += [cascade_picture(subject.cascade, subject.model.profile)] if subject.cascade else []
-            drawn = stacked("The automaton and its model", parts)
+            drawn = _model_picture(load(subject, DEFAULT_LIMITS))
         case _:
             raise InputError(
                 "a picture is of a Dfa, a Transducer, an Analysis, a Cascade or a Compiled, "
                 f"not {type(subject).__name__}"
             )
     return drawn._repr_svg_()
+
+
+def _model_picture(compiled: Compiled) -> Picture:
+    dfa = compiled.dfa
+    run = Tracer(compiled).run(telling_word(dfa)[:_MOST_SYMBOLS])
+    traced = trace_picture(trace_sheet(compiled, run, _MOST_ROWS), run)
+    return framed(
+        overview_picture(automaton_picture(dfa), traced),
+        compiled.report.get("title") or "",
+        f"Alphabet: {alphabet_label(dfa.alphabet)}",
+        warning(dfa, run.wrong_prefix),
+    )

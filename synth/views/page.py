@@ -3,37 +3,37 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from synth import catalog
-from synth.algebra import Analysis, analyse
+from synth.algebra import Analysis, analyse, classify
 from synth.algebra.semigroup import syntactic_semigroup
-from synth.base.errors import InexpressibleError, InputError, LimitError
+from synth.api import ModelSource
+from synth.base.errors import InexpressibleError, LimitError
 from synth.base.limits import DEFAULT_LIMITS, Limits
-from synth.base.options import Options
-from synth.driver import pipeline
-from synth.driver.result import Compiled
-from synth.driver.task import Task
-from synth.driver.titles import shortened
-from synth.language.dfa import Dfa, require_machine
+from synth.driver.languages import Language, read_language
+from synth.driver.spec import LanguageSpec
+from synth.driver.titles import shortened, title_of
+from synth.language import Reading
+from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
-from synth.trials.verification import prove
+from synth.text.wording import counted
 from synth.views import language_sections, model_sections, summary
-from synth.views.automaton import dfa_picture, machine_name
-from synth.views.canvas import Picture, framed, stacked
+from synth.views.automaton import automaton_picture, machine_name
+from synth.views.canvas import Picture, framed
 from synth.views.cascade import cascade_picture
 from synth.views.classes import classes_picture
 from synth.views.document import PICTURE_NAMES, Report, article
 from synth.views.egg_box import egg_box_picture
-from synth.views.examples import telling_word
+from synth.views.findings import examine, load, reading_report, require_same_classes
 from synth.views.glossary import Glossary
-from synth.views.layers import layers_section
-from synth.views.markup import Content, count, folded, join
+from synth.views.layers import bare_layers_section, layers_section
+from synth.views.markup import Content, folded, join
 from synth.views.sheet import trace_sheet
-from synth.views.stream import read_stream
-from synth.views.trace import trace_picture
+from synth.views.stream import Tracer
+from synth.views.trace import overview_picture, trace_picture
 from synth.views.words import alphabet_label
 
 # Green's relations multiply every element by every letter, on both sides.
@@ -58,24 +58,26 @@ class Trace:
         return self.picture._repr_svg_()
 
 
-def trace(model: Compiled | str | os.PathLike[str], word: str | Sequence[str]) -> Trace:
+def trace(model: ModelSource, word: str | Sequence[str]) -> Trace:
     """Trace a word through the layers of a model, or of a model folder.
 
     >>> from synth import compile
     >>> trace(compile("(ab)*", reuse=False), "abab").accepted
     True
     """
-    compiled = _whole(model, DEFAULT_LIMITS)
-    stream = read_stream(compiled, word)
-    sheet = trace_sheet(compiled, stream)
-    section = join(model_sections.trace_section(compiled, dfa_picture(compiled.dfa), stream, sheet))
+    compiled = load(model, DEFAULT_LIMITS)
+    dfa, run = compiled.dfa, Tracer(compiled).run(word)
+    sheet = trace_sheet(compiled, run)
+    section = join(model_sections.trace_section(compiled, automaton_picture(dfa), run, sheet))
     html = join(section, folded("What the terms mean", Glossary().meanings(section)))
-    picture = _standalone(trace_picture(sheet, stream), compiled.dfa, None)
-    return Trace(stream.accepted, stream.agrees, picture, html, stream.outputs)
+    with reading_report():
+        names = _Names.of(dfa, None, compiled.report.get("title"))
+    picture = names.framing(trace_picture(sheet, run), summary.warning(dfa, run.wrong_prefix))
+    return Trace(run.accepted, run.wrong_prefix is None, picture, html, run.outputs)
 
 
 def report(
-    model: Compiled | str | os.PathLike[str],
+    model: ModelSource,
     *,
     word: str | Sequence[str] | None = None,
     title: str | None = None,
@@ -91,53 +93,34 @@ def report(
     >>> list(report(compile("(ab)*", reuse=False)).pictures)
     ['dfa', 'egg-box', 'classes', 'cascade', 'trace', 'overview']
     """
-    compiled = _whole(model, limits)
-    dfa, analysis = compiled.dfa, Analysis.from_json(compiled.report)
-    refuting = None
-    with _reading_report():
-        has_proof = compiled.report["proof"]["status"] != "unknown"
-    if prove_again and has_proof:
-        proof = prove(compiled.model, compiled.machine, limits)
-        compiled = replace(compiled, report=compiled.report | {"proof": proof.to_json()})
-        refuting = proof.word
-    if word is None:
-        word = telling_word(dfa) if refuting is None else refuting
-    stream = read_stream(compiled, word)
-    sheet = trace_sheet(compiled, stream)
-    automaton, traced = dfa_picture(dfa), trace_picture(sheet, stream)
-    pictures = {
-        "dfa": automaton,
-        "cascade": cascade_picture(compiled.cascade, compiled.model.profile),
-        "trace": traced,
-        "overview": stacked(
-            f"{automaton.title}, and a word traced through its transformer", [automaton, traced]
-        ),
+    found = examine(load(model, limits), word, limits, trusted=not prove_again)
+    compiled, run = found.compiled, found.run
+    dfa, analysis = compiled.dfa, _classified(compiled.dfa, limits, compiled.model.period)
+    sheet, automaton = trace_sheet(compiled, run), automaton_picture(dfa)
+    traced = trace_picture(sheet, run)
+    pictures = {"dfa": automaton, "trace": traced, "overview": overview_picture(automaton, traced)}
+    layers, about_cascade = bare_layers_section(compiled.model), {}
+    if found.follows_cascade and compiled.cascade:
+        pictures["cascade"] = cascade_picture(compiled.cascade, compiled.model.profile)
+        layers = layers_section(compiled.cascade, compiled.model, dfa)
+        about_cascade["The cascade"] = model_sections.cascade_section(compiled.cascade, pictures["cascade"])
+    with reading_report():
+        require_same_classes(compiled, analysis)
+        names = _Names.of(dfa, title, compiled.report.get("title"))
+        header = [*summary.model_lead(found), summary.notes_list(compiled.report.get("notes", ()))]
+        about_model = list(model_sections.model_section(found, analysis))
+    sections: dict[str, Iterable[Content]] = {
+        "What each layer does": layers,
+        "A word through the layers": model_sections.trace_section(compiled, automaton, run, sheet),
+        **about_cascade,
+        "The model": about_model,
     }
-    lead = summary.model_lead(compiled) if stream.agrees and refuting is None else [summary.WRONG_WEIGHTS]
-    sections = {
-        "What each layer does": layers_section(compiled),
-        "A word through the layers": model_sections.trace_section(compiled, automaton, stream, sheet),
-        "The cascade": model_sections.cascade_section(compiled, pictures["cascade"]),
-        "The model": model_sections.model_section(compiled),
-    }
-    with _reading_report():
-        header = [*lead, summary.notes_list(compiled.report.get("notes", ()))]
-        return _assemble(dfa, analysis, title, header, pictures, sections, limits)
-
-
-@contextmanager
-def _reading_report() -> Iterator[None]:
-    """Turn the faults that a report with missing or mistyped entries causes into a message."""
-    try:
-        yield
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"the model's report.json is damaged ({error!r}); compile the model again"
-        ) from error
+    warning = summary.warning(dfa, found.wrong_word)
+    return _assemble(names, analysis, header, pictures, sections, limits, warning)
 
 
 def language_report(
-    dfa: Transducer,
+    language: Language,
     *,
     refusal: InexpressibleError | None = None,
     title: str | None = None,
@@ -146,66 +129,92 @@ def language_report(
 ) -> Report:
     """Return the report of a language without a model. `refusal` is what `compile` raised for it, if it did.
 
-    >>> from synth import to_dfa
-    >>> list(language_report(to_dfa("(aa)*")).pictures)
+    >>> list(language_report("(aa)*").pictures)
     ['dfa', 'egg-box', 'classes']
     """
-    require_machine(dfa)
-    analysis = analyse(dfa, limits) if refusal is None else Analysis.from_json(refusal.report)
-    header = [*summary.language_lead(dfa, analysis, refusal is not None), summary.notes_list(notes)]
-    return _assemble(dfa, analysis, title, header, {"dfa": dfa_picture(dfa)}, {}, limits)
+    reading = _read(language, limits)
+    dfa = reading.dfa
+    analysis = _classified(dfa, limits, 1 if refusal is None else refusal.report.get("period", 1))
+    lead = summary.language_lead(dfa, analysis, refusal is not None)
+    header = [*lead, summary.notes_list([*reading.notes, *notes])]
+    names = _Names.of(dfa, title, _title_of(language))
+    return _assemble(names, analysis, header, {"dfa": automaton_picture(dfa)}, {}, limits)
 
 
-def _whole(model: Compiled | str | os.PathLike[str], limits: Limits) -> Compiled:
-    compiled = model if isinstance(model, Compiled) else Compiled.load(model)
-    weights, cascade = compiled.model, compiled.cascade
-    stages, coordinates = range(2 * len(weights.layers) + 1), range(weights.d_model)
-    wires = {None, *(wire.id for wire in cascade.wires())}
-    fits = {
-        "language.json": compiled.machine.alphabet == weights.alphabet
-        and compiled.machine.output == weights.output,
-        "cascade.json": (cascade.alphabet, cascade.output) == (weights.alphabet, weights.output)
-        and cascade.layers(weights.profile) == len(weights.layers)
-        and all(s.index in coordinates and s.first in stages and s.wire in wires for s in compiled.slots),
-        "report.json": not compiled.report or compiled.report.get("states") == compiled.dfa.states,
-    }
-    for name, fit in fits.items():
-        if not fit:
-            raise InputError(
-                f"the model's {name} does not belong to its other files; compile the model again"
-            )
-    if compiled.report:
-        return compiled
-    # An export of release 0.1 has no report, so its weights are checked as the compiler would check them.
-    task = Task(compiled.dfa, Options(predict=weights.output.kind), limits)
-    work = pipeline.Work(task, cascade=cascade, model=weights, slots=compiled.slots)
-    return pipeline.check(pipeline.analyse(work)).compiled or compiled
+def dfa_picture(language: Language) -> Picture:
+    """Draw a language's minimal DFA, or a machine with labels.
+
+    >>> dfa_picture("(ab)*").title, dfa_picture("[ab]*a[ab]{9}").title
+    ('The minimal DFA', 'The start of a minimal DFA of 1,024 states')
+    """
+    return automaton_picture(_read(language, DEFAULT_LIMITS).dfa)
+
+
+def _classified(dfa: Transducer, limits: Limits, period: int) -> Analysis:
+    """Return all the classes of a language, and what a model with this period can do with it."""
+    analysis = classify(dfa, limits)
+    if period == 1:
+        return analysis
+    further = ("least_period", "other_classes", "other_explanations")
+    return replace(analyse(dfa, limits, period), **{key: getattr(analysis, key) for key in further})
+
+
+def _read(language: Language, limits: Limits) -> Reading:
+    return Reading(language) if isinstance(language, Transducer) else read_language(language, limits=limits)
+
+
+def _title_of(language: Language) -> str | None:
+    if isinstance(language, os.PathLike):
+        return Path(language).name
+    spec = LanguageSpec(regex=language) if isinstance(language, str) else language
+    return title_of(spec) if isinstance(spec, LanguageSpec) else None
+
+
+@dataclass(frozen=True)
+class _Names:
+    """What a language is called: in the `heading`, by its user if that differs, and in the catalog."""
+
+    dfa: Transducer
+    heading: str
+    given: str | None
+    in_catalog: Sequence[str]
+
+    @classmethod
+    def of(cls, dfa: Transducer, heading: str | None, given: str | None) -> _Names:
+        in_catalog = catalog.matches(dfa) if isinstance(dfa, Dfa) else ()
+        unnamed = f"A {'language' if isinstance(dfa, Dfa) else 'machine'} of {counted(dfa.states, 'state')}"
+        heading = shortened(heading or given or next(iter(in_catalog), unnamed))
+        return cls(dfa, heading, shortened(given) if given and given != heading else None, in_catalog)
+
+    def framing(self, picture: Picture, warning: str = "") -> Picture:
+        """Return a picture that names its language, as it must once it is saved apart from the page."""
+        given = f"Language: {self.given}   " if self.given else ""
+        return framed(picture, self.heading, f"{given}Alphabet: {alphabet_label(self.dfa.alphabet)}", warning)
 
 
 def _assemble(
-    dfa: Transducer,
+    names: _Names,
     analysis: Analysis,
-    title: str | None,
     header: list[Content],
     pictures: dict[str, Picture],
     about_model: Mapping[str, Iterable[Content]],
     limits: Limits,
+    warning: str = "",
 ) -> Report:
     """Put the parts about a model, if any, between the automaton and its algebra."""
+    dfa = names.dfa
     egg_box, classes = _egg_box(dfa, analysis, limits), classes_picture(analysis)
     sections = {
         f"The minimal {machine_name(dfa)}": language_sections.automaton_section(dfa, pictures["dfa"]),
         **about_model,
-        "The four classes": language_sections.classes_section(dfa, analysis, classes),
+        "Where the language lies": language_sections.place_section(analysis, classes),
+        "The four classes": language_sections.classes_section(dfa, analysis),
         "The semigroup": language_sections.semigroup_section(dfa, analysis, egg_box),
     }
     drawn = {**pictures, "egg-box": egg_box, "classes": classes}
-    heading = _heading(dfa, title)
-    return Report(
-        heading,
-        {name: _standalone(picture, dfa, heading) for name in PICTURE_NAMES if (picture := drawn.get(name))},
-        article(heading, [*header, summary.language_facts(dfa, _catalog_names(dfa))], sections),
-    )
+    saved = {name: names.framing(picture, warning) for name in PICTURE_NAMES if (picture := drawn.get(name))}
+    header = [*header, summary.language_facts(dfa, names.given, names.in_catalog)]
+    return Report(names.heading, saved, article(names.heading, header, sections))
 
 
 def _egg_box(dfa: Transducer, analysis: Analysis, limits: Limits) -> Picture | None:
@@ -216,17 +225,3 @@ def _egg_box(dfa: Transducer, analysis: Analysis, limits: Limits) -> Picture | N
         return egg_box_picture(syntactic_semigroup(dfa, limits))
     except LimitError:
         return None
-
-
-def _catalog_names(dfa: Transducer) -> Sequence[str]:
-    return catalog.matches(dfa) if isinstance(dfa, Dfa) else ()
-
-
-def _heading(dfa: Transducer, title: str | None) -> str:
-    unnamed = f"A {'language' if isinstance(dfa, Dfa) else 'machine'} of {count(dfa.states, 'state')}"
-    return shortened(title or next(iter(_catalog_names(dfa)), unnamed))
-
-
-def _standalone(picture: Picture, dfa: Transducer, title: str | None) -> Picture:
-    """Return a picture that names its language, as it must once it is saved apart from the page."""
-    return framed(picture, _heading(dfa, title), f"Alphabet: {alphabet_label(dfa.alphabet)}")

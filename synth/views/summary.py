@@ -11,46 +11,77 @@ from synth.driver.result import Compiled
 from synth.language.dfa import Dfa
 from synth.language.labels import show_word
 from synth.language.transducer import Transducer
+from synth.model.form import Model
 from synth.model.order import needs_left_to_right
+from synth.text.wording import counted
+from synth.views.automaton import machine_name
 from synth.views.examples import shortest_words
+from synth.views.findings import Findings
 from synth.views.language_sections import witness_pair
-from synth.views.markup import Content, Markup, count, facts, join, notice, tag
-from synth.views.words import alphabet_label, answer_label, spelled
+from synth.views.markup import Content, Markup, facts, join, notice, tag
+from synth.views.words import alphabet_label, outputs_list, spelled
 
 _EXAMPLES, _SUGGESTED_LENGTH = 6, 20
-WRONG_WEIGHTS = notice(
-    "The weights are wrong.",
-    "They differ from the DFA on some word, so the check and the proof in report.json do not hold for them.",
-    kind="error",
-)
+_WRONG = "The weights are wrong."
 
 
-def is_proved(compiled: Compiled) -> bool:
-    """Return whether the model's report says that its weights were proved."""
-    proof = compiled.report.get("proof")
-    return isinstance(proof, dict) and proof.get("status") == "proved"
+def warning(dfa: Transducer, wrong_word: Sequence[str] | None) -> str:
+    """Return what a saved picture says of weights that are wrong on a word, or nothing if there is none."""
+    if wrong_word is None:
+        return ""
+    word = show_word(dfa.alphabet, wrong_word)
+    return f"{_WRONG} They differ from the {machine_name(dfa)} on the word {word}"
 
 
-def model_lead(compiled: Compiled) -> Iterator[Content]:
-    """Yield what a model does, how large it is, whether it is proved, and what its attention can do."""
-    model = compiled.model
-    standing = "proved right for words of every length" if is_proved(compiled) else "tested, but not proved"
-    yield tag(
-        "p",
-        f"This transformer reads a word and {_job(model.output.kind)}. It has "
-        f"{count(len(model.layers), 'layer')} and {count(model.parameters, 'parameter')}, "
-        f"and was {standing}.",
-        class_="lead",
+def wrong_weights(compiled: Compiled, word: Sequence[str]) -> Markup:
+    """Return the same warning for a page."""
+    cause = ", so a proof that report.json records does not hold for them"
+    return notice(
+        _WRONG,
+        f"They differ from the {machine_name(compiled.dfa)} on the word ",
+        tag("code", show_word(compiled.dfa.alphabet, word, 80)),
+        f"{cause * (compiled.cascade is not None)}.",
+        kind="error",
     )
-    if model.layers:
-        counting = " Here some heads also count, which saves layers." * compiled.cascade.has_counters
+
+
+def has_own_heads(model: Model) -> bool:
+    """Return whether a model's layers are of the kinds, and in the order, that its profile allows."""
+    kinds, allowed = [layer.attention for layer in model.layers], model.profile.heads
+    return set(kinds) <= set(allowed) and kinds == sorted(kinds, key=allowed.index)
+
+
+def model_lead(found: Findings) -> Iterator[Content]:
+    """Yield what a model does, how large it is, whether it is proved, and what its attention can do."""
+    compiled = found.compiled
+    model, cascade = compiled.model, compiled.cascade
+    job = _job(model.output.kind)
+    size = f"{counted(len(model.layers), 'layer')} and {counted(model.parameters, 'parameter')}"
+    trained = " Its weights come from training." * ("training" in compiled.report)
+    if found.wrong_word is not None:
+        yield wrong_weights(compiled, found.wrong_word)
+        yield tag("p", f"The aim was a transformer that reads a word and {job}. It has {size}.{trained}")
+        return
+    standing = "proved right for words of every length" if found.is_proved else "tested, but not proved"
+    lead = f"This transformer reads a word and {job}. It has {size}, and was {standing}.{trained}"
+    yield tag("p", lead, class_="lead")
+    if cascade and not found.follows_cascade:
+        yield notice(
+            "cascade.json does not describe these weights.",
+            "On some words they differ from it, so it is not used to explain them.",
+        )
+    if model.layers and has_own_heads(model):
+        counts = cascade is not None and found.follows_cascade and cascade.has_counters
+        counting = " Here some heads also count, which saves layers." * counts
         yield tag("p", f"Its profile is {model.profile} attention, which {_reach(model.profile)}.{counting}")
+    if model.period > 1:
+        yield tag("p", f"It is also told each symbol's position mod {model.period:,}.")
     if needs_left_to_right(model):
         yield notice(
-            "This model needs left-to-right rounding.",
-            f"It is right only if attention is summed from left to right and rounded to {model.dtype} after "
-            "every step. Stock attention kernels sum in other orders or in a wider type, and with them its "
-            "answers can be wrong.",
+            f"This model {'needs' if found.follows_cascade else 'may need'} left-to-right rounding.",
+            "What this page says holds if attention is summed from left to right and rounded to "
+            f"{model.dtype} after every step. Stock attention kernels sum in other orders or in a wider "
+            "type, and with them its answers can be wrong.",
         )
 
 
@@ -84,11 +115,11 @@ def _reach(profile: Profile) -> str:
 
 def language_lead(dfa: Transducer, analysis: Analysis, is_refused: bool) -> Iterator[Content]:
     """Yield whether a transformer for a language exists and, if one was refused, why and what to do."""
-    if analysis.weakest_profile is None:
+    if analysis.period_profile is None:
         yield _impossible(dfa, analysis)
         return
-    enough = Profile(analysis.weakest_profile)
-    yield tag("p", "A transformer for this language exists.", class_="lead")
+    enough, given = Profile(analysis.period_profile), f", given the position mod {analysis.period:,}"
+    yield tag("p", f"A transformer for this language exists{given * (analysis.period > 1)}.", class_="lead")
     needs = f"It needs at least {enough} attention, which {_reach(enough)}."
     if not is_refused:
         yield tag("p", needs)
@@ -101,29 +132,32 @@ def _impossible(dfa: Transducer, analysis: Analysis) -> Markup:
     witness = analysis.witnesses["star_free"]
     u, x, z = (tag("code", show_word(dfa.alphabet, witness[part])) for part in "uxz")
     around = join((" after ", u) if witness["u"] else None, (" before ", z) if witness["z"] else None)
+    told = "no position embeddings" if analysis.period == 1 else f"only the position mod {analysis.period:,}"
     why = tag(
         "p",
         ("The language counts in a cycle: repeat ", x, around, ", and the answer keeps changing for ever."),
-        " A transformer with finite precision, causal attention and no position embeddings loses count of "
-        "any repeat that is long enough, so more layers or other attention would not help.",
+        f" A transformer with finite precision, causal attention and {told} loses count of any such repeat "
+        "that is long enough, so more layers or other attention would not help.",
     )
-    advice = _advice(
-        "What you can do: keep only the short words, as with ",
-        tag("code", f"--up-to {_SUGGESTED_LENGTH}"),
-        ", since every finite language has a model; or change the language so that it counts up to a "
-        "threshold and not round a cycle.",
-    )
+    ways: list[Content] = []
+    if period := analysis.least_period:
+        option = tag("code", f"--period {period}")
+        ways.append((option, f" tells the model each symbol's position mod {period:,}, which is enough."))
+    if isinstance(dfa, Dfa):
+        bounded, spelled_out = tag("code", f"--up-to {_SUGGESTED_LENGTH}"), tag("code", "--scratchpad")
+        ways.append((spelled_out, " writes the DFA's state after each symbol, and such words have a model."))
+        ways.append((bounded, " keeps only the short words, and every finite language has a model."))
     return notice(
         "No transformer of this kind exists for this language, at any size.",
         why,
         witness_pair(dfa, "star_free", witness),
-        advice if isinstance(dfa, Dfa) else None,
+        (tag("p", "What you can do:"), map(_advice, ways)) if ways else None,
         kind="impossible",
     )
 
 
 def _advice(*content: Content) -> Markup:
-    """The web page finds options by this class, and names its own controls in their place."""
+    """Return advice. The web page finds its options by this class, and puts buttons in their place."""
     return tag("p", content, class_="advice")
 
 
@@ -132,13 +166,14 @@ def notes_list(notes: Sequence[str]) -> Markup | None:
     return tag("ul", (tag("li", "Note: ", note) for note in notes), class_="notes") if notes else None
 
 
-def language_facts(dfa: Transducer, catalog_names: Sequence[str]) -> Markup:
-    """Return the alphabet, with short words of each verdict or with the labels."""
-    rows: dict[str, Content] = {"alphabet": tag("code", alphabet_label(dfa.alphabet))}
+def language_facts(dfa: Transducer, given: str | None, catalog_names: Sequence[str]) -> Markup:
+    """Return the language as it was `given`, its alphabet, and short words of each verdict or the labels."""
+    rows: dict[str, Content] = {"language": tag("code", given)} if given else {}
+    rows["alphabet"] = tag("code", alphabet_label(dfa.alphabet))
     if isinstance(dfa, Dfa):
         rows |= {"accepts": _examples(dfa, True), "rejects": _examples(dfa, False)}
     else:
-        rows["labels"] = tag("code", answer_label(dfa.output.names))
+        rows["labels"] = outputs_list(dfa, dfa.output.names)
     return facts(rows | ({"in the catalog": ", ".join(catalog_names)} if catalog_names else {}))
 
 

@@ -4,29 +4,34 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from synth.views.canvas import Canvas, Picture
+from synth.text.wording import counted
+from synth.views.canvas import Canvas, Picture, stacked
 from synth.views.font import SMALL, Font
-from synth.views.markup import count
 from synth.views.palette import GREEN, GREY, GROUND, INK, MUTED, RED, RULE
-from synth.views.sheet import Band, Line, Sheet
-from synth.views.stream import Stream
+from synth.views.sheet import Band, Sheet, TraceLine
+from synth.views.stream import WordRun
 
 _ROW, _LINE, _NAMES, _MOST_LINES = 21, 15, 520, 6
 _NAME, _STAGE, _FIGURE, _ID = Font(12), Font(11.5, bold=True), Font(10), replace(SMALL, mono=True)
 _TOKEN, _MARKER = Font(13, mono=True, bold=True), Font(11, MUTED)
 
 
-def trace_picture(sheet: Sheet, stream: Stream) -> Picture:
+def trace_picture(sheet: Sheet, run: WordRun) -> Picture:
     """Draw a trace, with the verdict of the weights beneath it."""
     grid = _Grid(sheet)
-    grid.head(stream.traced)
+    grid.head(run.traced)
     for band in sheet.bands:
         grid.band(band)
-    if stream.accepted is not None:
-        whole = "the word" if stream.whole else f"all {count(len(stream.symbols), 'symbol')}"
-        verdict, hue = ("accept", GREEN) if stream.accepted else ("reject", RED)
+    if sheet.at_eos:
+        whole = "the word" if run.whole else f"all {counted(len(run.symbols), 'symbol')}"
+        verdict, hue = ("accept", GREEN) if run.accepted else ("reject", RED)
         grid.foot(f"the weights {verdict} {whole}", Font(13, hue.strong, bold=True))
     return grid.canvas.picture("A word traced through the layers", sheet.caption)
+
+
+def overview_picture(automaton: Picture, trace: Picture) -> Picture:
+    """Draw an automaton above a trace."""
+    return stacked(f"{automaton.title}, and a word traced through its transformer", [automaton, trace])
 
 
 class _Grid:
@@ -34,8 +39,7 @@ class _Grid:
 
     def __init__(self, sheet: Sheet) -> None:
         self.canvas, self._sheet, self._top = Canvas(), sheet, 0.0
-        lines = [line for band in sheet.bands for line in band.lines]
-        figures = {cell.text for line in (sheet.states, *lines) for cell in line.cells if cell}
+        lines, figures = sheet.lines, sheet.figures
         self._step = max([*map(_FIGURE.width, figures), *map(_TOKEN.width, sheet.tokens)]) + 5
         self._right = len(sheet.tokens) * self._step
         self._stages = max(_STAGE.width(band.title) for band in sheet.bands) + 8
@@ -57,11 +61,12 @@ class _Grid:
                 self._centre(column), token, _TOKEN if 0 < column <= symbols else _MARKER, "middle"
             )
         self._top += _ROW
-        self._label(self._sheet.states.name, SMALL)
-        for column, cell in enumerate(self._sheet.states.cells):
-            if cell is not None:
-                self.canvas.text(self._centre(column), cell.text, _MARKER, "middle")
-        self._top += _ROW
+        for line in self._sheet.heads:
+            self._label(line.name, SMALL)
+            for column, cell in enumerate(line.cells):
+                if cell is not None:
+                    self.canvas.text(self._centre(column), cell.text, _MARKER, "middle")
+            self._top += _ROW
 
     def band(self, band: Band) -> None:
         self.canvas.box(complex(self._left, self._top + 3), complex(self._right - self._left, 1), RULE)
@@ -72,15 +77,15 @@ class _Grid:
             self._name(line)
         self._top += 0 if band.lines else _ROW
 
-    def _cells(self, line: Line) -> None:
-        size, radius = complex(self._step - 3, _ROW - 3), _ROW / 2 - 1.5 if line.is_computed else 3
+    def _cells(self, line: TraceLine) -> None:
+        size, radius = complex(self._step - 3, _ROW - 3), _ROW / 2 - 1.5 if line.is_encoded else 3
         for column, cell in enumerate(line.cells):
             if cell is not None:
                 fill, ink = (line.hue.strong, GROUND) if cell.lit else (line.hue.tint, MUTED)
                 self.canvas.box(self._centre(column) - size / 2, size, fill, None, radius)
                 self.canvas.text(self._centre(column), cell.text, replace(_FIGURE, colour=ink), "middle")
 
-    def _name(self, line: Line) -> None:
+    def _name(self, line: TraceLine) -> None:
         is_plain = line.hue is GREY
         if line.wire is not None:
             self._label(line.wire, replace(_ID, colour=line.hue.strong, bold=not is_plain), self._stages)

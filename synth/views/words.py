@@ -1,4 +1,4 @@
-"""Short labels for symbols, letters and words, and how to read them back."""
+"""Short labels for letters, outputs and words, and how to read a word's label back."""
 
 from __future__ import annotations
 
@@ -6,37 +6,23 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
-from synth.language.alphabet import Alphabet, Letter, show_symbol
-from synth.language.labels import short_name, show_word
-from synth.language.patterns.characters import category
+from synth.cascade.form import Cascade
+from synth.language.alphabet import ESCAPE, Alphabet, Letter, show_symbol, unescaped
+from synth.language.labels import class_label, column_labels, listed, short_name, show_word
+from synth.language.transducer import Transducer
+from synth.model.form import Model
+from synth.views.markup import Markup, join, tag
 
 _LONGEST_CLASS, _LONGEST_LABEL, _LONGEST_SYMBOL = 8, 18, 40
-_LISTED, _FEW_RANGES, _FEW_SYMBOLS = 4, 9, 64
-_QUOTED = frozenset(".,'`-_Σ")  # easily overlooked on a line, or taken for notation
-_ESCAPE = r"\\(?:[\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})"
+_LISTED, _FEW_SYMBOLS, _MOST_OUTPUTS = 4, 64, 40
 
 
 def symbol_label(alphabet: Alphabet, symbol: str) -> str:
     """Return a symbol whole. A very long one loses its middle, and is told apart by its letter's number."""
-    shown = show_symbol(symbol)
+    shown = f"‘{symbol}’" if symbol in ("bos", "eos") else show_symbol(symbol)
     if len(shown) <= _LONGEST_SYMBOL:
         return shown
     return f"{shown[: _LONGEST_SYMBOL // 3]}…{shown[-_LONGEST_SYMBOL // 3 :]}#{alphabet.index(symbol)}"
-
-
-def symbols_label(symbols: Letter) -> str:
-    r"""Return a set of symbols, by how it differs from a class such as \w if its own ranges are too many.
-
-    >>> print(symbols_label(Letter.union([category(r"\w", 0), Letter.of("!#$%&*+./=?@")])))
-    \w ∪ [!#-&*+./=?@]
-    """
-    choices = [(len(symbols.ranges), str(symbols))]
-    for escape in (r"\d", r"\s", r"\w", r"\D", r"\S", r"\W") if len(symbols.ranges) >= _FEW_RANGES else ():
-        missing, extra = category(escape, 0) - symbols, symbols - category(escape, 0)
-        less = f"{escape} − {missing}" if missing else escape
-        name = less if not extra else f"({less}) ∪ {extra}" if missing else f"{less} ∪ {extra}"
-        choices.append((len(missing.ranges) + len(extra.ranges), name))
-    return min(choices)[1]
 
 
 def alphabet_label(alphabet: Alphabet) -> str:
@@ -44,7 +30,7 @@ def alphabet_label(alphabet: Alphabet) -> str:
     symbols = alphabet.symbols
     if len(symbols) <= _FEW_SYMBOLS:
         return str(alphabet) or "empty"
-    return f"{symbols_label(symbols)} ({len(symbols):,} symbols)"
+    return f"{class_label(symbols)} ({len(symbols):,} symbols)"
 
 
 def letter_label(alphabet: Alphabet, letter: int) -> str:
@@ -61,33 +47,42 @@ def letters_label(alphabet: Alphabet, letters: Collection[int]) -> str:
     ['a, c', 'Σ − c', 'Σ']
     """
 
-    def listed(chosen: list[int]) -> str:
-        labels = [letter_label(alphabet, letter) for letter in chosen[:_LISTED]]
-        more = f" +{len(chosen) - _LISTED}" if len(chosen) > _LISTED else ""
-        return ", ".join(f"‘{label}’" if label in _QUOTED else label for label in labels) + more
+    def as_list(chosen: list[int]) -> str:
+        return listed(letter_label(alphabet, letter) for letter in chosen[:_LISTED]) + _more(chosen, _LISTED)
 
     rest = sorted(set(range(len(alphabet))).difference(letters))
-    plain = listed(sorted(letters))
+    plain = as_list(sorted(letters))
     has_class = any(len(alphabet.letters[letter]) > 1 for letter in letters)
     if len(letters) == 1 or (len(plain) <= _LONGEST_CLASS and not has_class):
         return plain
     if not rest:
         return "Σ"
     joined = short_name(Letter.union([alphabet.letters[letter] for letter in letters]), _LONGEST_LABEL)
-    lacking = f"Σ − {listed(rest)}" if len(rest) == 1 else f"Σ − {{{listed(rest)}}}"
+    lacking = f"Σ − {as_list(rest)}" if len(rest) == 1 else f"Σ − {{{as_list(rest)}}}"
     choices = [(joined or plain, not joined), (plain, len(letters) > _LISTED), (lacking, len(rest) > _LISTED)]
     # The shortest wins, but one that is complete before one that is cut short.
     return min(choices, key=lambda choice: (choice[1], len(choice[0])))[0]
 
 
-def answer_label(names: Sequence[str]) -> str:
-    """Return the names of the outputs that are on at one position."""
-    more = f" +{len(names) - 2 * _LISTED}" if len(names) > 2 * _LISTED else ""
-    return ", ".join(show_symbol(name) or '""' for name in names[: 2 * _LISTED]) + more or "nothing"
+def _more(items: Sequence[object], shown: int) -> str:
+    return f" +{len(items) - shown:,}" if len(items) > shown else ""
+
+
+def outputs_label(source: Transducer | Cascade | Model, names: Sequence[str]) -> str:
+    """Return some of the names of `source`'s output columns as one line of text, for a picture."""
+    labels = column_labels(source.output, source.alphabet)
+    return listed(labels[name] for name in names[: 2 * _LISTED]) + _more(names, 2 * _LISTED) or "nothing"
+
+
+def outputs_list(source: Transducer | Model, names: Sequence[str]) -> Markup:
+    """Return the same for a page, where each name has a box of its own and so needs no comma."""
+    labels, rest = column_labels(source.output, source.alphabet), len(names) - _MOST_OUTPUTS
+    boxes = " ".join(tag("code", labels[name]) for name in names[:_MOST_OUTPUTS])
+    return join(Markup(boxes) or "nothing", f" and {rest:,} more" if rest > 0 else None)
 
 
 def spelled(alphabet: Alphabet, letters: Sequence[int], most: int = 40) -> str:
-    """Return `show_word` for a word of letters."""
+    """Return a word of letters as text, with an example for each class, cut short past `most` pieces."""
     return show_word(alphabet, alphabet.spell(letters), most)
 
 
@@ -102,10 +97,10 @@ def typed_word(alphabet: Alphabet, word: str | Sequence[str]) -> list[str]:
         return plain
     if word.strip() == "ε":
         return []
-    symbol = r"\S+?" if alphabet.spaced else f"{_ESCAPE}|."
+    symbol = r"\S+?" if alphabet.spaced else f"{ESCAPE}|."
     pieces = re.findall(f"({symbol})([⁰¹²³⁴⁵⁶⁷⁸⁹]{{0,4}})" + r"(?!\S)" * alphabet.spaced, word, re.DOTALL)
     read = [
-        re.sub(_ESCAPE, lambda found: found[0].encode().decode("unicode_escape"), text.replace("␣", " "))
+        unescaped(text)
         for text, power in pieces
         for _ in range(int(unicodedata.normalize("NFKC", power) or 1))
     ]

@@ -12,7 +12,9 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 def language(text):
     """A pattern, or a catalog entry after an @."""
-    return synth.to_dfa(synth.LanguageSpec(name=text[1:]) if text.startswith("@") else text)
+    return synth.to_dfa(
+        synth.LanguageSpec(name=text[1:]) if text.startswith("@") else synth.LanguageSpec(regex=text)
+    )
 
 
 @cache

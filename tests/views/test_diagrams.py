@@ -7,13 +7,14 @@ from itertools import combinations, pairwise, product
 import pytest
 
 import synth
+from synth.algebra.classes import CLASSES
 from synth.algebra.semigroup import syntactic_semigroup
 from synth.language.alphabet import Alphabet
 from synth.views import dfa_picture
 from synth.views.classes import classes_picture, witness_words
 from synth.views.egg_box import egg_box_picture
 from synth.views.examples import shortest_words, telling_word
-from synth.views.palette import RED
+from synth.views.palette import GREEN, RED
 from synth.views.words import letters_label, typed_word
 from tests.languages import random_dfa
 from tests.views.reading import along, language, points, shapes, texts
@@ -133,21 +134,22 @@ def test_a_large_semigroup_is_shown_by_the_shapes_of_its_classes():
     assert f"18 of 31 shapes hold {sum(n * n for n in range(14, 32)):,} elements" in picture.caption
 
 
-@pytest.mark.parametrize("name", ["ab", "[ab]*a", "a[ab]*", "(ab)*", "@dyck-2", "(aa)*"])
-def test_the_mark_lies_in_the_regions_of_the_classes_and_witness_words_differ(name):
+@pytest.mark.parametrize("name", ["ab", "[ab]*a", "a[ab]*", "(ab)*", "@dyck-2", "(aa)*", "@parity"])
+def test_each_class_is_marked_by_its_verdict_below_those_that_include_it_and_witness_words_differ(name):
     dfa = language(name)
     analysis = synth.classify(dfa)
-    picture = classes_picture(analysis)
-    *regions, mark = [
-        box for box in shapes(picture, "rect") if box.get("fill") == "none" or box.get("rx") == "13"
-    ]
-    for key, region in zip(
-        ("star_free", "locally_r_trivial", "definite", "r_trivial"), regions[1:], strict=True
-    ):
-        size = place(region, "width", "height")
-        for corner in (place(mark), place(mark) + place(mark, "width", "height")):
-            at = corner - place(region)
-            assert (0 < at.real < size.real and 0 < at.imag < size.imag) == analysis.classes[key]
+    verdicts = analysis.classes | analysis.other_classes
+    drawn = {}
+    for box in shapes(classes_picture(analysis), "g")[1::2]:
+        mark, words = " ".join(box.itertext()).split(" ", 1)
+        top = float(box.get("transform").split(",")[1].rstrip(")"))
+        drawn[re.sub(r" \S+ attention$", "", words)] = mark, top, box[0][0].get("fill") == GREEN.strong
+    assert len(drawn) == len(verdicts) + 1
+    for key, inside in verdicts.items():
+        mark, top, is_filled = drawn[CLASSES[key].name]
+        assert mark == ("✓" if inside else "✗")
+        assert all(drawn[CLASSES[larger].name][1] < top for larger in CLASSES[key].implies)
+        assert is_filled == (inside and not any(verdicts[x] for x in verdicts if key in CLASSES[x].implies))
     for key, witness in analysis.witnesses.items():
         assert {dfa.accepts(word) for _, word in witness_words(dfa, key, witness)} == {True, False}
 

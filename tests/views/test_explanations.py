@@ -7,18 +7,12 @@ import pytest
 
 import synth
 from synth import views
-from synth.algebra.decisions import Loops
-from synth.base.kinds import Profile
-from synth.base.limits import Limits
-from synth.cascade.choice import CONSTRUCTIONS
-from synth.cascade.construction import Capacity, Problem
 from synth.cascade.form import Cascade, Counter, Input, Level, Threshold
 from synth.driver.pipeline import compile_task
 from synth.driver.task import Task
 from synth.language.alphabet import FIRST_LETTER, Alphabet
 from synth.language.transducer import Transducer
 from synth.model.form import Affine
-from synth.views.constructions import remembered
 from synth.views.glossary import TERMS
 from synth.views.markup import text_of
 from tests.views.reading import Page, compiled, language, table_rows, texts
@@ -45,15 +39,6 @@ def test_each_layer_has_a_sentence_and_each_term_is_explained_once_in_the_sectio
     assert not any(term.is_used(first) for term in TERMS) and "trivial" not in first
 
 
-def test_every_construction_is_put_in_plain_words():
-    patterns = ("[ab]*abb", "a*b*", "(ab)*", "b*(ab*){3}", "(c*ac*b)*c*", "(a(ab)*b)*", "[abc]*ab[abc]*ca")
-    patterns += ("[ab]*a[ab]{5}", "[abc]*a[ab]{5}c[abc]*")  # large enough for suffixes
-    problems = [Problem(Loops(language(x)), Profile.SOFT, Limits(), Capacity(9, 9)) for x in patterns]
-    for construction in CONSTRUCTIONS:
-        names = {x.cascade.construction for problem in problems for x in construction(problem, None)}
-        assert names and [name for name in names if not remembered(name)] == []
-
-
 @pytest.mark.parametrize(
     ("source", "options", "term"),
     [
@@ -66,8 +51,7 @@ def test_every_construction_is_put_in_plain_words():
 def test_the_wording_of_names_is_explained_and_no_term_of_release_0_1_is(source, options, term):
     html = views.report(synth.compile(source, reuse=False, **options), prove_again=False).html
     explained = set(re.findall("<dfn>(.*?)</dfn>", html))
-    assert term in explained and not explained & {"block", "tile", "height", "signal", "next:"}
-    assert "Its layers work out" in html
+    assert term in explained and not explained & {"block", "tile", "height", "signal"}
 
 
 def test_the_word_traced_by_default_is_empty_only_if_no_other_is_accepted():
@@ -189,8 +173,8 @@ def test_a_counter_shows_its_number_beside_the_fraction_that_holds_it():
 
 
 def test_notes_are_shown(cli, tmp_path):
-    assert cli("report", "--regex", "(a+b)*", "-o", tmp_path / "page.html").code == 0
-    assert "Note: in a Python pattern + means one or more" in (tmp_path / "page.html").read_text("utf-8")
+    assert cli("report", "--regex", "a^b", "-o", tmp_path / "page.html").code == 0
+    assert "Note: the pattern matches no word" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_a_quote_is_not_lost_in_quotes():

@@ -14,7 +14,7 @@ from synth.views.conditions import Conditions
 from synth.views.examples import telling_word
 from synth.views.palette import GREEN, GREY, PRIME_HUES
 from synth.views.sheet import MOST_ROWS
-from synth.views.stream import MOST_SYMBOLS, read_stream
+from synth.views.stream import MOST_SYMBOLS, Tracer
 from tests.views.reading import Page, compiled, shapes, texts
 
 MODELS = [
@@ -89,7 +89,7 @@ def test_the_drawn_cells_are_the_wires_of_the_cascade(name, options):
 
 
 def test_layer_norm_adds_no_rows():
-    plain, normed = (read_stream(compiled("(ab)*", **x), "abba") for x in ({}, {"layer_norm": True}))
+    plain, normed = (Tracer(compiled("(ab)*", **x)).run("abba") for x in ({}, {"layer_norm": True}))
     assert [(row.name, row.values) for row in normed.rows] == [(row.name, row.values) for row in plain.rows]
 
 
