@@ -35,6 +35,7 @@ def config(model: Model, slots: tuple[Slot, ...]) -> dict[str, Any]:
         "num_hidden_layers": len(model.layers),
         "layer_norm": model.layer_norm,
         "layers": [_shape(layer) for layer in model.layers],
+        "period": model.period,
         "vocabulary": model.alphabet.to_json(),
         "output": model.output.to_json(),
         "needs_left_to_right": needs_left_to_right(model),

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from transformers import PretrainedConfig
+from transformers import PreTrainedConfig
 
 
-class NopeConfig(PretrainedConfig):
-    """The shape of a compiled model, its number format, and what its residual slots mean.
+class NopeConfig(PreTrainedConfig):
+    """The shape of a model, its number format, and what its residual slots mean.
 
     `layers` gives each layer's `attention`, `heads`, `d_key`, `d_value` and `mlp` (the width after each
     map). `vocab_size` counts the embedded tokens and then two more: an unknown symbol, and padding.
-    `vocabulary` and `output` are those of a model folder's `config.json`.
+    `vocabulary`, `output` and `period` are those of a model folder's `config.json`.
     """
 
     model_type = "nope-synth"
@@ -29,6 +29,7 @@ class NopeConfig(PretrainedConfig):
         vocabulary: list[dict[str, Any]] | None = None,
         output: dict[str, Any] | None = None,
         needs_left_to_right: bool | None = None,
+        period: int = 1,
         **kwargs: Any,
     ) -> None:
         self.number_format = number_format or {}
@@ -37,6 +38,7 @@ class NopeConfig(PretrainedConfig):
         self.hidden_size = hidden_size
         self.layer_norm = layer_norm
         self.layers = layers or []
+        self.period = period
         self.slots = slots or []
         self.vocabulary = vocabulary
         self.output = output or {"kind": "verdict", "names": ["accept"]}

@@ -10,7 +10,7 @@ import math
 import warnings
 from dataclasses import dataclass
 from enum import Enum
-from typing import NoReturn
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -18,13 +18,14 @@ from torch.nn import functional
 
 from .arithmetic import SLAB, Arithmetic
 
+_LARGEST_EXPONENT = 300  # float64 holds the square of such a weight, which the gradient needs
 _PATTERN_WARNING = (
     "a patched pattern is summed without the left-to-right rounding that soft heads remember through, so even"
     " a tiny change can flip the verdict. Patch hook_attn_scores to keep the head's own arithmetic."
 )
 
 
-class Kind(str, Enum):  # noqa: UP042 (an export may be loaded on Python 3.10)
+class HeadKind(str, Enum):  # noqa: UP042 (an export may be loaded on Python 3.10)
     """How a head combines earlier positions. Any other name in `config.json` is a `ValueError`."""
 
     SLIDING = "sliding"
@@ -34,45 +35,49 @@ class Kind(str, Enum):  # noqa: UP042 (an export may be loaded on Python 3.10)
     @property
     def slides(self) -> bool:
         """Whether it reads only the position before. Otherwise it sums over all earlier ones."""
-        match self:
-            case Kind.SLIDING:
-                return True
-            case Kind.SHARP | Kind.SOFT:
-                return False
-            case _:
-                _unknown(self)
+        return self is HeadKind.SLIDING
 
     @property
     def adds_when_stalled(self) -> bool:
         """Whether a weight that leaves the denominator as it is still adds to the numerator."""
-        match self:
-            case Kind.SOFT:
-                return True
-            case Kind.SLIDING | Kind.SHARP:
-                return False
-            case _:
-                _unknown(self)
-
-
-def _unknown(kind: NoReturn) -> NoReturn:
-    """Fail on a kind of head that a `match` lacks. A type checker names the place beforehand."""
-    raise ValueError(f"this code cannot run heads of the kind {kind!r}")
+        return self is HeadKind.SOFT
 
 
 @dataclass(frozen=True)
 class Heads:
-    """One layer's heads, with the simulator's bits."""
+    """One layer's heads, with the simulator's bits.
 
-    kind: Kind
+    The smooth form of a sharp or soft head is softmax attention with one more key, whose value is 0 and whose
+    score is that at which a weight underflows: so it too gives 0 where all weights vanish. It divides the
+    scores by `temperature`.
+    """
+
+    kind: HeadKind
     arithmetic: Arithmetic
+    temperature: float = 1.0
 
-    def outputs(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
-        """Return the heads' outputs, in memory that is linear in the length.
-
-        Each distinct query costs one pass over the word. A compiled head has a single query.
-        """
+    def outputs(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor, *, one_query: bool = False) -> Tensor:
+        """Return the heads' outputs. `one_query` promises that q, and its gradient, ignore the position."""
         if self.kind.slides:
-            return _shifted(v, mask)
+            return self._slid(q, k, v, mask)
+        smooth = self._running_means if one_query else self._softmax_means
+        return self.arithmetic.step(smooth, self._rounded_outputs, q, k, v, mask)
+
+    def _slid(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+        return _shifted(v, mask)
+
+    def _softmax_means(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+        return self._smooth_from_scores(self.scores(q, k, mask), v)
+
+    def _running_means(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+        """Return `_softmax_means` for a single query, in time that is linear in the length."""
+        scores = ((q * k).sum(dim=3, keepdim=True).double() - self.arithmetic.underflow) / self.temperature
+        w = scores.clamp(max=_LARGEST_EXPONENT).exp() * mask[:, :, None, None]
+        means = (w * v).cumsum(dim=1) / (1 + w.cumsum(dim=1))
+        return functional.pad(means.float(), (0, 0, 0, 0, 1, -1))
+
+    def _rounded_outputs(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+        """Take one pass over the word for each distinct query, in memory that is linear in the length."""
         padding = ~mask[:, :, None, None]
         z, v = torch.zeros_like(v), v.masked_fill(padding, 0)
         queries, asked = _distinct(q)
@@ -97,13 +102,11 @@ class Heads:
 
     def pattern(self, scores: Tensor) -> Tensor:
         """Return each weight over the head's rounded denominator; 0 for a key that a sharp head ignores."""
-        w, d = self._weights(scores)
-        return torch.where(d[-1] == 0, 0.0, w / d[-1]).movedim(0, -1)
+        return self.arithmetic.step(self._softmax, self._rounded_pattern, scores)
 
     def from_scores(self, scores: Tensor, v: Tensor) -> Tensor:
         """Return the outputs for any scores, such as a hook's."""
-        parts = scores.split(max(1, SLAB // max(1, v.numel())), dim=2)
-        return torch.cat([self._fold(part, v)[-1].clone() for part in parts], dim=2).transpose(1, 2)
+        return self.arithmetic.step(self._smooth_from_scores, self._rounded_from_scores, scores, v)
 
     def from_pattern(self, pattern: Tensor, v: Tensor) -> Tensor:
         """Return the outputs for any pattern: its weighted sums of the values, rounded once."""
@@ -111,11 +114,29 @@ class Heads:
             warnings.warn(_PATTERN_WARNING, stacklevel=2)
         return self._weighted(pattern, v)
 
+    def _softmax(self, scores: Tensor) -> Tensor:
+        with_sink = functional.pad(scores, (0, 1), value=self.arithmetic.underflow)
+        return (with_sink / self.temperature).softmax(dim=-1)[..., :-1]
+
+    def _smooth_from_scores(self, scores: Tensor, v: Tensor) -> Tensor:
+        return _mix(self._softmax(scores), v)
+
+    def _rounded_pattern(self, scores: Tensor) -> Tensor:
+        w, d = self._weights(scores)
+        return torch.where(d[-1] == 0, 0.0, w / d[-1]).movedim(0, -1)
+
+    def _rounded_from_scores(self, scores: Tensor, v: Tensor) -> Tensor:
+        parts = scores.split(max(1, SLAB // max(1, v.numel())), dim=2)
+        return torch.cat([self._fold(part, v)[-1].clone() for part in parts], dim=2).transpose(1, 2)
+
     def _weighted(self, pattern: Tensor, v: Tensor) -> Tensor:
-        return self.arithmetic.fl(torch.einsum("bhqk,bkhv->bqhv", pattern.double(), v.double()))
+        return self.arithmetic.step(
+            _mix, lambda *pair: self.arithmetic.fl(_mix(*(x.double() for x in pair))), pattern, v
+        )
 
     def _products(self, q: Tensor, k: Tensor) -> Tensor:
-        return self.arithmetic.fl(torch.einsum("bqhd,bkhd->bhqk", q.double(), k.double()))
+        arithmetic = self.arithmetic
+        return arithmetic.step(torch.matmul, arithmetic.product, q.transpose(1, 2), k.permute(0, 2, 3, 1))
 
     def _weights(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         """Return the weights that count, and the denominator after 0, 1, 2, … keys. Keys are axis 0."""
@@ -138,15 +159,15 @@ class Heads:
         return torch.where(d == 0, 0.0, self.arithmetic.fl(n.double() / d))
 
 
-class StockHeads(Heads):
+class KernelHeads(Heads):
     """The same heads on `scaled_dot_product_attention`, which sums in its own order and precision."""
 
-    def outputs(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
-        """Return the kernel's outputs, rounded to the model's type."""
-        if self.kind.slides:
-            # Each position and head is a problem of its own, with one query and one key.
-            windows = (x.flatten(1, 2)[:, None] for x in (q, _shifted(k, mask), _shifted(v, mask)))
-            return self._kernel(*windows).reshape(v.shape)
+    def _slid(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+        # Each position and head is a problem of its own, with one query and one key.
+        windows = (x.flatten(1, 2)[:, None] for x in (q, _shifted(k, mask), _shifted(v, mask)))
+        return self.arithmetic.step(lambda q, k, v: v, self._kernel, *windows).reshape(v.shape)
+
+    def _rounded_outputs(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
         # With the padding moved to the end, the kernel needs no mask of quadratic size.
         order = torch.argsort(~mask, dim=1, stable=True)[:, :, None, None]
         q, k, v = (x.take_along_dim(order, dim=1) for x in (q, k, v))
@@ -156,13 +177,12 @@ class StockHeads(Heads):
         z[:, 1:] = self._kernel(q[:, 1:], k[:, :-1], v[:, :-1])
         return z.take_along_dim(order.argsort(dim=1), dim=1)
 
-    def pattern(self, scores: Tensor) -> Tensor:
+    def _rounded_pattern(self, scores: Tensor) -> Tensor:
         """Return the softmax of the scores, and zeros for a query that reads nothing."""
         return scores.softmax(dim=-1).masked_fill(scores.isneginf().all(dim=-1, keepdim=True), 0)
 
-    def from_scores(self, scores: Tensor, v: Tensor) -> Tensor:
-        """Return the outputs for any scores, such as a hook's."""
-        return self._weighted(self.pattern(scores), v)
+    def _rounded_from_scores(self, scores: Tensor, v: Tensor) -> Tensor:
+        return self._weighted(self._rounded_pattern(scores), v)
 
     def _kernel(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         # The fused kernels, which never hold all the scores, want keys and values of one width.
@@ -173,6 +193,9 @@ class StockHeads(Heads):
         )
         z = functional.scaled_dot_product_attention(query, key, value, is_causal=True, scale=1.0)
         return self.arithmetic.fl(z.transpose(1, 2)[..., : v.shape[3]])
+
+
+_mix = partial(torch.einsum, "bhqk,bkhv->bqhv")  # a pattern's weighted sums of the values
 
 
 def _previous(mask: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from .configuration_nope import NopeConfig
 _BOS, _EOS = 0, 1
 
 
-class Words(NamedTuple):
+class TokenBatch(NamedTuple):
     """`tokens`, `mask` and `outside` are batch × position, and `ends` is batch × 1."""
 
     tokens: Tensor
@@ -23,7 +23,7 @@ class Words(NamedTuple):
 
 def read_words(
     input_ids: Tensor, attention_mask: Tensor | None, config: NopeConfig, device: torch.device
-) -> Words:
+) -> TokenBatch:
     """Return the batch on the device. A row must be `bos` and letters, and for a verdict end with `eos`."""
     unknown, padding = config.vocab_size - 2, config.vocab_size - 1
     if not isinstance(input_ids, Tensor) or input_ids.ndim != 2 or not input_ids.numel():
@@ -50,4 +50,4 @@ def read_words(
     if (wrong := misplaced.any(dim=1) | ~mask.any(dim=1)).any():
         row = int(wrong.nonzero()[0])
         raise ValueError(f"row {row} of input_ids must be {shape} unless add_special_tokens=False")
-    return Words(tokens, mask, unread.cumsum(dim=1) > 0, last.long().argmax(dim=1, keepdim=True))
+    return TokenBatch(tokens, mask, unread.cumsum(dim=1) > 0, last.long().argmax(dim=1, keepdim=True))

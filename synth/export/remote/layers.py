@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from .arithmetic import Arithmetic
-from .heads import Heads, Kind
-from .hooks import HookPoint
+from .heads import HeadKind, Heads
+from .hooks import Hooked, HookPoint
 
 _LAYER_NORM_EPSILON = 1e-5
 
@@ -21,11 +21,13 @@ def _weight(*shape: int) -> nn.Parameter:
 
 
 class Embed(nn.Module):
-    """Tokens to rows. Padding and symbols outside the alphabet have no row, and get zeros."""
+    """Tokens to rows. Padding and symbols outside the alphabet have no row of `W_E`, and get zeros."""
 
-    def __init__(self, tokens: int, d_model: int) -> None:
+    def __init__(self, tokens: int, period: int, d_model: int, arithmetic: Arithmetic) -> None:
         super().__init__()
+        self.arithmetic = arithmetic
         self.W_E = _weight(tokens, d_model)
+        self.W_pos = _weight(period, d_model) if period > 1 else None
         self.num_embeddings, self.embedding_dim = tokens, d_model
 
     @property
@@ -33,9 +35,14 @@ class Embed(nn.Module):
         """`W_E`, by the name that it has in `nn.Embedding`."""
         return self.W_E
 
-    def forward(self, input_ids: Tensor) -> Tensor:
-        known = input_ids < len(self.W_E)
-        return self.W_E[input_ids.long() * known].masked_fill(~known[..., None], 0) + 0.0
+    def forward(self, input_ids: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Return the rows, with the position embedding if `mask` tells which tokens have a position."""
+        known, held = input_ids < len(self.W_E), self.arithmetic.held
+        x = nn.functional.embedding(input_ids * known, held(self.W_E)).masked_fill(~known[..., None], 0)
+        if self.W_pos is None or mask is None:
+            return x
+        phases = (mask.cumsum(dim=1) - 1) % len(self.W_pos)
+        return self.arithmetic.add(x, nn.functional.embedding(phases, held(self.W_pos)))
 
 
 class Unembed(nn.Module):
@@ -54,9 +61,11 @@ class Unembed(nn.Module):
 class Attention(nn.Module):
     """Heads of one kind. Scores and patterns are built only if someone asks for them."""
 
+    temperature = 1.0  # of the heads' smooth form
+
     def __init__(self, layer: dict[str, Any], d_model: int, arithmetic: Arithmetic) -> None:
         super().__init__()
-        self.kind, self.arithmetic = Kind(layer["attention"]), arithmetic
+        self.kind, self.arithmetic = HeadKind(layer["attention"]), arithmetic
         heads, d_key, d_value = layer["heads"], layer["d_key"], layer["d_value"]
         self.W_Q, self.W_K, self.W_V = (_weight(heads, d_model, width) for width in (d_key, d_key, d_value))
         self.b_Q, self.b_K, self.b_V = (_weight(heads, width) for width in (d_key, d_key, d_value))
@@ -67,18 +76,21 @@ class Attention(nn.Module):
     def forward(
         self, x: Tensor, mask: Tensor, method: type[Heads], with_pattern: bool
     ) -> tuple[Tensor, Tensor | None]:
-        heads = method(self.kind, self.arithmetic)
-        q = self.hook_q(self._project(x, self.W_Q, self.b_Q))
-        k = self.hook_k(self._project(x, self.W_K, self.b_K))
-        v = self.hook_v(self._project(x, self.W_V, self.b_V))
-        z, pattern = heads.outputs(q, k, v, mask), None
+        heads = method(self.kind, self.arithmetic, self.temperature)
+        q, k, v = self._project(x)
+        q, k, v = self.hook_q(q), self.hook_k(k), self.hook_v(v)
+        one_query = not (self.W_Q.requires_grad or self.hook_q.watched or self.W_Q.any())
+        z, pattern = heads.outputs(q, k, v, mask, one_query=one_query), None
         if with_pattern or self.hook_attn_scores.watched or self.hook_pattern.watched:
             z, pattern = self._through_hooks(heads, heads.scores(q, k, mask), v, z)
         return self.arithmetic.affine(self.hook_z(z).flatten(2), self.W_O.flatten(0, 1)), pattern
 
-    def _project(self, x: Tensor, W: Tensor, b: Tensor) -> Tensor:
+    def _project(self, x: Tensor) -> tuple[Tensor, ...]:
+        """Return the queries, keys and values, from one affine map."""
+        W, b = torch.cat([self.W_Q, self.W_K, self.W_V], dim=2), torch.cat([self.b_Q, self.b_K, self.b_V], 1)
         flat = self.arithmetic.affine(x, W.transpose(0, 1).flatten(1), b.flatten())
-        return flat.reshape(*x.shape[:2], *b.shape)
+        d_key = self.b_K.shape[1]
+        return flat.reshape(*x.shape[:2], *b.shape).tensor_split([d_key, 2 * d_key], dim=3)
 
     def _through_hooks(self, heads: Heads, scores: Tensor, v: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
         """Recompute only the rows that a hook changes, so that looking never alters a bit."""
@@ -98,7 +110,7 @@ def _changed_rows(before: Tensor, after: Tensor) -> Tensor:
     return differs.any(dim=-1, keepdim=True).transpose(1, 2)
 
 
-class Affine(nn.Module):
+class MlpMap(nn.Module):
     """One map of an MLP, with its ReLU unless it is the last."""
 
     def __init__(self, inputs: int, outputs: int, is_last: bool, arithmetic: Arithmetic) -> None:
@@ -116,7 +128,7 @@ class Affine(nn.Module):
 
 
 class Mlp(nn.Module):
-    """Affine maps with a ReLU between each two; 0 if there are none.
+    """MlpMap maps with a ReLU between each two; 0 if there are none.
 
     `hook_pre` follows the first map and `hook_post` precedes the last, as they do where there are two.
     """
@@ -125,12 +137,12 @@ class Mlp(nn.Module):
         super().__init__()
         shapes = list(pairwise(widths))
         for j, (inputs, outputs) in enumerate(shapes):
-            self.add_module(str(j), Affine(inputs, outputs, j + 1 == len(shapes), arithmetic))
+            self.add_module(str(j), MlpMap(inputs, outputs, j + 1 == len(shapes), arithmetic))
         if len(shapes) > 1:
             self.hook_pre, self.hook_post = HookPoint(), HookPoint()
 
     def forward(self, x: Tensor) -> Tensor:
-        maps = [child for child in self.children() if isinstance(child, Affine)]
+        maps = [child for child in self.children() if isinstance(child, MlpMap)]
         if len(maps) < 2:
             return maps[0](x) if maps else torch.zeros_like(x)
         hidden = maps[0].activate(self.hook_pre(maps[0](x)))
@@ -152,10 +164,11 @@ class LayerNorm(nn.Module):
         rows = x.double()
         centred = rows - rows.mean(dim=-1, keepdim=True)
         scale = self.hook_scale((centred.square().mean(dim=-1, keepdim=True) + _LAYER_NORM_EPSILON).sqrt())
-        return self.hook_normalized(self.arithmetic.fl(self.w * centred / scale + self.b))
+        w, b = self.arithmetic.held(self.w), self.arithmetic.held(self.b)
+        return self.hook_normalized(self.arithmetic.held(w * centred / scale + b).float())
 
 
-class Block(nn.Module):
+class TransformerBlock(nn.Module):
     """A core (Definition 11). Each LayerNorm follows its residual sum."""
 
     def __init__(self, layer: dict[str, Any], d_model: int, layer_norm: bool, arithmetic: Arithmetic) -> None:
@@ -179,3 +192,42 @@ class Block(nn.Module):
         x = self.hook_resid_mid(self.ln1(self.arithmetic.add(x, self.hook_attn_out(attended))))
         written = self.hook_mlp_out(self.mlp(self.hook_mlp_in(x)))
         return self.hook_resid_post(self.ln2(self.arithmetic.add(x, written))), pattern
+
+
+class Network(Hooked):
+    """The whole transformer. The exported classes and the one that is trained add their inputs and outputs.
+
+    A subclass calls `build` in its constructor, since transformers has a constructor of its own.
+    """
+
+    def build(self, config: Any, arithmetic: Arithmetic) -> None:
+        """Make the layers, with frozen weights of 0. `config` has the attributes of a `NopeConfig`."""
+        d_model = config.hidden_size
+        self.arithmetic = arithmetic
+        self.embed = Embed(config.vocab_size - 2, config.period, d_model, arithmetic)
+        self.hook_embed = HookPoint()
+        self.blocks = nn.ModuleList(
+            TransformerBlock(layer, d_model, config.layer_norm, arithmetic) for layer in config.layers
+        )
+        self.unembed = Unembed(d_model, len(config.output["names"]), arithmetic)
+        for name, point in self.hook_dict.items():
+            point.name = name
+
+    @property
+    def rounded(self) -> bool:
+        """Whether weights and steps are rounded to the model's type, or it is an ordinary transformer."""
+        return self.arithmetic.rounds
+
+    @rounded.setter
+    def rounded(self, rounds: bool) -> None:
+        self.arithmetic.rounds = rounds
+
+    def stages(
+        self, tokens: Tensor, mask: Tensor, method: type[Heads] = Heads, with_patterns: bool = False
+    ) -> Iterator[tuple[Tensor, Tensor | None]]:
+        """Yield the residual stream after the embedding and after each layer, with that layer's pattern."""
+        x = self.hook_embed(self.embed(tokens, mask))
+        yield x, None
+        for block in self.blocks:
+            x, pattern = block(x, mask, method, with_patterns)
+            yield x, pattern

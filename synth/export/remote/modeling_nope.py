@@ -1,4 +1,4 @@
-"""A transformer without position embeddings, compiled by nope-synth, with a class for each kind of output.
+"""A transformer that nope-synth compiled or trained, with a class for each kind of output.
 
 Definitions are those of "A Compositional Theory of Causally Masked Transformers".
 """
@@ -20,22 +20,21 @@ from transformers.modeling_outputs import (
 
 from .arithmetic import Arithmetic
 from .configuration_nope import NopeConfig
-from .gradients import explained
-from .heads import Heads, StockHeads
-from .hooks import Hooked, HookPoint, nearest
-from .inputs import Words, read_words
-from .layers import Block, Embed, Unembed
-from .slots import Slot, stage_hooks
+from .heads import Heads, KernelHeads
+from .hooks import nearest
+from .inputs import TokenBatch, read_words
+from .layers import Network
+from .slots import NamedSlot, stage_hooks
 from .storage import Unrounded
 
 _NEXT_MARGIN = 32.0
 _ORDER_WARNING = (
-    "this model has soft heads, which need their sums rounded from left to right; with"
+    "this model's heads need their sums rounded from left to right; with"
     ' attn_implementation="sdpa" its verdicts can be wrong. Use "eager" for the proved behaviour.'
 )
 
 
-class NopeModel(Unrounded, Hooked):
+class NopeModel(Unrounded, Network):
     """The layers, which give the residual stream as `last_hidden_state`.
 
     Weights and activations are float32 tensors that hold values of the model's own number type, to which
@@ -54,21 +53,15 @@ class NopeModel(Unrounded, Hooked):
         super().__init__(config)
         if (kind := config.output["kind"]) not in self._kinds:
             raise ValueError(f"{type(self).__name__} cannot run a model that predicts {kind!r}")
-        arithmetic, d_model = Arithmetic(**config.number_format), config.hidden_size
-        self.embed = Embed(config.vocab_size - 2, d_model)
-        self.hook_embed = HookPoint()
-        self.blocks = nn.ModuleList(Block(x, d_model, config.layer_norm, arithmetic) for x in config.layers)
-        self.unembed = Unembed(d_model, len(config.output["names"]), arithmetic)
-        self.slots = [Slot(**slot) for slot in config.slots]
-        for name, point in self.hook_dict.items():
-            point.name = name
+        self.build(config, Arithmetic(**config.number_format))
+        self.slots = [NamedSlot(**slot) for slot in config.slots]
         self.post_init()
 
     def get_input_embeddings(self) -> nn.Module:
         """Return the module from tokens to rows, whose `weight` is `embed.W_E`."""
         return self.embed
 
-    def slot(self, name: str) -> Slot:
+    def slot(self, name: str) -> NamedSlot:
         """Return the one slot with this name, or that holds the wire with this id."""
         if not self.slots:
             raise KeyError("this model has no slot names: it was exported without cascade.json")
@@ -98,34 +91,29 @@ class NopeModel(Unrounded, Hooked):
     ) -> Any:
         """Run a batch of words as the tokenizer gives them, with padding anywhere.
 
-        There are no gradients: the model computes by rounding. Nor is there a cache, whatever `use_cache`.
+        There is no cache, whatever `use_cache` says.
         """
         config = self.config
         words = read_words(input_ids, attention_mask, config, self.device)
         with_patterns = config.output_attentions if output_attentions is None else output_attentions
         with_states = config.output_hidden_states if output_hidden_states is None else output_hidden_states
-        method = self._heads_method()
-        with torch.no_grad():
-            x = self.hook_embed(self.embed(words.tokens))
-            states, patterns = [x], []
-            for block in self.blocks:
-                x, pattern = block(x, words.mask, method, with_patterns)
-                states += [x] if with_states else []
-                patterns += [pattern] if with_patterns else []
-            results = self._results(x, words, None if labels is None else labels.to(self.device).long())
+        states, patterns = [], []
+        for x, pattern in self.stages(words.tokens, words.mask, self._heads_method(), with_patterns):
+            states += [x] if with_states else []
+            patterns.append(pattern)
         output = self._output_class(
-            **{name: explained(result) for name, result in results.items()},
+            **self._results(x, words, None if labels is None else labels.to(self.device).long()),
             hidden_states=tuple(states) if with_states else None,
-            attentions=tuple(patterns) if with_patterns else None,
+            attentions=tuple(patterns[1:]) if with_patterns else None,
         )
         return output if (config.return_dict if return_dict is None else return_dict) else output.to_tuple()
 
-    def _results(self, x: Tensor, words: Words, labels: Tensor | None) -> dict[str, Tensor]:
+    def _results(self, x: Tensor, words: TokenBatch, labels: Tensor | None) -> dict[str, Tensor]:
         if labels is not None:
             raise ValueError("NopeModel has no loss; load the class that config.architectures names")
         return {"last_hidden_state": x}
 
-    def _columns(self, x: Tensor, words: Words) -> Tensor:
+    def _columns(self, x: Tensor, words: TokenBatch) -> Tensor:
         """Return the model's logits, made finite, with 0 for NaN and from an unknown symbol on."""
         return self.unembed(x).nan_to_num().masked_fill(words.outside[..., None], 0)
 
@@ -135,7 +123,7 @@ class NopeModel(Unrounded, Hooked):
             raise ValueError(f'attn_implementation must be "eager" or "sdpa", not {chosen!r}')
         if chosen == "sdpa" and self.config.needs_left_to_right:
             warnings.warn(_ORDER_WARNING, stacklevel=2)
-        return StockHeads if chosen == "sdpa" else Heads
+        return KernelHeads if chosen == "sdpa" else Heads
 
 
 class NopeForSequenceClassification(NopeModel):
@@ -144,7 +132,7 @@ class NopeForSequenceClassification(NopeModel):
     _kinds = ("verdict",)
     _output_class = SequenceClassifierOutput
 
-    def _results(self, x: Tensor, words: Words, labels: Tensor | None) -> dict[str, Tensor]:
+    def _results(self, x: Tensor, words: TokenBatch, labels: Tensor | None) -> dict[str, Tensor]:
         accept = self._columns(x, words)[..., 0].gather(1, words.ends)
         return _with_loss(torch.cat([_none_on(accept), accept], dim=1), labels)
 
@@ -155,7 +143,7 @@ class NopeForTokenClassification(NopeModel):
     _kinds = ("state", "labels")
     _output_class = TokenClassifierOutput
 
-    def _results(self, x: Tensor, words: Words, labels: Tensor | None) -> dict[str, Tensor]:
+    def _results(self, x: Tensor, words: TokenBatch, labels: Tensor | None) -> dict[str, Tensor]:
         columns = self._columns(x, words)
         return _with_loss(torch.cat([columns, _none_on(columns)], dim=2), labels)
 
@@ -173,9 +161,10 @@ class NopeForCausalLM(NopeModel, GenerationMixin):
         """Return the whole of each word so far, since there is no cache."""
         return {"input_ids": input_ids, "attention_mask": kwargs.get("attention_mask")}
 
-    def _results(self, x: Tensor, words: Words, labels: Tensor | None) -> dict[str, Tensor]:
-        is_on = nn.functional.pad(self._columns(x, words), (0, 2)) > 0
-        logits = torch.where(is_on, _NEXT_MARGIN, -_NEXT_MARGIN)
+    def _results(self, x: Tensor, words: TokenBatch, labels: Tensor | None) -> dict[str, Tensor]:
+        columns = nn.functional.pad(self._columns(x, words), (0, 2))
+        # The difference is 0, and carries the gradient of the model's own logits.
+        logits = torch.where(columns > 0, _NEXT_MARGIN, -_NEXT_MARGIN) + (columns - columns.detach())
         logits[..., -2] = 0
         # Position t is scored on the label of position t + 1, and −100 is no label.
         return _with_loss(logits, None if labels is None else nn.functional.pad(labels, (-1, 1), value=-100))
@@ -183,7 +172,7 @@ class NopeForCausalLM(NopeModel, GenerationMixin):
 
 def _none_on(columns: Tensor) -> Tensor:
     """Return 0, moved as far as it takes to lie 1 from the largest logit: no argmax or softmax can tie."""
-    top = columns.amax(dim=-1, keepdim=True)
+    top = columns.detach().amax(dim=-1, keepdim=True)
     return torch.where(top > 0, (top - 1).clamp(max=0), (top + 1).clamp(min=0))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Slot:
+class NamedSlot:
     """Coordinate `index` means `name` from stage `first` to stage `last`, both included.
 
     Stage 0 is the embedding, 2i + 1 follows layer i's attention and 2i + 2 its MLP. `wire` is the wire

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-_BESIDE = ("language.json", "cascade.json", "report.json")
+_BESIDE = ("language.json", "cascade.json", "certificate.json", "report.json")
 _NO_FLOAT64 = "this model sums in float64, which Apple's MPS lacks, so it stays on the CPU"
 
 
@@ -28,8 +28,7 @@ class Unrounded(PreTrainedModel):
         kwargs["dtype"] = torch.float32
         loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
-        # Version 4 of transformers leaves 8-bit weights as they are stored.
-        nn.Module.float(model).requires_grad_(False)
+        model.requires_grad_(False)
         folder = Path(str(pretrained_model_name_or_path), kwargs.get("subfolder") or "")
         model._beside = {name: (folder / name).read_bytes() for name in _BESIDE if (folder / name).is_file()}
         return loaded
@@ -54,4 +53,4 @@ class Unrounded(PreTrainedModel):
         return super()._apply(move, recurse)
 
     def _init_weights(self, module: nn.Module) -> None:
-        """The weights are compiled, never drawn at random."""
+        """The weights are loaded, never drawn at random."""

@@ -1,0 +1,141 @@
+"""The size and kind of the model to train, and its random first weights."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth.algebra.decisions import Loops
+from synth.base.kinds import Head, Profile
+from synth.base.limits import Limits
+from synth.language.alphabet import FIRST_LETTER
+from synth.language.transducer import Transducer
+from synth.model.arithmetic import FORMATS
+from synth.model.form import Affine, Layer, Model, Tensor
+from synth.training.recipe import Recipe
+
+_USUAL_DEPTH = 4  # the most layers of a kind that are taken unasked, at first
+
+
+@dataclass(frozen=True)
+class Design:
+    """One attempt's model. Its top `latches` layers have heads whose values are drawn to 1.
+
+    Such a head gives 1 once some earlier token's weight has not underflowed, and 0 before. So it holds one
+    bit, where a free head holds a numerator and a denominator that the checker must explore.
+    """
+
+    profile: Profile
+    dtype: str
+    kinds: tuple[Head, ...]
+    latches: int
+    heads: int
+    width: int
+
+    @property
+    def scores(self) -> tuple[float, float]:
+        """The score below which a weight underflows, and that up to which no sum of weights overflows."""
+        number = FORMATS[self.dtype]
+        return math.log(2.0**number.min_exponent * number.u), math.log(number.largest * number.u / 2)
+
+    @property
+    def temperature(self) -> float:
+        """The width in scores of a latch's threshold, as its gradient sees it. Few bits need a wider one."""
+        lowest, highest = self.scores
+        return (highest - lowest) / min(20, 2 ** FORMATS[self.dtype].precision)
+
+    def is_latch(self, layer: int) -> bool:
+        """Return whether this layer's heads are latches."""
+        return layer >= len(self.kinds) - self.latches
+
+
+def design_for(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> Design:
+    """Return the design of an attempt, counted from 0. Later ones are larger, as far as the recipe allows."""
+    sliding, summing = _depths(recipe, profile, loops, attempt)
+    latches, heads, dtype = 0, 4, "bfloat16"
+    if recipe.until_proved:
+        latches, heads = summing, 20
+        latches_suffice = profile is not Profile.SOFT or loops.revisited_state is None
+        # A free head can do more in one layer, so it also gets a turn where the depth may not grow.
+        if summing and (not latches_suffice or (recipe.layers is not None and attempt % 3 == 2)):
+            latches, dtype = summing - 1, "float8_e5m2"  # in which a sum has the fewest values
+    kinds = (Head.SLIDING,) * sliding + (profile.heads[-1],) * summing
+    width = recipe.width or min(24 + 4 * attempt + 4 * (loops.machine.states // 8), 64)
+    return Design(profile, recipe.dtype or dtype, kinds, latches, recipe.heads or heads, width)
+
+
+def _depths(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> tuple[int, int]:
+    """Return how many layers slide, and how many above them sum."""
+    if profile is Profile.SLIDING:
+        window = loops.definiteness_degree
+        unasked = _USUAL_DEPTH if window is None else window + attempt % 2
+        return unasked if recipe.layers is None else recipe.layers, 0
+    # A layer of latches can note one more step from a strong component to the next.
+    summing = max(1, min(_longest_chain(loops), _USUAL_DEPTH + attempt // 2) + attempt % 2)
+    if profile is Profile.SOFT and loops.revisited_state is not None:
+        summing += 1
+    if profile is not Profile.SLIDING_SHARP:
+        return 0, summing if recipe.layers is None else recipe.layers
+    window = 1 if loops.connected_twins else max(loops.windows)
+    if recipe.layers is None:
+        return max(window, 1) + (attempt % 4 > 1), summing
+    spare = max(0, recipe.layers - window - 1)
+    sliding = min(window, recipe.layers) + (attempt + (window == 0)) % (spare + 1)
+    return sliding, recipe.layers - sliding
+
+
+def _longest_chain(loops: Loops) -> int:
+    """Return the most times that a run can pass from one strong component to another."""
+    import networkx
+
+    component = loops.strong_component
+    edges = {(component[p], component[q]) for p, row in enumerate(loops.dfa.rows) for q in row}
+    return networkx.dag_longest_path_length(networkx.DiGraph((p, q) for p, q in edges if p != q))
+
+
+def random_model(
+    design: Design, machine: Transducer, period: int, limits: Limits, rng: np.random.Generator
+) -> Model:
+    """Return a model whose weights are all drawn at random, except that no query reads the stream."""
+    number_format, width, drawn = FORMATS[design.dtype], design.width, 0
+    calm = (1 + len(design.kinds)) ** -0.5  # so that the stream does not grow with the depth
+
+    def normal(*shape: int, deviation: float, mean: float = 0.0) -> Tensor:
+        nonlocal drawn
+        limits.require("parameters", drawn := drawn + int(np.prod(shape, dtype=object)), "the model to train")
+        return number_format.fl(rng.normal(mean, deviation, shape)).astype(np.float32)
+
+    def affine(inputs: int, outputs: int, gain: float = 1.0) -> Affine:
+        return Affine(normal(inputs, outputs, deviation=gain * inputs**-0.5), normal(outputs, deviation=0.1))
+
+    def layer(index: int, kind: Head) -> Layer:
+        heads, d_value, query, key = design.heads, 1, 1.0, 0.0
+        if kind is Head.SLIDING:
+            heads, d_value = 1, width // 2 or 1
+        elif design.is_latch(index):
+            query, key = design.temperature, design.scores[0] / design.temperature - 1
+        elif design.latches or design.dtype.startswith("float8"):
+            heads = 1
+        else:
+            d_value = 2
+        return Layer(
+            kind,
+            W_Q=0 * normal(heads, width, 1, deviation=0),
+            W_K=normal(heads, width, 1, deviation=width**-0.5),
+            W_V=normal(heads, width, d_value, deviation=width**-0.5),
+            b_Q=normal(heads, 1, mean=query, deviation=query / 50),
+            b_K=normal(heads, 1, mean=key, deviation=0.1),
+            b_V=normal(heads, d_value, deviation=0.1),
+            W_O=normal(heads, d_value, width, deviation=(heads * d_value) ** -0.5),
+            mlp=(affine(width, 2 * width), affine(2 * width, width, calm)),
+        )
+
+    W_E = normal(FIRST_LETTER + len(machine.alphabet), width, deviation=0.7)
+    W_pos = normal(period, width, deviation=0.7) if period > 1 else None
+    layers = tuple(layer(index, kind) for index, kind in enumerate(design.kinds))
+    unembed = affine(width, len(machine.output.names), 0.5)
+    return Model(
+        design.dtype, design.profile, machine.alphabet, W_E, layers, unembed, False, machine.output, W_pos
+    )

@@ -1,0 +1,76 @@
+"""Words to train and test on, drawn by walks on the machine and labelled by it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER
+from synth.language.transducer import UNREAD, Transducer
+
+Letters = tuple[int, ...]
+_CANDIDATES = 4  # walks for each word that is kept
+_LONGEST_PUMP = 3
+
+
+def draw(machine: Transducer, lengths: Sequence[int], count: int, rng: np.random.Generator) -> list[Letters]:
+    """Return words of these lengths. Rare last states are favoured, and each verdict gets half if it can."""
+    sizes = rng.choice(lengths, _CANDIDATES * count)
+    letters, ends = _walks(machine, sizes, rng)
+    chance = np.bincount(ends)[ends] ** -0.5
+    if machine.output.at_eos:
+        verdicts = machine.emits[ends, EOS]
+        chance /= np.bincount(verdicts, chance)[verdicts]
+    kept = rng.choice(len(sizes), count, p=chance / chance.sum())
+    return [tuple(letters[i, : sizes[i]].tolist()) for i in kept]
+
+
+def _walks(machine: Transducer, sizes: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+    """Return random words, padded with further letters, and the state in which each ends.
+
+    Uniform words soon fall into a sink, and seldom repeat themselves. So a walk may shun the sinks, favour
+    some letters, and pump a short factor. Half the walks slip once, going on as if from another state, which
+    gives words that are wrong in one place.
+    """
+    count, shape = len(sizes), (len(sizes), len(machine.alphabet))
+    into_sink = np.isin(machine.delta, machine.sinks)
+    taste = rng.normal(size=shape) * rng.choice([0, 1, 2.5], (count, 1))
+    shyness = rng.choice([0, 2, 30, 30], (count, 1))
+    pump, habit = rng.integers(1, _LONGEST_PUMP + 1, count), rng.choice([0, 0, 2.5], count)
+    slip = np.where(rng.random(count) < 0.5, rng.integers(np.maximum(sizes, 1)), -1)
+    letters, walks = np.zeros((count, sizes.max()), np.intp), np.arange(count)
+    imagined = states = np.zeros(count, np.intp)
+    for t in range(sizes.max()):
+        imagined = np.where(slip == t, rng.integers(machine.states, size=count), imagined)
+        liking = taste + rng.gumbel(size=shape) - shyness * into_sink[imagined]
+        liking[walks, letters[walks, np.maximum(t - pump, 0)]] += habit * (t >= pump)
+        letters[:, t] = chosen = liking.argmax(axis=1)
+        imagined = machine.delta[imagined, chosen]
+        states = np.where(t < sizes, machine.delta[states, chosen], states)
+    return letters, states
+
+
+class Examples:
+    """Words as a model reads them, with what it should give. All arrays start with batch × position.
+
+    `tokens` is padded with `bos`, where `mask` is false. `states` has the machine's state before each token.
+    `wanted` has the columns that should be on, at the positions that are `read`.
+    """
+
+    def __init__(self, machine: Transducer, words: Sequence[Letters]) -> None:
+        ending = (EOS - FIRST_LETTER,) * machine.output.at_eos
+        sizes = np.array([1 + len(word) + len(ending) for word in words])
+        self.mask = np.arange(sizes.max()) < sizes[:, None]
+        self.tokens, self.states = np.full(self.mask.shape, BOS), np.zeros(self.mask.shape, np.int64)
+        self.tokens[:, 1:][self.mask[:, 1:]] = [FIRST_LETTER + x for word in words for x in word + ending]
+        for t in range(2, sizes.max()):
+            letters = np.maximum(self.tokens[:, t - 1] - FIRST_LETTER, 0)
+            self.states[:, t] = machine.delta[self.states[:, t - 1], letters]
+        answers = machine.emits[self.states, self.tokens]
+        self.read = self.mask & (answers != UNREAD)
+        columns = np.zeros((len(machine.answers), len(machine.output.names)), bool)
+        for row, answer in zip(columns, machine.answers, strict=True):
+            row[list(answer)] = True
+        self.wanted = columns[answers]
