@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from synth.driver.languages import Language
     from synth.driver.result import Compiled
     from synth.driver.spec import LanguageSpec
-    from synth.evaluation import Evaluation, evaluate
+    from synth.evaluation import Evaluation, Learnt, evaluate, learn
     from synth.language.dfa import Dfa
     from synth.language.transducer import Transducer
     from synth.model.form import Model, Slot
@@ -50,6 +50,7 @@ _HOMES = {
     "InputError": "base.errors",
     "Language": "driver.languages",
     "LanguageSpec": "driver.spec",
+    "Learnt": "evaluation",
     "LimitError": "base.errors",
     "Limits": "base.limits",
     "Model": "model.form",
@@ -62,6 +63,7 @@ _HOMES = {
     "SynthError": "base.errors",
     "Transducer": "language.transducer",
     "evaluate": "evaluation",
+    "learn": "evaluation",
     "picture": "views",
     "sample": "sampling",
 }
@@ -79,6 +81,7 @@ __all__ = [
     "InputError",
     "Language",
     "LanguageSpec",
+    "Learnt",
     "LimitError",
     "Limits",
     "Model",
@@ -95,6 +98,7 @@ __all__ = [
     "compile",
     "evaluate",
     "extract",
+    "learn",
     "outputs",
     "picture",
     "prefixes",

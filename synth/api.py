@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence, Sized
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -13,16 +12,13 @@ from synth.base.errors import InputError
 from synth.base.kinds import Predict
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.options import Options
-from synth.driver.bare import bare_pattern
 from synth.driver.compiling import compile_reading
-from synth.driver.languages import Language, read_language
+from synth.driver.languages import Language, read_language, spec_of
 from synth.driver.refusal import naming_the_command
 from synth.driver.result import Compiled, load_own_language
-from synth.driver.spec import LanguageSpec
 from synth.driver.titles import title_of
 from synth.language.alphabet import AlphabetForm
 from synth.language.dfa import Dfa
-from synth.language.reading import text_or_symbols
 from synth.language.transducer import Transducer
 from synth.model.folder import load_model
 from synth.model.form import Model, Tensor
@@ -105,21 +101,10 @@ def compile(
         require_proof=require_proof,
     )
     reading = read_language(language, alphabet, complement, limits, predict)
-    spec = _spec_of(language, alphabet, complement)
+    spec = spec_of(language, alphabet, complement)
     with naming_the_command(spec, options) if spec else nullcontext():
         title = title_of(spec) if spec else None
         return compile_reading(reading, options, limits, title=title, reuse=reuse, progress=progress)
-
-
-def _spec_of(language: Language, alphabet: AlphabetForm | None, complement: bool) -> LanguageSpec | None:
-    if isinstance(language, str):
-        language = bare_pattern(language)
-    elif isinstance(language, os.PathLike):
-        language = LanguageSpec(file=Path(language))
-    if not isinstance(language, LanguageSpec):
-        return None
-    declared = language.alphabet if alphabet is None else text_or_symbols(alphabet)
-    return replace(language, alphabet=declared, complement=language.complement != complement)
 
 
 def run(

@@ -27,6 +27,7 @@ _COMMANDS = (
     "export",
     "sample",
     "evaluate",
+    "learn",
 )
 _CLOSED_PIPE = 141  # what a shell reports for SIGPIPE; 1 would say that the answer is no
 

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from synth.base.errors import InputError
 from synth.base.limits import Limits
+from synth.cli import model_options as shared
 from synth.cli.console import note, print_json, progress, read_with_notes
 from synth.cli.groups import AsJson, grouped
 from synth.cli.panels import option
-from synth.cli.sample import MAX_SIZE, MaxSize, parse_lengths
+from synth.cli.sample import MAX_SIZE, MaxSize
 from synth.driver.spec import LanguageSpec
+from synth.system.atomic import refuse_replacing
 
-_WORDS, _FOLDER = "Words", "Hugging Face folders"
+if TYPE_CHECKING:
+    from synth.language.alphabet import Word
+    from synth.language.transducer import Transducer
 
 
 def register(app: typer.Typer) -> None:
@@ -25,10 +28,7 @@ def register(app: typer.Typer) -> None:
 
 
 def evaluate(
-    folder: Annotated[
-        Path,
-        typer.Argument(metavar="DIR", help="A Hugging Face folder, or a compiled model.", show_default=False),
-    ],
+    folder: shared.AnyModel,
     language: LanguageSpec,
     limits: Limits,
     beside: Annotated[
@@ -38,50 +38,51 @@ def evaluate(
     plot: Annotated[
         Path | None, typer.Option("--plot", metavar="FILE.svg", help="Draw the accuracy by length.")
     ] = None,
-    lengths: Annotated[
-        str | None,
-        option("--lengths", "Only these, such as 1-20,100-500:100. By default up to 512.", _WORDS, "LIST"),
+    words: Annotated[
+        Path | None, option("--words", "Test the words of this list, and no others.", shared.WORDS, "FILE")
     ] = None,
-    count: Annotated[int, option("--count", "Random words of each length.", _WORDS, "N")] = 40,
-    seed: Annotated[int, option("--seed", "The same seed gives the same words.", _WORDS, "N")] = 0,
-    predict: Annotated[
-        str | None,
-        option("--predict", "verdict, next, state or labels. By default, by its class.", _FOLDER, "KIND"),
-    ] = None,
-    threshold: Annotated[
-        float,
-        option(
-            "--threshold",
-            "A next token is predicted from this share of the likeliest one's probability.",
-            _FOLDER,
-            "SHARE",
-        ),
-    ] = 0.01,
-    separator: Annotated[
-        str | None, option("--separator", "The text between two symbols.", _FOLDER, "TEXT")
-    ] = None,
-    trust_remote_code: Annotated[
-        bool, option("--trust-remote-code", "Run the Python code in the folder.", _FOLDER)
+    ignore_eos: Annotated[
+        bool, option("--ignore-eos", "Do not judge where a next-token model lets a word end.", shared.WORDS)
     ] = False,
+    lengths: shared.Lengths = None,
+    count: shared.Count = 40,
+    seed: shared.Seed = 0,
+    predict: shared.Predicts = None,
+    threshold: shared.Share = 0.01,
+    separator: shared.Separator = None,
+    accept_label: shared.AcceptLabel = None,
+    dtype: shared.Dtype = "float32",
+    trust_remote_code: shared.Trust = False,
     max_size: MaxSize = MAX_SIZE,
     as_json: AsJson = False,
 ) -> None:
     """Test a model against a language: its accuracy by length, and where it goes wrong. This is no proof."""
     from synth.evaluation import accuracy_plot
-    from synth.evaluation.run import evaluate_bound, open_model
+    from synth.evaluation.hugging_face import FolderOptions
+    from synth.evaluation.opening import open_model
+    from synth.evaluation.run import evaluate_opened
     from synth.evaluation.words import Drawing
 
     if plot is not None and plot.suffix.lower() != ".svg":
         raise InputError(f"--plot writes SVG, so its file must end in .svg; found {plot}")
-    ranges = None if lengths is None else list(parse_lengths(lengths))
+    if plot is not None:
+        refuse_replacing(plot, language.file, words)
+    options = FolderOptions(
+        threshold=threshold,
+        separator=separator,
+        accept_label=accept_label,
+        dtype=dtype,
+        trust_remote_code=trust_remote_code,
+    )
     paths = [folder] if beside is None else [folder, beside]
-    models = [open_model(path, predict, threshold, separator, trust_remote_code) for path in paths]
-    machine = read_with_notes(language, limits, models[0][0]).dfa
+    models = [open_model(path, predict, options) for path in paths]
+    machine = read_with_notes(language, limits, models[0].kind).dfa
+    given = None if words is None else _read_words(words, machine)
     found = []
-    for path, (kind, bind) in zip(paths, models, strict=True):
-        drawing = Drawing(None if ranges is None else chain(*ranges), count, seed, max_size)
+    for path, model in zip(paths, models, strict=True):
+        drawing = Drawing(shared.listed_lengths(lengths), count, seed, max_size, given)
         with progress("evaluate"):
-            found.append(evaluate_bound(bind, kind, machine, drawing))
+            found.append(evaluate_opened(model, machine, drawing, ignore_eos))
         for text in found[-1].notes:
             note(f"note: {path}: {text}")
     if not as_json:
@@ -91,3 +92,16 @@ def evaluate(
         note(f"wrote {plot}")
     if as_json:
         print_json(found[0].to_json() | ({} if beside is None else {"beside": found[1].to_json()}))
+
+
+def _read_words(path: Path, language: Transducer) -> list[Word]:
+    """Return the words of a list as `run --words` reads it. Any labels must be the language's."""
+    from synth.language.dfa import Dfa
+    from synth.language.word_lists.word_list import WordList
+    from synth.text.decoding import read_text
+
+    listed = [x for batch in WordList(read_text(path), language.alphabet, str(path)).batches() for x in batch]
+    for entry in listed:
+        if isinstance(language, Dfa) and entry.label not in (None, language.accepts(entry.word)):
+            raise InputError(f"{path}, line {entry.line}: the word's label is not the language's verdict")
+    return [entry.word for entry in listed]

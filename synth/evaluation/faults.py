@@ -57,14 +57,14 @@ def trace_to_transitions(
     i where it is wrong on w(i) and right on w(i + 1): it tells two prefixes apart that lead to one state, and
     one of them ends in transition i. If the model is wrong already on the shortest word to the state before
     that transition, the transition of that word at which its mistakes begin is taken, unless they begin
-    at the empty word, which has none.
+    at the empty word, which has none. Words that are wrong for a `Cause` are not traced.
     """
 
     @cache
     def access(state: int) -> Symbols:
         return tuple(language.alphabet.spell(shortest_path(language.rows, 0, state)))
 
-    ordered = sorted(wrong, key=shortlex)
+    ordered = sorted(filter(judge.is_lost, wrong), key=shortlex)
     words = ordered[:: -(-len(ordered) // _TRACED) or 1]
     paths = {word: path_of(language, word)[1] for word in words}
 
@@ -77,13 +77,13 @@ def trace_to_transitions(
         judge.wrong_among(replaced(word, middle) for word, middle in middles.items())
         for word, middle in middles.items():
             low, high = bounds[word]
-            bounds[word] = (middle, high) if judge.wrong.get(replaced(word, middle)) else (low, middle)
+            bounds[word] = (middle, high) if judge.is_lost(replaced(word, middle)) else (low, middle)
 
     witnesses: dict[tuple[int, int], list[Symbols]] = defaultdict(list)
     for word, (i, _) in bounds.items():
         lead = access(paths[word][i])
         witness, at = replaced(word, i), len(lead)
-        while at >= 0 and judge.wrong_among([lead[:at]]):
+        while at >= 0 and judge.is_lost(lead[:at]):
             witness, at = lead[:at], at - 1
         if at < 0 and i < len(word):
             witness, at = replaced(word, i), len(lead)

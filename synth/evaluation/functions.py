@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,9 @@ from numpy.typing import NDArray
 
 from synth.base.errors import InputError
 from synth.base.kinds import Predict
-from synth.evaluation.judge import Subject, next_columns
-from synth.language.alphabet import EOS, FIRST_LETTER, Alphabet
+from synth.evaluation.judge import NEVER_DUE, Cause, Question, Subject
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.prediction import token_names
-from synth.language.transducer import Transducer
 from synth.model.form import Model
 from synth.runner.simulator import Simulator
 from synth.sampling.source import Symbols
@@ -24,25 +24,25 @@ UNCOVERED = "the model's vocabulary does not cover the alphabet"
 _BATCH = 256  # the most words in one call
 
 
-def function_subject(predict: Predictor, machine: Transducer, symbols: Sequence[str]) -> Subject:
+def function_subject(predict: Predictor, question: Question) -> Subject:
     """Return the subject for a function that gives each word a verdict, or the names on at each position."""
-    if machine.output.at_eos:
+    if question.output.at_eos:
         return Subject(lambda words: (_verdict(x) for _, x in _answers(predict, words)), [0])
-    return _named_outputs(predict, machine, symbols, machine.alphabet, machine.output.names)
+    return _named_outputs(predict, question, question.alphabet, question.output.names)
 
 
-def compiled_subject(model: Model, machine: Transducer, symbols: Sequence[str]) -> Subject:
+def compiled_subject(model: Model, question: Question) -> Subject:
     """Return the subject for weights in this project's format."""
-    if lacking := [symbol for symbol in symbols if model.alphabet.index(symbol) is None]:
+    if lacking := [symbol for symbol in question.symbols if model.alphabet.index(symbol) is None]:
         raise uncovered(lacking)
     simulator = Simulator(model)
-    if machine.output.at_eos:
-        return function_subject(simulator.run, machine, symbols)
 
     def outputs(words: list[list[str]]) -> Iterator[Any]:
         return (answer.outputs for answer in simulator.answers(words, outputs=True))
 
-    return _named_outputs(outputs, machine, symbols, model.alphabet, model.output.names)
+    if question.output.at_eos:
+        return replace(function_subject(simulator.run, question), dtype=model.dtype)
+    return replace(_named_outputs(outputs, question, model.alphabet, model.output.names), dtype=model.dtype)
 
 
 def uncovered(symbols: Sequence[str]) -> InputError:
@@ -55,30 +55,36 @@ def uncovered(symbols: Sequence[str]) -> InputError:
 
 
 def _named_outputs(
-    predict: Predictor, machine: Transducer, symbols: Sequence[str], alphabet: Alphabet, names: Sequence[str]
+    predict: Predictor, question: Question, alphabet: Alphabet, names: Sequence[str]
 ) -> Subject:
     """Return the subject for a function whose outputs have these `names` and tokens this `alphabet`."""
     places: dict[str, list[int]] = {name: [] for name in names}
-    if machine.output.kind is Predict.NEXT:
+    is_next, causes = question.output.kind is Predict.NEXT, {}
+    if is_next:
         # A symbol that can come next may be named by itself, or by its token's class of symbols.
-        columns, tokens = next_columns(machine, symbols), token_names(alphabet)
-        places[tokens[EOS]] = [0]
-        for place, (symbol, letter) in enumerate(
-            zip(symbols, alphabet.encode(list(symbols)) or (), strict=True), 1
-        ):
+        columns, tokens, symbols = question.next_columns, token_names(alphabet), list(question.symbols)
+        if not question.ignore_eos:
+            places[tokens[EOS]], causes = [0], {0: Cause.EOS}
+        letters = alphabet.encode(symbols) or ()
+        for place, (symbol, letter) in enumerate(zip(symbols, letters, strict=True), len(causes)):
             places[tokens[FIRST_LETTER + letter]].append(place)
             places.setdefault(symbol, [place])
+        for token, symbols_of_token in zip(tokens[FIRST_LETTER:], alphabet.letters, strict=True):
+            if symbols_of_token - question.alphabet.symbols == symbols_of_token:
+                places[token] = [len(columns)]
+        places[tokens[BOS]], causes[len(columns)] = [len(columns)], Cause.OTHER_TOKENS
+        columns.append(NEVER_DUE)
     else:
-        due = machine.output.names
+        due = question.output.names
         # A name that the machine lacks gets the last column, which is never due.
-        columns = [*range(len(due)), -1]
+        columns = [*range(len(due)), NEVER_DUE]
         places |= {name: [len(due)] for name in names} | {name: [place] for place, name in enumerate(due)}
 
     def on(words: list[Symbols]) -> Iterator[NDArray[np.bool_]]:
         return (_as_table(x, word, places, len(columns)) for word, x in _answers(predict, words))
 
     # What comes next is asked only after the prefixes of the language's words.
-    return Subject(on, columns, can_be_silent=machine.output.kind is not Predict.NEXT)
+    return Subject(on, columns, causes, can_be_silent=not is_next)
 
 
 def _answers(predict: Predictor, words: list[Symbols]) -> Iterator[tuple[Symbols, Any]]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, assert_never
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +16,12 @@ from numpy.typing import NDArray
 from synth.base.errors import InputError, SynthError
 from synth.base.kinds import Predict
 from synth.base.progress import advance
-from synth.evaluation.judge import Subject, next_columns
-from synth.evaluation.pretrained import load_pretrained
+from synth.evaluation.judge import NEVER_DUE, Cause, Question, Subject
+from synth.evaluation.pretrained import load_pretrained, read_settings
+from synth.evaluation.readouts import Logits, Read, Readout, label_readout, next_readout, verdict_readout
 from synth.evaluation.tokenizing import Encoder
-from synth.language.transducer import Transducer
 from synth.sampling.source import Symbols
-from synth.text.decoding import read_text
-from synth.text.documents import strict_json
-from synth.text.wording import quoted
 
-THRESHOLD = 0.01  # a next token is on if it has this share of the likeliest one's probability
 _TOKENS_AT_ONCE = 4096
 _LOGITS_AT_ONCE = 2**25
 _AUTO_CLASSES = {
@@ -34,27 +30,45 @@ _AUTO_CLASSES = {
     Predict.STATE: "AutoModelForTokenClassification",
     Predict.LABELS: "AutoModelForTokenClassification",
 }
-_ACCEPTING = ("accept", "accepted", "true", "yes", "positive", "1", "valid", "grammatical", "member", "in")
-Logits = NDArray[np.float32]
+_DTYPES = ("float32", "float64", "bfloat16", "float16")
 Encode = Callable[[Sequence[Symbols]], list[list[int]]]
-Read = Callable[[Logits], NDArray[np.bool_]]  # from the logits of one word, to the columns that are on
 
 
-class Folder:
-    """A model's folder, of which only `config.json` has been read. Its own code runs only if trusted."""
+@dataclass(frozen=True, kw_only=True)
+class FolderOptions:
+    """How to load and read a Hugging Face folder. docs/evaluating.md describes each option."""
 
-    def __init__(self, path: Path, trust_remote_code: bool) -> None:
+    threshold: float = 0.01
+    separator: str | None = None
+    accept_label: str | None = None
+    dtype: str = "float32"
+    trust_remote_code: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 < self.threshold <= 1:
+            raise InputError(f"--threshold is a share above 0 and up to 1, not {self.threshold!r}")
+        if self.dtype not in _DTYPES:
+            raise InputError(f"--dtype must be one of {', '.join(_DTYPES)}, not {self.dtype!r}")
+
+
+class PretrainedFolder:
+    """A model's folder, of which only `config.json` has been read."""
+
+    def __init__(self, path: Path, options: FolderOptions) -> None:
         if not (path / "config.json").is_file():
             raise InputError(f"{path} is no model folder: it has no config.json")
-        self._path, self._trusted = path, trust_remote_code
-        self._config = strict_json(read_text(path / "config.json"), str(path / "config.json"))
-        if not isinstance(self._config, dict):
-            raise InputError(f"{path / 'config.json'} must hold a JSON object")
+        self._path, self._options, self._config = path, options, read_settings(path / "config.json")
 
     @property
-    def is_compiled(self) -> bool:
-        """Whether it is a folder that `synth compile` wrote, and so needs no PyTorch."""
+    def is_ours(self) -> bool:
+        """Whether it is a folder that `synth compile` or `synth train` wrote, and so needs no PyTorch."""
         return "format_version" in self._config and "model_type" not in self._config
+
+    @property
+    def labels(self) -> list[str]:
+        """The names of a classifier's labels, in no order."""
+        names = self._config.get("id2label")
+        return list(map(str, names.values())) if isinstance(names, dict) else ["LABEL_0", "LABEL_1"]
 
     def kind(self, asked: Predict | None) -> Predict:
         """Return what the model predicts, by the name of its architecture unless the user has said."""
@@ -66,130 +80,68 @@ class Folder:
         if "ForCausalLM" in architecture or "LMHeadModel" in architecture:
             return Predict.NEXT
         if "ForTokenClassification" in architecture:
-            names = self._config.get("id2label")
-            are_states = not isinstance(names, dict) or any(
-                re.fullmatch(r"(q|LABEL_)\d+", str(x)) for x in names.values()
-            )
+            are_states = any(re.fullmatch(r"(q|LABEL_)\d+", name) for name in self.labels)
             return Predict.STATE if are_states else Predict.LABELS
         raise InputError(
             f"{self._path} has the architectures {architecture}, which are no classifier, causal model or "
             "token classifier; --predict says what it gives"
         )
 
-    def subject(
-        self, machine: Transducer, symbols: Sequence[str], threshold: float, separator: str | None
-    ) -> Subject:
-        """Load the model, and match its tokens and labels with the machine's."""
-        if not 0 < threshold <= 1:
-            raise InputError(f"--threshold is a share above 0 and up to 1, not {threshold!r}")
+    def subject(self, question: Question) -> Subject:
+        """Load the model, and match its tokens and labels with the question's."""
+        options, auto_class = self._options, _AUTO_CLASSES[question.output.kind]
         with _failures(f"cannot load the model in {self._path}"):
             model, tokenizer = load_pretrained(
-                self._path, self._config, _AUTO_CLASSES[machine.output.kind], self._trusted
+                self._path, auto_class, options.dtype, options.trust_remote_code
             )
         with _failures("the tokenizer fails on the alphabet, which its vocabulary may not cover"):
-            encoder = Encoder(tokenizer, machine.alphabet, symbols, separator)
-            return _Pretrained(model, encoder).subject(machine, symbols, tokenizer.eos_token_id, threshold)
+            encoder = Encoder(tokenizer, question.alphabet, question.symbols, options.separator)
+            return _Pretrained(model, encoder, options).subject(question)
 
 
 class _Pretrained:
-    """A loaded model, with the three ways of reading its logits."""
+    """A loaded model, and the tokens that each kind of output is read from."""
 
-    def __init__(self, model: Any, encoder: Encoder) -> None:
-        self._model, self._encoder = model, encoder
+    def __init__(self, model: Any, encoder: Encoder, options: FolderOptions) -> None:
+        self._model, self._encoder, self._options = model, encoder, options
 
-    def subject(
-        self, machine: Transducer, symbols: Sequence[str], eos: int | None, threshold: float
-    ) -> Subject:
-        match machine.output.kind:
-            case Predict.VERDICT:
-                return self._classifier()
-            case Predict.NEXT:
-                return self._causal(machine, symbols, eos, threshold)
-            case Predict.STATE | Predict.LABELS:
-                return self._token_classifier(machine)
-            case _:
-                assert_never(machine.output.kind)
+    def subject(self, question: Question) -> Subject:
+        encoder, config = self._encoder, self._model.config
+        if question.output.at_eos:
+            readout = verdict_readout(config, self._options.accept_label)
+            return self._subject(encoder.checked, readout, encoder.after)
+        first, later = encoder.symbol_tokens()
+        if question.output.kind is Predict.NEXT:
+            readout, after = next_readout(question, encoder, first, later, self._options.threshold), []
+        else:
+            readout, after = label_readout(config, question.output, encoder), encoder.after
 
-    def _classifier(self) -> Subject:
-        names = [str(name).lower() for name in self._labels()]
-        if len(names) > 2:
-            raise InputError(f"the classifier has {len(names)} labels, and a verdict needs one or two")
-        accepting = 0 if names[0] in _ACCEPTING else 1
-
-        def read(logits: Logits) -> NDArray[np.bool_]:
-            margin = logits[0] if len(logits) == 1 else logits[accepting] - logits[1 - accepting]
-            return np.array([[margin > 0]])
-
-        notes: tuple[str, ...] = ()
-        if len(names) == 1:
-            notes = ("the classifier has one logit, which was taken to accept when above 0",)
-        elif names[accepting] not in (*_ACCEPTING, "label_1"):
-            notes = (f"label 1, {quoted(self._labels()[1])}, was taken to accept",)
-        return self._subject(self._encoder.encode, read, [0], self._encoder.after, notes)
-
-    def _causal(
-        self, machine: Transducer, symbols: Sequence[str], eos: int | None, threshold: float
-    ) -> Subject:
-        first, later = self._encoder.symbol_tokens()
-        ends = [eos] if eos is not None else []
-        at_start, afterwards = ([*ends, *map(table.__getitem__, symbols)] for table in (first, later))
-        before = len(self._encoder.before)
-
-        def read(logits: Logits) -> NDArray[np.bool_]:
-            judged = logits[max(before - 1, 0) :]
-            scores = judged[:, afterwards]
-            if before:
-                scores[0] = judged[0, at_start]
-            return scores >= judged.max(axis=1, keepdims=True) + math.log(threshold)
-
-        notes = ("the tokenizer has no eos token, so where a word may end was not judged",) * (not ends)
-        notes += ("the tokenizer puts no token before a word, so its first symbol was not judged",) * (
-            not before
-        )
-        columns = next_columns(machine, symbols)[not ends :]
-        return self._subject(self._by_symbol(first, later, []), read, columns, [], notes)
-
-    def _token_classifier(self, machine: Transducer) -> Subject:
-        names, due = self._labels(), machine.output.names
-        numbered = names == [f"LABEL_{number}" for number in range(len(due))]
-        if not numbered and not set(names) & set(due):
-            raise InputError(f"the model's labels {quoted(names)} are not the machine's, {quoted(list(due))}")
-        columns = range(len(due)) if numbered else [due.index(x) if x in due else -1 for x in names]
-        first, later = self._encoder.symbol_tokens()
-        before, after = len(self._encoder.before), self._encoder.after
-        # A label that the model lacks gets a column that is never on, so that it is judged where it is due.
-        lacking = sorted(set(range(len(due))) - set(columns))
-
-        def read(logits: Logits) -> NDArray[np.bool_]:
-            best = logits[max(before - 1, 0) : len(logits) - len(after)].argmax(axis=1)
-            return best[:, np.newaxis] == np.arange(len(columns) + len(lacking))
-
-        notes = (f"the model's labels have no names, and were taken as {quoted(list(due))}",) * numbered
-        return self._subject(self._by_symbol(first, later, after), read, [*columns, *lacking], after, notes)
-
-    def _labels(self) -> list[str]:
-        return [name for _, name in sorted(self._model.config.id2label.items())]
-
-    def _by_symbol(self, first: dict[str, int], later: dict[str, int], after: list[int]) -> Encode:
         def encode(words: Sequence[Symbols]) -> list[list[int]]:
             inner = ([(later if place else first)[x] for place, x in enumerate(word)] for word in words)
-            return [[*self._encoder.before, *ids, *after] for ids in inner]
+            return [[*encoder.before, *ids, *after] for ids in inner]
 
-        return encode
+        return self._subject(encode, readout, after)
 
-    def _subject(
-        self, encode: Encode, read: Read, columns: Sequence[int], after: list[int], notes: tuple[str, ...]
-    ) -> Subject:
+    def _subject(self, encode: Encode, readout: Readout, after: list[int]) -> Subject:
+        columns, causes = [*readout.columns, NEVER_DUE], {**readout.causes, len(readout.columns): Cause.NAN}
+
+        def read(logits: Logits) -> NDArray[np.bool_]:
+            rows = np.atleast_2d(logits)[readout.positions]
+            # −∞ is how a model masks a token, unless it masks them all.
+            with np.errstate(invalid="ignore"):
+                is_nan = np.isnan(rows).any(axis=1) if rows.shape[1] == 1 else ~np.isfinite(rows.max(axis=1))
+                return np.column_stack([readout.on(rows), is_nan])
+
         def on(words: list[Symbols]) -> list[NDArray[np.bool_]]:
             with _failures("the model fails on a word"):
                 found = dict(self._answers(encode(words), read))
-            return [
-                found.get(number, np.zeros((0, len(columns)), dtype=bool)) for number in range(len(words))
-            ]
+            unanswered = np.zeros((0, len(columns)), dtype=bool)
+            return [found.get(number, unanswered) for number in range(len(words))]
 
         positions = self._positions()
         longest = positions and self._encoder.most_symbols(positions - len(self._encoder.before) - len(after))
-        return Subject(on, columns, longest, (*self._encoder.notes, *notes))
+        notes = (*self._encoder.notes, *readout.notes)
+        return Subject(on, columns, causes, longest, notes, dtype=self._options.dtype)
 
     def _positions(self) -> int | None:
         """Return the most tokens in an input, if the model has such a limit."""
@@ -216,7 +168,7 @@ class _Pretrained:
                 tokens = torch.tensor([inputs[number] for number in batch])
                 with torch.inference_mode():
                     logits = self._model(input_ids=tokens, attention_mask=torch.ones_like(tokens)).logits
-                yield from zip(batch, map(read, logits.float().numpy()), strict=True)
+                yield from zip(batch, map(read, logits.double().numpy()), strict=True)
 
 
 @contextmanager

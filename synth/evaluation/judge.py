@@ -2,52 +2,82 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.language.alphabet import BOS, EOS, FIRST_LETTER
-from synth.language.transducer import Transducer
+from synth.base.kinds import Kind
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
+from synth.language.transducer import Output, Transducer
 from synth.sampling.source import Symbols
+
+NEVER_DUE = -1  # stands for a column that the machine lacks
+
+
+class Cause(Kind):
+    """Why a word is wrong, where that is something other than a lost state."""
+
+    NAN = "nan"
+    INVALID = "invalid"
+    OTHER_TOKENS = "other_tokens"
+    EOS = "eos"
+
+
+class Question(NamedTuple):
+    """What a model is asked: an output over an alphabet, on words of some of its `symbols`."""
+
+    alphabet: Alphabet
+    output: Output
+    symbols: Sequence[str]
+    ignore_eos: bool = False  # whether to leave out where a `next` model lets a word end
+
+    @property
+    def next_columns(self) -> list[int]:
+        """The columns of a `next` machine for `eos`, unless that is ignored, and then for each symbol."""
+        letters = self.alphabet.encode(list(self.symbols)) or ()
+        return [EOS] * (not self.ignore_eos) + [FIRST_LETTER + letter for letter in letters]
 
 
 @dataclass(frozen=True)
 class Subject:
-    """A model whose outputs have been matched with a machine's.
+    """A model whose outputs have been matched with a question's.
 
     `on` gives for each word which of the model's columns are on, as positions × columns, for the word's last
     positions. A verdict has one position; a model that needs a first token has none before it. `columns`
-    gives the machine's column that each stands for. `longest` is the longest word that the model takes.
-    `can_be_silent` says that it can have no column on at a letter, which a softmax cannot.
+    gives the machine's column that each stands for, and `causes` what a mistake in some of them means.
+    `longest` is the longest word that the model takes. `can_be_silent` says that it can have no column on at
+    a letter, which a softmax cannot.
     """
 
     on: Callable[[list[Symbols]], Iterable[NDArray[np.bool_]]]
     columns: Sequence[int]
+    causes: Mapping[int, Cause] = field(default_factory=dict)
     longest: int | None = None
     notes: tuple[str, ...] = ()
     can_be_silent: bool = False
-
-
-def next_columns(machine: Transducer, symbols: Sequence[str]) -> list[int]:
-    """Return the columns of a `next` machine for `eos` and then for each of the symbols."""
-    return [EOS, *(FIRST_LETTER + letter for letter in machine.alphabet.encode(list(symbols)) or ())]
+    dtype: str | None = None
 
 
 def path_of(machine: Transducer, word: Symbols) -> tuple[list[int], list[int]]:
     """Return a word's letters, and the state before each of them and after the last."""
-    letters, rows = machine.alphabet.encode(word) or [], machine.rows
-    return letters, list(accumulate(letters, lambda state, letter: rows[state][letter], initial=0))
+    letters = machine.alphabet.encode(word) or []
+    return letters, list(machine.states_along(letters))
 
 
 class Judge:
-    """Asks a model about each word once. `wrong` holds the words met so far, but those it cannot answer."""
+    """Asks a model about each word once.
+
+    `wrong` holds the words met so far, but those that the model cannot answer. `causes` holds the wrong
+    ones that have a `Cause`.
+    """
 
     def __init__(self, subject: Subject, machine: Transducer) -> None:
         self.machine, self._subject = machine, subject
         self.wrong: dict[Symbols, bool] = {}
+        self.causes: dict[Symbols, Cause] = {}
         self.letters_asked = 0
         self._due = np.array([np.isin(subject.columns, answer) for answer in machine.answers])
 
@@ -57,18 +87,29 @@ class Judge:
         if new := [word for word in distinct if word not in self.wrong]:
             self.letters_asked += sum(map(len, new))
             for word, on in zip(new, self._subject.on(new), strict=True):
-                if (is_wrong := self._compare(word, on)) is not None:
-                    self.wrong[word] = is_wrong
+                if len(on):
+                    self._record(word, np.flatnonzero(self._mistakes(word, on).any(axis=0)).tolist())
         return [word for word in distinct if self.wrong.get(word)]
 
-    def _compare(self, word: Symbols, on: NDArray[np.bool_]) -> bool | None:
-        if not len(on):
-            return None
+    def is_lost(self, word: Symbols) -> bool:
+        """Return whether the model is wrong on a word for no other cause than the state that it is in."""
+        return bool(self.wrong_among([word])) and word not in self.causes
+
+    def _record(self, word: Symbols, wrong_columns: list[int]) -> None:
+        self.wrong[word] = bool(wrong_columns)
+        causes = {self._subject.causes.get(column) for column in wrong_columns}
+        if None in causes:  # then `eos` is not the only mistake
+            causes.discard(Cause.EOS)
+        if cause := next((cause for cause in Cause if cause in causes), None):
+            self.causes[word] = cause
+
+    def _mistakes(self, word: Symbols, on: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Return which columns are wrong at each position that is judged."""
         letters, states = path_of(self.machine, word)
         if self.machine.output.at_eos:
-            return bool((on != self._due[self.machine.emits[states[-1], EOS]]).any())
+            return on != self._due[self.machine.emits[states[-1], EOS]]
         answers = self.machine.emits[[0, *states[:-1]], [BOS, *(FIRST_LETTER + x for x in letters)]]
         due = self._due[answers[-len(on) :]]
         judged = np.asarray(due.any(axis=1))
         judged[1:] |= self._subject.can_be_silent
-        return bool((on != due)[judged].any())
+        return (on != due)[judged]

@@ -1,46 +1,89 @@
-"""Load a model and its tokenizer from a folder, without the network and without the folder's own code."""
+"""Load the model of a Hugging Face folder: never another in its place, and never from the network."""
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from synth.base.errors import InputError
 from synth.model.exports import MODEL_TYPE
+from synth.text.decoding import read_bytes, read_text
+from synth.text.documents import strict_json
 
 
-def load_pretrained(path: Path, config: dict[str, Any], auto_class: str, trusted: bool) -> tuple[Any, Any]:
+def read_settings(path: Path) -> dict[str, Any]:
+    """Return the JSON object in one of a folder's files; an empty one if there is no such file."""
+    document = strict_json(read_text(path), str(path)) if path.is_file() else {}
+    if not isinstance(document, dict):
+        raise InputError(f"{path} must hold a JSON object")
+    return document
+
+
+def load_pretrained(path: Path, auto_class: str, dtype: str, trusted: bool) -> tuple[Any, Any]:
     """Return the model, as this auto class of transformers loads it, and its tokenizer.
 
-    `config` is the folder's `config.json`. Code in the folder runs only if it is `trusted`. Otherwise an
-    export of this project's is loaded with the installed copy of its code.
+    Code in the folder runs only if it is `trusted`. An export of this project's, with its code as it was
+    written, is loaded with the installed copy of that code.
     """
     try:
-        import torch  # noqa: F401
+        import torch
         import transformers
     except ImportError as error:
         raise InputError(
             f"a Hugging Face folder needs {error.name}; install nope-synth with its torch extra"
         ) from error
+    config = read_settings(path / "config.json")
     model_class, tokenizer_class = getattr(transformers, auto_class), transformers.AutoTokenizer
     options = {"local_files_only": True, "trust_remote_code": trusted}
-    if config.get("model_type") == MODEL_TYPE and not trusted:
+    if config.get("model_type") == MODEL_TYPE and not trusted and _has_our_code(path):
         model_class, tokenizer_class = _own_classes(config, auto_class)
         del options["trust_remote_code"]
-    elif "auto_map" in config and not trusted and config.get("model_type") not in transformers.CONFIG_MAPPING:
-        raise InputError(
-            f"{path} needs code of its own to load; read that code, and give --trust-remote-code"
+    else:
+        _require_own_code(path, config, auto_class, trusted)
+    with _offline_and_quiet(transformers.logging):
+        # A folder may name an attention kernel that lies on a hub, so that choice is not left to it.
+        model, loading = model_class.from_pretrained(
+            path,
+            dtype=getattr(torch, dtype),
+            attn_implementation="eager",
+            output_loading_info=True,
+            **options,
         )
-    with _quietly(transformers.logging):
-        model, loading = model_class.from_pretrained(path, output_loading_info=True, **options)
+        if model._supports_sdpa and config.get("attn_implementation") != "eager":
+            model.set_attn_implementation("sdpa")
         tokenizer = tokenizer_class.from_pretrained(path, **options)
     if missing := sorted(loading["missing_keys"]):
         raise InputError(f"{path} has no weights for {missing[0]}, which {auto_class} would draw at random")
     if getattr(model.config, "pad_token_id", 0) is None:
         model.config.pad_token_id = -1  # nothing is padded, but a classifier refuses a batch without one
     return model.eval(), tokenizer
+
+
+def _require_own_code(path: Path, config: dict[str, Any], auto_class: str, trusted: bool) -> None:
+    """Refuse a folder with classes of its own wherever transformers would load built-in ones instead."""
+    mapped = config.get("auto_map") or {}
+    if not trusted and (mapped or read_settings(path / "tokenizer_config.json").get("auto_map")):
+        raise InputError(
+            f"{path} needs code of its own to load; read that code, and give --trust-remote-code"
+        )
+    if (models := [name for name in mapped if name.startswith("AutoModel")]) and auto_class not in models:
+        raise InputError(f"the code in {path} has a class for {', '.join(models)}, and none for {auto_class}")
+
+
+def _has_our_code(path: Path) -> bool:
+    """Return whether each Python file of an exact export is the installed one, or as the export wrote it."""
+    written, installed = read_settings(path / "export.json").get("sha256", {}), files("synth.export.remote")
+    for file in path.glob("*.py"):
+        content, ours = read_bytes(file), installed / file.name
+        is_as_written = written.get(file.name) == hashlib.sha256(content).hexdigest()
+        if ours.is_file() and not is_as_written and content != ours.read_bytes():
+            return False
+    return True
 
 
 def _own_classes(config: dict[str, Any], auto_class: str) -> tuple[Any, Any]:
@@ -53,13 +96,14 @@ def _own_classes(config: dict[str, Any], auto_class: str) -> tuple[Any, Any]:
 
 
 @contextmanager
-def _quietly(logging: Any) -> Iterator[None]:
-    """Hold back transformers' progress bars and advice."""
+def _offline_and_quiet(logging: Any) -> Iterator[None]:
+    """Keep transformers from every hub, and hold back its progress bars and advice."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield
+        with patch("huggingface_hub.constants.HF_HUB_OFFLINE", True):
+            yield
     finally:
         logging.set_verbosity(verbosity)
         if bars:

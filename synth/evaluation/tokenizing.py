@@ -8,6 +8,7 @@ from typing import Any
 from synth.base.errors import InputError
 from synth.evaluation.functions import UNCOVERED, uncovered
 from synth.language.alphabet import Alphabet
+from synth.language.labels import show_word
 from synth.sampling.source import Symbols
 from synth.text.wording import quoted
 
@@ -23,7 +24,9 @@ class Encoder:
     def __init__(
         self, tokenizer: Any, alphabet: Alphabet, symbols: Sequence[str], separator: str | None
     ) -> None:
-        self._tokenizer, self._symbols = tokenizer, symbols
+        self._tokenizer, self._alphabet, self._symbols = tokenizer, alphabet, symbols
+        self.eos: int | None = tokenizer.eos_token_id
+        self._encoded: dict[tuple[int, ...], Symbols] = {}
         ways: list[str | None] = [" ", ""] if alphabet.spaced else ["", " "]
         if separator is not None or (alphabet.spaced and any(x.split() != [x] for x in symbols)):
             ways = [separator]
@@ -64,6 +67,33 @@ class Encoder:
             self._tokenizer(list(map(self._separator.join, words)), **options)["input_ids"] if words else []
         )
 
+    def checked(self, words: Sequence[Symbols]) -> list[list[int]]:
+        """Return `encode(words)`, or raise `InputError` if the tokens of a word do not say what it is."""
+        inputs, letters = self.encode(words), self._alphabet.encode
+        for word, ids in zip(words, inputs, strict=True):
+            twin = self._encoded.setdefault(tuple(ids), word)
+            if self._has_unknown(ids[len(self.before) : len(ids) - len(self.after)]):
+                fault = f"turns a word of {len(word):,} symbols, {self._shown(word)}, into unknown tokens"
+            elif twin != word and letters(twin) != letters(word):
+                fault = f"gives {self._shown(twin)} and {self._shown(word)} the same tokens"
+            else:
+                continue
+            raise InputError(f"the tokenizer {fault}; try --separator, or shorter --lengths")
+        return inputs
+
+    def untested_tokens(self) -> list[int]:
+        """Return the tokens of those symbols of the alphabet that no tested word holds."""
+        if len(self._symbols) == len(self._alphabet.symbols):
+            return []
+        special, tested = set(self._tokenizer.all_special_ids), set(self._symbols)
+        texts = self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
+        symbols = (text.removeprefix(self._separator or "") or text for text in texts)
+        return [
+            token
+            for token, symbol in enumerate(symbols)
+            if token not in special and symbol not in tested and self._alphabet.index(symbol) is not None
+        ]
+
     def symbol_tokens(self) -> tuple[dict[str, int], dict[str, int]]:
         """Return each symbol's token first in a word, and later, where it may include the separator."""
         if split := [symbol for symbol, ids in self._alone.items() if len(ids) > 1]:
@@ -95,6 +125,9 @@ class Encoder:
         whole, inner = self.encode([word])[0], self._bare([word])[0]
         start = next((i for i in range(len(whole) + 1) if whole[i : i + len(inner)] == inner), 0)
         return whole[:start], whole[start + len(inner) :]
+
+    def _shown(self, word: Symbols) -> str:
+        return show_word(self._alphabet, word)
 
     def _bare(self, words: Sequence[Symbols]) -> list[list[int]]:
         return self.encode(words, special=False)

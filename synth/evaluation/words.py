@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from synth.base.errors import InputError
 from synth.base.kinds import Predict
-from synth.language.alphabet import FIRST_LETTER, Letter
+from synth.language.alphabet import FIRST_LETTER, SURROGATES, Letter, Word
 from synth.language.dfa import Dfa
+from synth.language.labels import show_word
 from synth.language.transducer import Transducer
 from synth.sampling import sample
 from synth.sampling.source import Symbols
@@ -25,16 +27,22 @@ _EVERY_LENGTH = 20  # by default all lengths up to this are drawn, and then thos
 _LONG = (24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
 _CYCLES = 0.4
 _PRINTABLE_ASCII = Letter(((32, 126),))
-_SURROGATES = Letter(((0xD800, 0xDFFF),))
+
+
+Words = dict[str, list[Symbols]]  # by their kind, which says how they were chosen
 
 
 class Drawing(NamedTuple):
-    """How random words are drawn: the arguments of `sample`. With no `lengths`, they are chosen."""
+    """How random words are drawn: the arguments of `sample`. With no `lengths`, they are chosen.
+
+    Words that are `given` are tested in place of all others.
+    """
 
     lengths: Iterable[int] | None
     count_each: int
     seed: int
     max_size: int
+    given: Iterable[Word] | None = None
 
 
 class WordSource:
@@ -47,14 +55,28 @@ class WordSource:
         self._language, self._machine, self._drawing = language, machine, drawing
         self._random = random.Random(drawing.seed)
         self._pools = list(map(_tested_symbols, language.alphabet.letters))
-        self.symbols = sorted(symbol for pool in self._pools for symbol in pool)
         # What comes next is defined only after a prefix of some word of the language.
         self._members_only = machine.output.kind is Predict.NEXT
+        self.given = None if drawing.given is None else list(map(self._checked, drawing.given))
+        self.symbols = sorted({symbol for part in (*self._pools, *(self.given or ())) for symbol in part})
         self.notes: list[str] = []
-        if len(self.symbols) < len(language.alphabet.symbols):
+        if self.given is None and len(self.symbols) < len(language.alphabet.symbols):
             self.notes.append(
                 f"{len(self.symbols):,} of the {len(language.alphabet.symbols):,} symbols were tested"
             )
+
+    def _checked(self, word: Word) -> Symbols:
+        """Return the symbols of a given word, or raise `InputError` if the machine has no answer to it."""
+        alphabet = self._machine.alphabet
+        symbols = tuple(alphabet.split(word))
+        if (letters := alphabet.encode(symbols)) is None:
+            raise InputError(f"the word {show_word(alphabet, symbols)} is not over the alphabet {alphabet}")
+        if self._members_only and not self._machine.answer(letters):
+            raise InputError(
+                f"no word of the language starts with {show_word(alphabet, symbols)}, so nothing can come "
+                "next; give a next-token model only the language's words and their prefixes"
+            )
+        return symbols
 
     def default_lengths(self, longest: int | None) -> list[int]:
         """Return every short length and some long ones, each moved down to one with words of the language."""
@@ -71,7 +93,7 @@ class WordSource:
             return any(self.symbols or not length for length in lengths)
         return any(map(self._has_members(max(lengths)).__getitem__, lengths))
 
-    def drawn(self, lengths: Iterable[int]) -> list[Symbols]:
+    def drawn(self, lengths: Iterable[int]) -> Words:
         """Return random words of these lengths: uniform ones, near misses and words of cycles."""
         data = sample(
             self._language,
@@ -85,22 +107,24 @@ class WordSource:
             predict=Predict.VERDICT if isinstance(self._language, Dfa) else Predict.LABELS,
         )
         tested, letter_of = set(self.symbols), self._language.alphabet.index
-        return [
-            tuple(x if x in tested else self._spell(letter_of(x) or 0) for x in example.symbols)
-            for example in data.examples
-        ]
+        words: Words = {}
+        for example in data.examples:
+            symbols = (x if x in tested else self._spell(letter_of(x) or 0) for x in example.symbols)
+            words.setdefault(example.kind, []).append(tuple(symbols))
+        return words
 
-    def systematic(self, longest: int) -> list[Symbols]:
+    def systematic(self, longest: int) -> Words:
         """Return all short words, and a word through each transition with suffixes that tell states apart."""
         if unreached := self._states_beyond(longest):
             self.notes.append(
                 f"{unreached:,} of the {self._language.states:,} states were not tested, because it takes "
                 f"more than {longest:,} symbols to reach them; --lengths asks for longer words"
             )
-        words = [*self._short_words(longest), *self._through_transitions(longest)]
-        if not self._members_only:
-            return words
-        return [word for word in words if self._machine.answer(self._machine.alphabet.encode(word) or [])]
+        words = {"short": self._short_words(longest), "transitions": self._through_transitions(longest)}
+        return {kind: list(filter(self._is_asked, found)) for kind, found in words.items()}
+
+    def _is_asked(self, word: Symbols) -> bool:
+        return not self._members_only or bool(self._machine.answer(self._machine.alphabet.encode(word) or []))
 
     def _states_beyond(self, length: int) -> int:
         """Return how many states no word of up to this length reaches."""
@@ -152,4 +176,4 @@ def _tested_symbols(letter: Letter) -> Sequence[str]:
     if len(letter) <= LARGE:
         return list(letter)
     common = letter - (letter - _PRINTABLE_ASCII)
-    return sorted({letter.example, *islice(common or letter - _SURROGATES, LARGE)})
+    return sorted({letter.example, *islice(common or letter - SURROGATES, LARGE)})

@@ -152,3 +152,40 @@ def test_the_command_compares_two_models_and_plots_them(cli, tmp_path):
     ):
         outcome = cli("evaluate", *arguments)
         assert outcome.code == 2 and message in outcome.err
+
+
+def test_accuracy_is_given_for_each_kind_of_word():
+    found = evaluate(matching("[abc]*ac{0,25}"), "[abc]*ac*", lengths=[3, 200])
+    kinds = {row.kind: row for row in found.by_kind}
+    assert kinds["short"][1:] == (27, 0) and kinds["uniform"].wrong == 0
+    assert kinds["cycles"].wrong == found.wrong > 0 and "cycles" in str(found)
+
+
+def test_a_user_s_own_words_are_the_only_ones_counted(cli, tmp_path):
+    found = evaluate(matching("(ab)*"), PATTERN, words=["ab", list("aabb"), "ab", ""])
+    assert found.by_kind == (("given", 3, 1),) and found.shortest_wrong == list("aabb")
+    cli("compile", "(ab)*", "-o", tmp_path)
+    for text, code, message in (
+        ("ab\naabb\n", 0, "wrong on 1 of 2 words"),
+        ("ab\nac\n", 2, "ac is not over the alphabet"),
+        ("word,label\nab,1\naabb,0\n", 2, "line 3"),
+    ):
+        (tmp_path / "words.txt").write_text(text)
+        outcome = cli("evaluate", tmp_path, PATTERN, "--words", tmp_path / "words.txt")
+        assert outcome.code == code and message in outcome.out + outcome.err
+
+
+def test_a_model_that_is_wrong_only_about_eos_is_not_blamed_for_its_transitions():
+    def endless(word):
+        return [[x for x in can_come(word[:i]) if x != "eos"] for i in range(len(word) + 1)]
+
+    options = {"kind": "next", "lengths": range(7), "count": 3}
+    found = evaluate(each(endless), PATTERN, **options)
+    assert found.causes == {"eos": found.words} and not found.transitions and "--ignore-eos" in str(found)
+    assert evaluate(each(endless), PATTERN, ignore_eos=True, **options).wrong == 0
+    assert evaluate(each(endless), "(a(a(ab)*b)*b)*", ignore_eos=True, **options).transitions
+
+
+def test_a_next_symbol_outside_the_alphabet_is_wrong():
+    found = evaluate(synth.compile("a*b?", predict="next"), "a*", lengths=[2])
+    assert found.causes == {"other_tokens": 1}

@@ -23,11 +23,16 @@ DEEPER = "(a(a(ab)*b)*b)*"
 @pytest.mark.parametrize(("predict", "wrong"), [("verdict", "aaabbb"), ("next", "aa"), ("state", "aaa")])
 def test_an_export_is_right_only_for_its_language(tmp_path, stock, predict, wrong):
     export_model(dyck(predict), tmp_path, stock=stock)
-    for code in tmp_path.glob("*.py"):
-        code.write_text("raise SystemExit('the code in the folder was run')")
     found = evaluate(tmp_path, PATTERN, **QUICK)
     assert (found.kind, found.wrong) == (predict, 0)
     assert "".join(evaluate(tmp_path, DEEPER, **QUICK).shortest_wrong) == wrong
+
+
+def test_an_export_whose_code_was_edited_is_neither_run_nor_replaced_by_ours(tmp_path):
+    export_model(dyck("verdict"), tmp_path)
+    (tmp_path / "modeling_nope.py").write_text("raise SystemExit('the code in the folder was run')")
+    with pytest.raises(InputError, match="--trust-remote-code"):
+        evaluate(tmp_path, PATTERN, **QUICK)
 
 
 def test_a_stock_export_that_was_changed_and_saved_again_is_judged_by_its_weights(tmp_path):
@@ -38,7 +43,10 @@ def test_a_stock_export_that_was_changed_and_saved_again_is_judged_by_its_weight
         model.lm_head.weight[tokenizer.eos_token_id] = 0  # no word can end any more
     model.save_pretrained(tmp_path / "changed")
     tokenizer.save_pretrained(tmp_path / "changed")
-    assert evaluate(tmp_path / "changed", PATTERN, **QUICK).shortest_wrong == []
+    found = evaluate(tmp_path / "changed", PATTERN, **QUICK)
+    assert (found.shortest_wrong, found.causes, found.transitions) == ([], {"eos": found.wrong}, ())
+    assert "only about eos" in str(found)
+    assert evaluate(tmp_path / "changed", PATTERN, ignore_eos=True, **QUICK).wrong == 0
 
 
 def test_a_token_classifier_is_judged_on_a_machine_s_labels(tmp_path):
@@ -78,26 +86,28 @@ def stranger(folder, model_class, *, merges=False, **config):
 
 
 @pytest.mark.parametrize("merges", [False, True])
-@pytest.mark.parametrize("labels", [{0: "no", 1: "yes"}, {0: "accept", 1: "reject"}])
+@pytest.mark.parametrize("labels", [{0: "no", 1: "yes"}, {0: "fits", 1: "reject"}])
 def test_a_classifier_gets_the_text_that_its_tokenizer_wants(tmp_path, merges, labels):
     logits = stranger(tmp_path, transformers.GPT2ForSequenceClassification, merges=merges, id2label=labels)
     words = list(map("".join, product("ab", repeat=5)))
-    accepted = [labels[int(logits(word).argmax())] in ("yes", "accept") for word in words]
+    accepted = [labels[int(logits(word).argmax())] in ("yes", "fits") for word in words]
     wrong = sum(x != bool(re.fullmatch("[ab]*a", word)) for x, word in zip(accepted, words, strict=True))
     found = evaluate(tmp_path, "[ab]*a", count=2)
     assert 0 < sum(accepted) < 32 and found.by_length[4][:3] == (5, 32, wrong)
     assert found.by_length[-1].length == 12 and "at most 12 symbols" in " ".join(found.notes)
 
 
-def test_a_roberta_gets_no_more_than_its_positions_and_its_odd_labels_are_noted(tmp_path):
+def test_a_roberta_gets_no_more_than_its_positions_and_its_odd_labels_are_not_guessed(tmp_path):
     stranger(tmp_path, transformers.GPT2LMHeadModel)
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     config = transformers.RobertaConfig(
         vocab_size=4, max_position_embeddings=12, pad_token_id=0, id2label={0: "good", 1: "bad"}, **sizes
     )
     transformers.RobertaForSequenceClassification(config).save_pretrained(tmp_path)
-    found = evaluate(tmp_path, "[ab]*a", count=2)
-    assert found.by_length[-1].length == 11 and "label 1, 'bad', was taken to accept" in found.notes
+    with pytest.raises(InputError, match="--accept-label"):
+        evaluate(tmp_path, "[ab]*a", count=2)
+    good, bad = (evaluate(tmp_path, "[ab]*a", count=2, accept_label=label) for label in ("good", "bad"))
+    assert good.by_length[-1].length == 11 and good.wrong + bad.wrong == good.words
 
 
 def test_a_stock_export_is_judged_after_gradient_steps(tmp_path):
@@ -119,12 +129,110 @@ def test_a_stock_export_is_judged_after_gradient_steps(tmp_path):
 
 def test_a_causal_model_predicts_the_tokens_above_the_threshold(tmp_path):
     logits = stranger(tmp_path, transformers.GPT2LMHeadModel)
-    for threshold in (1e-30, 0.003):
-        chances = [logits(word).softmax(-1) for word in product("ab", repeat=2)]
-        wrong = sum(bool((x[:, :3] < threshold * x.max(-1, keepdim=True).values).any()) for x in chances)
+    for threshold in (1e-30, 0.003, 0.9):
+        shares = [(x - x.max(-1, keepdim=True).values).exp() for x in map(logits, product("ab", repeat=2))]
+        unknown = sum(bool((x[:, 3] >= threshold).any()) for x in shares)
+        wrong = sum(bool((x[:, :3] < threshold).any() or (x[:, 3] >= threshold).any()) for x in shares)
         found = evaluate(tmp_path, "[ab]*", lengths=[2], threshold=threshold)
-        assert (found.words, found.wrong) == (4, wrong) and bool(wrong) == (threshold > 1e-30)
+        assert (found.words, found.wrong, found.causes.get("other_tokens", 0)) == (4, wrong, unknown)
         assert "its first symbol was not judged" in " ".join(found.notes)
+
+
+def changed(folder, auto_class, change):
+    model = auto_class.from_pretrained(folder)
+    with torch.no_grad():
+        change(model)
+    model.save_pretrained(folder)
+
+
+def edit_config(folder, **keys):
+    (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | keys))
+
+
+@pytest.mark.parametrize(
+    ("model_class", "keys"),
+    [
+        ("GPT2ForSequenceClassification", {}),
+        ("GPT2ForSequenceClassification", {"num_labels": 1}),
+        ("GPT2LMHeadModel", {}),
+        ("GPT2ForTokenClassification", {}),
+    ],
+)
+def test_nan_is_never_right(tmp_path, model_class, keys):
+    stranger(tmp_path, getattr(transformers, model_class), **keys)
+    changed(tmp_path, getattr(transformers, model_class), lambda x: x.transformer.ln_f.bias.fill_(torch.nan))
+    found = evaluate(tmp_path, "(ab)*", lengths=[2, 4])
+    assert found.causes == {"nan": found.words} and not found.transitions
+
+
+@pytest.mark.parametrize(("others", "wrong"), [(0.0, 4), (-20.0, 0)])
+def test_tokens_outside_the_alphabet_count_together(tmp_path, others, wrong):
+    """Each of 500 other tokens is under the threshold, and together they take nearly half."""
+    stranger(tmp_path, transformers.GPT2LMHeadModel)
+    config = transformers.GPT2Config(vocab_size=503, n_embd=8, n_layer=1, n_head=1, tie_word_embeddings=False)
+    model = transformers.GPT2LMHeadModel(config)
+    with torch.no_grad():
+        model.transformer.ln_f.weight.zero_()
+        model.transformer.ln_f.bias.copy_(torch.eye(8)[0])
+        model.lm_head.weight[:, 0] = torch.tensor([5.3] * 3 + [others] * 500)
+    model.save_pretrained(tmp_path)
+    assert evaluate(tmp_path, "[ab]*", lengths=[2]).causes.get("other_tokens", 0) == wrong
+
+
+def test_every_word_must_survive_the_tokenizer(tmp_path):
+    vocabulary = {x: n for n, x in enumerate(["[UNK]", "[CLS]", "[SEP]", "a", "b", "##a", "##b"])}
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(tmp_path)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.BertConfig(vocab_size=16, **sizes)
+    transformers.BertForSequenceClassification(config).save_pretrained(tmp_path)
+    assert evaluate(tmp_path, "[ab]*a", lengths=[100], count=2).words == 2
+    with pytest.raises(InputError, match=r"101 symbols.*unknown tokens; try --separator"):
+        evaluate(tmp_path, "[ab]*a", lengths=[101], count=2)
+    assert evaluate(tmp_path, "[ab]*a", lengths=[101], count=2, separator=" ").words == 2
+
+
+def test_the_folder_chooses_neither_the_kernel_nor_the_dtype(tmp_path, monkeypatch):
+    stranger(tmp_path, transformers.GPT2ForSequenceClassification)
+    plain = evaluate(tmp_path, "[ab]*a", lengths=[5])
+    edit_config(tmp_path, attn_implementation="nobody/nothing", dtype="bfloat16")
+    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("a connection was opened"))
+    assert evaluate(tmp_path, "[ab]*a", lengths=[5]).to_json() == plain.to_json()
+    assert (plain.dtype, evaluate(tmp_path, "a", lengths=[1], dtype="float64").dtype) == (
+        "float32",
+        "float64",
+    )
+
+
+def test_a_known_model_type_does_not_hide_the_folder_s_own_class(tmp_path, monkeypatch):
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "cache"))
+    folder = tmp_path / "model"
+    stranger(folder, transformers.GPT2ForSequenceClassification)
+    plain = evaluate(folder, "[ab]*a|b{5}", lengths=[5])
+    (folder / "contrary.py").write_text(
+        "import transformers\n"
+        "class Contrary(transformers.GPT2ForSequenceClassification):\n"
+        "    def forward(self, **inputs):\n"
+        "        found = super().forward(**inputs)\n"
+        "        found.logits = -found.logits\n"
+        "        return found\n"
+    )
+    edit_config(folder, auto_map={"AutoModelForSequenceClassification": "contrary.Contrary"})
+    with pytest.raises(InputError, match="--trust-remote-code"):
+        evaluate(folder, "[ab]*a|b{5}", lengths=[5])
+    assert (
+        evaluate(folder, "[ab]*a|b{5}", lengths=[5], trust_remote_code=True).wrong == 32 - plain.wrong != 16
+    )
+    with pytest.raises(InputError, match="none for AutoModelForCausalLM"):
+        evaluate(folder, "[ab]*a|b{5}", kind="next", trust_remote_code=True)
+
+
+@pytest.mark.parametrize("predict", ["verdict", "next"])
+def test_learn_finds_the_language_of_a_stock_export(cli, tmp_path, predict):
+    needs.module("aalpy")
+    export_model(dyck(predict), tmp_path / "model", stock=True)
+    found = tmp_path / "found.json"
+    outcome = cli("learn", tmp_path / "model", "--alphabet", "ab", "-o", found, "--lengths", "0-7", "--json")
+    assert synth.to_dfa(found) == synth.to_dfa(PATTERN) and outcome.json["agreement"] == 1
 
 
 @pytest.mark.parametrize(
