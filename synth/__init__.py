@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from synth.proof.decision import Proof
     from synth.runner.stream import Stream
     from synth.sampling import Dataset, sample
+    from synth.training import train
     from synth.views import picture
 
 # Each name loads on first use, so that `synth --help` needs no NumPy. Other functions are in `synth.api`.
@@ -66,6 +67,7 @@ _HOMES = {
     "learn": "evaluation",
     "picture": "views",
     "sample": "sampling",
+    "train": "training",
 }
 
 __all__ = [
@@ -107,6 +109,7 @@ __all__ = [
     "stream",
     "to_dfa",
     "trace",
+    "train",
     "verify",
 ]
 

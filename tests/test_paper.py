@@ -214,6 +214,6 @@ def test_the_three_definitions_reject_parity():
 
 
 def test_the_example_in_the_docs_runs():
-    page = Path(__file__).parents[1] / "docs/paper.md"
+    page = Path(__file__).parents[1] / "docs/gadgets.md"
     failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert attempted and not failed

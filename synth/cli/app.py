@@ -26,6 +26,7 @@ _COMMANDS = (
     "report",
     "export",
     "sample",
+    "train",
     "evaluate",
     "learn",
 )

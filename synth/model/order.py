@@ -1,4 +1,4 @@
-"""Whether a compiled model relies on the order in which attention sums (assumption E)."""
+"""Whether a model relies on the order in which attention sums (assumption E)."""
 
 from __future__ import annotations
 
@@ -11,19 +11,20 @@ SILENT = 128.0  # a score of −128 has the weight 0 in every dtype
 
 
 def needs_left_to_right(model: Model) -> bool:
-    """Return whether some soft head may keep its memory in rounding errors.
+    """Return whether some sharp or soft head may keep its memory in rounding errors.
 
     Flip-flops and counters that can fall do: they give tokens a weight so small that the denominator absorbs
     it. Latches and counters that only rise give each token the weight 0 or 1, which any order sums alike.
+    Any other weights, such as trained ones, are taken to rely on it.
     """
     return any(map(_relies_on_rounding, model.layers))
 
 
 def _relies_on_rounding(layer: Layer) -> bool:
     match layer.attention:
-        case Head.SLIDING | Head.SHARP:
+        case Head.SLIDING:
             return False
-        case Head.SOFT:
+        case Head.SHARP | Head.SOFT:
             return not _has_whole_weights(layer)
         case _:
             assert_never(layer.attention)

@@ -21,7 +21,7 @@ from synth.trials.pumping import add_long_words
 from synth.trials.words import Trial
 from tests.models import compiled, compiled_dfa, random_model
 
-PAGE = Path(__file__).parents[2] / "docs" / "evaluation-order.md"
+PAGE = Path(__file__).parents[2] / "docs" / "models.md"
 OTHER_ORDERS = ORDERS[1:]
 WIDE_DTYPES = ("bfloat16", "float16", "float32")
 
