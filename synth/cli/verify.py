@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from synth.base.errors import InputError
 from synth.base.limits import Limits
 from synth.cli.console import note, print_json, progress, read_with_notes
 from synth.cli.groups import AsJson, ModelFolder, grouped
@@ -34,13 +33,13 @@ def _verify(
 ) -> None:
     """Prove or refute, for all lengths, that the weights fit a language: by default the folder's own."""
     from synth.driver.result import load_own_language
-    from synth.driver.verifying import verify_weights
+    from synth.driver.verifying import load_certificate, verify_weights
     from synth.model.folder import load_model
 
     model, read_own = load_model(folder), cache(partial(load_own_language, folder))
     claimed = None if language is None else read_with_notes(language, limits, model.output.kind).dfa
     with progress("prove"):
-        proof = verify_weights(model, claimed, read_own, limits)
+        proof = verify_weights(model, claimed, read_own, limits, load_certificate(folder))
     if as_json:
         print_json(proof.to_json())
     else:
@@ -85,13 +84,16 @@ def _extract(folder: ModelFolder, output: _Output, limits: Limits, as_json: AsJs
     """Find from the weights alone their minimal DFA, or their machine with outputs, and its classes."""
     from synth.algebra import analyse
     from synth.cli.summary import describe
+    from synth.driver.folder import FILES
     from synth.language import save_automaton
-    from synth.model.folder import CONFIG, WEIGHTS, load_model
+    from synth.model.exports import VOCABULARY
+    from synth.model.folder import load_model
     from synth.proof.extraction import extract
+    from synth.system.atomic import refuse_replacing
 
-    if output.resolve() in {(folder / name).resolve() for name in (CONFIG, WEIGHTS)}:
-        raise InputError(f"{output} is part of the model; choose another file")
     model = load_model(folder)
+    is_export = (folder / VOCABULARY).exists()
+    refuse_replacing(output, *(folder.iterdir() if is_export else (folder / name for name in FILES)))
     with progress("extract") as stage:
         machine = extract(model, limits)
         save_automaton(machine, output)

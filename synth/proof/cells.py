@@ -12,7 +12,7 @@ from synth.proof.tables import Indices
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class MemoryCell:
     """A count from 0 to `top`. Each letter adds a step of −1, 0 or 1, and the count sticks at both ends.
 
     A delay, a latch and a flip-flop are the case where `top` is 1. The counts fall into *runs*, in each of

@@ -1,16 +1,14 @@
-"""What the checker may be handed besides the weights. It steers the search, and is never believed."""
+"""What the checker may be handed besides the weights: plain data that steers it, and is never believed."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from synth.proof.machine import Machine
 from synth.proof.tables import Indices
 
 
@@ -24,45 +22,48 @@ def expect(holds: object, otherwise: str) -> None:
         raise InconclusiveError(otherwise)
 
 
-class Invariant(Enum):
-    """What the checker keeps about the layers so far, for each state of a certificate."""
+class Invariant(StrEnum):
+    """What the checker derives about the layers so far."""
 
-    SETS = auto()  # the set of vectors that each token can give
-    INTERVALS = auto()  # for each head, the least and the greatest count that it can hold
-    GUIDED = auto()  # nothing; it splits and merges its own states as the certificate's guide proposes
-
-
-class Regrouping(NamedTuple):
-    """A way to split a machine's states into copies, and then to merge the copies into classes."""
-
-    states: Indices  # the state that each copy stands for
-    targets: Indices  # for each edge of each copy in turn, the copy that it leads to
-    classes: Indices  # of each copy
+    INTERVALS = "intervals"  # for each state and head, the least and the greatest count that it can hold
+    SETS = "sets"  # for each block and token, the set of vectors that they can give
 
 
-# A guide is shown the machine after each layer but the last, and the state below each of its states.
-Guide = Callable[[Machine, Indices], Regrouping | None]
+class Narrowing(NamedTuple):
+    """A floor of a holonomy tower: a register whose code narrows a block of states down to one of its tiles.
+
+    Blocks are known by their numbers. One that has no tiles here stays as it is.
+    """
+
+    tiles: Mapping[int, Sequence[int]]  # for a block, the block that each code stands for
+    writes: Mapping[tuple[int, int, int], int]  # the code after (block, letter, next block), unless it holds
+    start: int  # the code before the first letter
 
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
     """An automaton over the model's letters, whose state is claimed to decide the model's outputs.
 
-    It has transitions only. The checker derives an invariant over its states from the weights, and reads the
-    outputs off that invariant. So a wrong certificate can make the checker give up, and can do nothing else.
+    It has transitions only. The checker derives an invariant from the weights, and reads the outputs off
+    that invariant. So a wrong certificate can make the checker give up, and can do nothing else.
+
+    For `SETS`, each state is a block of its own unless there is a tower. Then `blocks` gives the block that
+    holds each state below the `floors`, and `merges[n] = (whole, begun)` says that the layers below the top n
+    hold all of the first `whole` floors, and parts of the others up to `begun`.
     """
 
-    delta: NDArray[np.integer]  # states × letters, numbered breadth first from the start state 0
+    delta: Indices  # states × letters; the start state is 0
     invariant: Invariant
-    guide: Callable[[], Guide] | None = None  # with `GUIDED`, makes the guide for one search
+    blocks: Sequence[int] = ()
+    floors: Sequence[Narrowing] = ()
+    merges: Mapping[int, tuple[int, int]] = field(default_factory=dict)
 
     def transitions(self, letters: int) -> Indices:
-        """Return `delta`, once it is seen to be complete over so many letters, with every state reachable."""
+        """Return `delta`, once it is seen to be complete over so many letters."""
         delta = np.asarray(self.delta, np.intp)
         expect(
             delta.ndim == 2 and len(delta) and delta.shape[1] == letters, "the certificate has other letters"
         )
         expect(((delta >= 0) & (delta < len(delta))).all(), "the certificate leads to a state that it lacks")
-        entered = np.unique(delta[delta > np.arange(len(delta))[:, None]])
-        expect(len(entered) == len(delta) - 1, "the certificate has a state that no earlier one leads to")
+        expect(len(self.blocks) == len(delta) * bool(self.floors), "the certificate lacks a state's block")
         return delta

@@ -43,7 +43,7 @@ def _residual_connection(width: int) -> AffineMap:
     return AffineMap("a residual connection", np.vstack([same, same]), np.zeros(width, np.float32))
 
 
-class Circuit:
+class UnitGraph:
     """Units numbered from 0: first the inputs, then the outputs of each affine map in turn.
 
     All maps are added before any other method is called.
@@ -95,10 +95,10 @@ class Circuit:
         read[self.edges.source[edges], columns] = True
         return read
 
-    def part(self, kept: Mask) -> Circuit:
+    def part(self, kept: Mask) -> UnitGraph:
         """Return the circuit of the kept units, in their order. They must include all that they read."""
         number = np.cumsum(kept) - 1
-        part = Circuit(int(kept[: self.inputs].sum()))
+        part = UnitGraph(int(kept[: self.inputs].sum()))
         part.bounded = number[self.bounded[kept[self.bounded]]]
         for step in self.steps:
             columns = kept[step.units].nonzero()[0]
@@ -138,7 +138,7 @@ class Circuit:
 class Part:
     """Some units of a circuit, with all that they read. Equal parts compute alike, and so key a cache."""
 
-    def __init__(self, whole: Circuit, kept: Mask) -> None:
+    def __init__(self, whole: UnitGraph, kept: Mask) -> None:
         self._whole, self._kept, self._key = whole, kept, whole.key(kept)
 
     def __eq__(self, other: object) -> bool:
@@ -148,7 +148,7 @@ class Part:
         return hash(self._key)
 
     @cached_property
-    def circuit(self) -> Circuit:
+    def circuit(self) -> UnitGraph:
         """The part alone. Once it is cut out the whole is let go, so that a cache does not hold on to it."""
         circuit = self._whole.part(self._kept)
         del self._whole
@@ -156,7 +156,11 @@ class Part:
 
 
 def _spread(marks: Mask, pairs: list[tuple[int, int]]) -> Mask:
-    """For each pair of units in turn, give the second the marks of the first. A byte holds eight columns."""
+    """Return the marks, units × columns, after copying them along each edge (source, target) in turn.
+
+    If the edges are in topological order, a unit ends up marked in a column when a path leads to it from
+    one that was. Eight columns are packed into a byte and copied at once.
+    """
     packed = np.packbits(marks, axis=1)
     for column in packed.T:
         bits = bytearray(column.tobytes())

@@ -13,7 +13,7 @@ from synth.model import steps
 from synth.model.arithmetic import Format
 from synth.model.form import ATTENTION_TENSORS, Layer, Norm, Tensor
 from synth.proof.audit import AffineMap, Audit
-from synth.proof.machine import Machine
+from synth.proof.machine import StreamMachine
 from synth.proof.stacking import STATE_BYTES, Memory
 from synth.proof.tables import Indices, distinct
 
@@ -62,7 +62,7 @@ def attention_weights(q: Tensor, k: Tensor, heads: int, number_format: Format) -
 class _LayerCore:
     """Inputs are numbered as the machine's vectors, and −1 is `bos`."""
 
-    def __init__(self, below: Machine, maps: LayerMaps, audit: Audit) -> None:
+    def __init__(self, below: StreamMachine, maps: LayerMaps, audit: Audit) -> None:
         self._maps, self._audit, self.width = maps, audit, maps.width
         self._x = np.vstack([below.vectors, below.bos])
         self._q, self._k, self._v = (audit.affine(self._x, m) for m in (maps.query, maps.key, maps.value))
@@ -80,7 +80,7 @@ class SlidingCore(_LayerCore):
 
     overwrites = True
 
-    def __init__(self, below: Machine, maps: LayerMaps, audit: Audit) -> None:
+    def __init__(self, below: StreamMachine, maps: LayerMaps, audit: Audit) -> None:
         super().__init__(below, maps, audit)
         members, numbers = distinct(self._v + np.float32(0))
         self._values, self._written = self._v[members], numbers.astype(np.int32)[:, None].view(np.uint8)
@@ -107,7 +107,7 @@ class SlidingCores:
         self._audit = audit
         self._made: dict[tuple[object, ...], SlidingCore] = {}
 
-    def on(self, below: Machine, layer: Layer, index: int) -> SlidingCore:
+    def on(self, below: StreamMachine, layer: Layer, index: int) -> SlidingCore:
         """Return the core of the layer with this index."""
         norms = (norm for norm in (layer.ln1, layer.ln2) if norm is not None)
         tensors = [below.bos, below.vectors, *(getattr(layer, name) for name in ATTENTION_TENSORS)]
@@ -130,7 +130,9 @@ class FoldingCore(_LayerCore):
 
     overwrites = False
 
-    def __init__(self, below: Machine, maps: LayerMaps, audit: Audit, limits: Limits, where: str) -> None:
+    def __init__(
+        self, below: StreamMachine, maps: LayerMaps, audit: Audit, limits: Limits, where: str
+    ) -> None:
         super().__init__(below, maps, audit)
         self._sharp = maps.layer.attention is Head.SHARP
         weights, self._key, self._query = self._weigh(limits, where)

@@ -11,7 +11,7 @@ from synth.base.kinds import Head
 from synth.model.form import Tensor
 from synth.model.steps import Values
 from synth.proof.audit import Audit
-from synth.proof.cells import Cell
+from synth.proof.cells import MemoryCell
 from synth.proof.certificate import expect
 from synth.proof.cores import attention_weights
 from synth.proof.inputs import Cases
@@ -22,7 +22,7 @@ from synth.proof.wiring import Wiring
 _BIT = np.array([[0], [1]], np.float32)
 
 
-def cells_of_layer(wiring: Wiring) -> list[Cell]:
+def cells_of_layer(wiring: Wiring) -> list[MemoryCell]:
     """Return a cell for each head, or for each coordinate of a sliding head."""
     attention = wiring.layers[0].maps.layer.attention
     match attention:
@@ -50,11 +50,11 @@ def _writes(wiring: Wiring, head: int, *, keyed: bool) -> tuple[Cases, Tensor, T
     return cases, k, v[:, 0]
 
 
-def _bit(head: int, start: object, cases: Cases, steps: Indices) -> Cell:
-    return Cell(np.array([head]), int(bool(start)), 1, np.arange(2), _BIT, cases, steps)
+def _bit(head: int, start: object, cases: Cases, steps: Indices) -> MemoryCell:
+    return MemoryCell(np.array([head]), int(bool(start)), 1, np.arange(2), _BIT, cases, steps)
 
 
-def _delays(wiring: Wiring) -> list[Cell]:
+def _delays(wiring: Wiring) -> list[MemoryCell]:
     """Writing 1 is a step up, and writing 0 a step down."""
     cells = []
     for place, head in enumerate(wiring.layers[0].heads.tolist()):
@@ -64,7 +64,7 @@ def _delays(wiring: Wiring) -> list[Cell]:
     return cells
 
 
-def _sums(wiring: Wiring) -> list[Cell]:
+def _sums(wiring: Wiring) -> list[MemoryCell]:
     units, audit = wiring.layers[0], wiring.audit
     layer = units.maps.layer
     expect(layer.b_V.shape[1] == 1, "a head has several values")

@@ -25,7 +25,7 @@ _STEPS_TO_A_STATE = 8  # against the limit. A step makes at most one node
 _MOST_JOINT_VALUES = 2**12
 
 
-class Diagrams:
+class DiagramStore:
     """A store of nodes, each known by its number. Node 0 is the leaf 0."""
 
     def __init__(self, limits: Limits) -> None:

@@ -7,7 +7,6 @@ from typing import assert_never
 
 import numpy as np
 
-from synth.base.errors import LimitError
 from synth.base.kinds import Head
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.progress import advance, step
@@ -22,8 +21,8 @@ from synth.proof.gadgets import StackedGadget, recognise
 from synth.proof.inputs import Vectors
 from synth.proof.intervals import columns_by_intervals
 from synth.proof.liveness import live_coordinates
-from synth.proof.machine import Machine, clocked
-from synth.proof.merging import MOST_PAIRS, companions, merged, regrouped
+from synth.proof.machine import StreamMachine
+from synth.proof.merging import companions, merged, merged_by_floors
 from synth.proof.stacking import stack
 from synth.proof.tables import Indices, Mask, distinct, minimal, ranked
 
@@ -36,12 +35,6 @@ class Behaviour:
 
     machine: Transducer
     doubt: str | None
-
-
-class PastLimitError(LimitError):
-    """A layer has too many states. `sizes` has the number of states after each layer below it."""
-
-    sizes: tuple[int, ...] = ()
 
 
 def extract(model: Model, limits: Limits = DEFAULT_LIMITS) -> Transducer:
@@ -63,87 +56,90 @@ def behaviour_of(
 
     Raises `LimitError`, or with a certificate `InconclusiveError`, if that was not found.
     """
-    audit, letters = Audit(model.format), len(model.alphabet)
+    stacker, letters = Stacker(model, limits), len(model.alphabet)
+    claimed = np.zeros((1, letters), np.intp) if certificate is None else certificate.transitions(letters)
+    bottom, origins = StreamMachine.embedding(model, claimed, limits)
+    delta, audit = bottom.tables()[0], stacker.audit
     if certificate is None:
-        delta, invariant = np.zeros((1, letters), np.intp), None
+        top = _exact(bottom, stacker)
+    elif certificate.invariant is Invariant.INTERVALS:
+        return _behaviour(model, delta, *columns_by_intervals(model, bottom, audit, limits), audit)
     else:
-        delta, invariant = certificate.transitions(letters), certificate.invariant
-        limits.require("explored_states", len(delta) * model.period, "the certificate")
-        delta = clocked(delta, model.period)[0]
-    if invariant is Invariant.INTERVALS:
-        bos, on, shown = columns_by_intervals(model, delta, audit, limits)
+        blocks = np.take(certificate.blocks, origins) if certificate.floors else np.arange(bottom.states)
+        top = _by_sets(bottom, blocks, certificate, stacker)
+    if top.has_choices:
+        ours, theirs = companions(top, delta, limits)
     else:
-        top = _explore(model, delta, certificate, audit, limits)
-        if invariant is Invariant.SETS:
-            ours = theirs = np.arange(len(delta))
-        elif top.has_choices:
-            expect(top.states * len(delta) <= MOST_PAIRS, "too many states are left after merging")
-            ours, theirs = np.nonzero(companions(top, delta))
-        else:
-            delta = top.tables()[0]
-            ours = theirs = np.arange(len(delta))
-        bos, (on, shown) = top.bos, _columns(model, top, ours, theirs, audit)
-    machine = _transducer(model, delta, bos, on, shown, audit)
-    return Behaviour(machine, audit.doubt)
+        delta, ours, theirs = top.tables()[0], np.arange(top.states), np.arange(top.states)
+    return _behaviour(model, delta, top.bos, *_columns(model, top, ours, theirs, audit), audit)
 
 
-def _explore(
-    model: Model, delta: Indices, certificate: Certificate | None, audit: Audit, limits: Limits
-) -> Machine:
-    """Stack the layers one on another, keeping only the machine of those so far.
-
-    For `SETS` that machine always has the states of `delta`: after each layer, the heads' memory is merged
-    away. Otherwise it is regrouped as a guide proposes, or else kept near its minimal size.
-    """
-    invariant = certificate.invariant if certificate else None
-    machine = Machine.embedding(model, delta if invariant is Invariant.SETS else 0 * delta[:1])
-    guide = certificate.guide() if certificate and certificate.guide else None
-    sizes: list[int] = []
-    least, stacker = 1, _Stacker(model, audit, limits)
-    while len(sizes) < len(model.layers):
-        try:
-            with step(f"proving layer {len(sizes) + 1} of {len(model.layers)}"):
-                advance(f"{machine.states:,} state{'s' * (machine.states > 1)}")
-                machine, below, layers = stacker.deepen(machine, len(sizes))
-        except LimitError as error:
-            past = PastLimitError(str(error))
-            past.sizes = tuple(sizes)
-            raise past from None
-        if invariant is Invariant.SETS:
-            machine = merged(machine, below)
-        elif guide and len(sizes) + layers < len(model.layers) and (proposal := guide(machine, below)):
-            machine = regrouped(machine, proposal)
-        elif machine.states > _SLACK * least or machine.states < least:
+def _exact(machine: StreamMachine, stacker: Stacker) -> StreamMachine:
+    """Stack the layers on a machine, keeping only the machine of those so far, near its minimal size."""
+    least = 1
+    while stacker.layers_left:
+        machine = stacker.deepen(machine)[0]
+        if machine.states > _SLACK * least or machine.states < least:
             machine = machine.minimised()
             least = machine.states
-        sizes += [machine.states] * layers
     return machine
 
 
-class _Stacker:
-    """Puts a model's layers on top of machines."""
+def _by_sets(
+    machine: StreamMachine, blocks: Indices, certificate: Certificate, stacker: Stacker
+) -> StreamMachine:
+    """Stack the layers on a machine whose states lie in these blocks, and forget all but the block."""
+    machine, labels = merged(machine, blocks[:, None])
+    blocks, floors, done = labels[:, 0], certificate.floors, 0
+    while stacker.layers_left:
+        machine, below = stacker.deepen(machine)
+        blocks = blocks[below]
+        if not floors:
+            machine, labels = merged(machine, blocks[:, None])
+            blocks = labels[:, 0]
+        elif stacker.layers_left in certificate.merges:
+            whole, begun = certificate.merges[stacker.layers_left]
+            machine, blocks = merged_by_floors(
+                machine, blocks, floors[done:whole], floors[whole:begun], stacker.limits
+            )
+            done = whole
+    return machine
 
-    def __init__(self, model: Model, audit: Audit, limits: Limits) -> None:
-        self._model, self._audit, self._limits = model, audit, limits
-        self._live, self._sliding = live_coordinates(model), SlidingCores(audit)
 
-    def deepen(self, below: Machine, depth: int) -> tuple[Machine, Indices, int]:
-        """Add the next layer, or the two of a flip-flop. Return what `stack` does, and how many."""
-        layer, where = self._model.layers[depth], f"layer {depth}"
-        match layer.attention:
-            case Head.SLIDING:
-                core = self._sliding.on(below, layer, depth)
-                return *stack(below, core, self._live[depth + 1], self._limits, where), 1
-            case Head.SHARP | Head.SOFT:
-                return self._summing(below, LayerMaps(layer, depth), depth, where)
-            case _:
-                assert_never(layer.attention)
+class Stacker:
+    """Puts a model's layers on top of machines, from the bottom up."""
+
+    def __init__(self, model: Model, limits: Limits) -> None:
+        self._model, self.limits, self.audit, self._depth = model, limits, Audit(model.format), 0
+        self._live, self._sliding = live_coordinates(model), SlidingCores(self.audit)
+
+    @property
+    def layers_left(self) -> int:
+        return len(self._model.layers) - self._depth
+
+    def deepen(self, below: StreamMachine) -> tuple[StreamMachine, Indices]:
+        """Add the next layer, or the two of a flip-flop. Also return the state below each new state."""
+        depth, layer = self._depth, self._model.layers[self._depth]
+        with step(f"proving layer {depth + 1} of {len(self._model.layers)}"):
+            advance(f"{below.states:,} state{'s' * (below.states > 1)}")
+            match layer.attention:
+                case Head.SLIDING:
+                    core, layers = self._sliding.on(below, layer, depth), 1
+                    machine, states = stack(below, core, self._live[depth + 1], self.limits, f"layer {depth}")
+                case Head.SHARP | Head.SOFT:
+                    machine, states, layers = self._summing(
+                        below, LayerMaps(layer, depth), depth, f"layer {depth}"
+                    )
+                case _:
+                    assert_never(layer.attention)
+        self._depth += layers
+        return machine, states
 
     def _summing(
-        self, below: Machine, maps: LayerMaps, depth: int, where: str
-    ) -> tuple[Machine, Indices, int]:
+        self, below: StreamMachine, maps: LayerMaps, depth: int, where: str
+    ) -> tuple[StreamMachine, Indices, int]:
         """Take the heads as latches, else as cells, else as they are. Each way is right if it succeeds."""
-        audit, limits, core = self._audit, self._limits, None
+        audit, limits, core = self.audit, self.limits, None
         # Latches are unlikely if a head has several values, or if all start at −1 as running sums do.
         if maps.layer.b_V.shape[1] == 1 and (below.bos @ maps.value.W + maps.value.b != -1).any():
             core = FoldingCore(below, maps, audit, limits, where)
@@ -164,7 +160,7 @@ class _Stacker:
 
 
 def _columns(
-    model: Model, top: Machine, ours: Indices, theirs: Indices, audit: Audit
+    model: Model, top: StreamMachine, ours: Indices, theirs: Indices, audit: Audit
 ) -> tuple[Mask, Indices]:
     """Return the sets of columns that can be on, and which each state of an automaton has at each token read.
 
@@ -185,9 +181,9 @@ def _columns(
     return on[members], shown[:, top.letters :] if model.output.at_eos else shown[:, : top.letters]
 
 
-def _transducer(
+def _behaviour(
     model: Model, delta: Indices, bos: Tensor, on: Mask, shown: Indices, audit: Audit
-) -> Transducer:
+) -> Behaviour:
     """Return the machine whose state s has the columns `on[shown[s, i]]` at the i-th token that is read."""
     members, numbers = distinct(on)
     delta, shown = minimal(delta, numbers[shown])
@@ -199,4 +195,4 @@ def _transducer(
         emits[:, BOS], emits[:, FIRST_LETTER:] = len(answers), shown
         logits = audit.affine(bos[None], AffineMap("unembed.W_U", *model.unembed))
         answers.append(tuple(np.flatnonzero(logits[0] > 0).tolist()))
-    return machine_of(model.alphabet, delta, model.output, answers, emits)
+    return Behaviour(machine_of(model.alphabet, delta, model.output, answers, emits), audit.doubt)

@@ -11,7 +11,7 @@ from __future__ import annotations
 import numpy as np
 
 from synth.model.form import Tensor
-from synth.proof.cells import Cell
+from synth.proof.cells import MemoryCell
 from synth.proof.certificate import InconclusiveError, expect
 from synth.proof.circuit import Part
 from synth.proof.cores import attention_weights
@@ -21,7 +21,7 @@ from synth.proof.tables import Indices, Mask
 from synth.proof.wiring import Wiring
 
 
-def cells_of_pair(wiring: Wiring) -> list[Cell]:
+def cells_of_pair(wiring: Wiring) -> list[MemoryCell]:
     """Return a cell of one bit for each counter of the first layer."""
     (first, second), circuit, d_model = wiring.layers, wiring.circuit, wiring.d_model
     expect(len(first.heads) and len(second.heads), "a layer has no values")
@@ -35,7 +35,7 @@ def cells_of_pair(wiring: Wiring) -> list[Cell]:
     writes = wiring.marks(*first.v[:, None])
     writes[second.v[~fixed], owner[~fixed]] = True
 
-    def cells_with(own: Mask) -> list[Cell]:
+    def cells_with(own: Mask) -> list[MemoryCell]:
         # A cell acts on anything else only through those own units that are read from outside it.
         leaving = own & (circuit.read_by(depends & ~own) | wiring.marks(wiring.out[wiring.live]))
         kept = circuit.backwards(own | writes)
@@ -55,7 +55,7 @@ def cells_of_pair(wiring: Wiring) -> list[Cell]:
         cells = cells_with(alone)
     if fixed.any():
         zero, values = np.zeros(1, np.intp), wiring.at_bos[None, second.v[fixed]]
-        cells.append(Cell(second.heads[fixed], 0, 0, zero, values, wiring.inputs.cases(zero[:0]), zero))
+        cells.append(MemoryCell(second.heads[fixed], 0, 0, zero, values, wiring.inputs.cases(zero[:0]), zero))
     return cells
 
 
@@ -67,7 +67,7 @@ def _cell(
     leaving: Mask,
     counter: Classes,
     weights: tuple[float, float],
-) -> Cell:
+) -> MemoryCell:
     """Cut the `kept` units out of the circuit, and show that this counter and these registers are one bit."""
     (first, second), circuit, d_model = wiring.layers, wiring.circuit, wiring.d_model
     heads = np.append(first.heads[number], second.heads[registers])
@@ -91,7 +91,7 @@ def _cell(
     )
     if not (bit.order_free and counter.order_free):
         wiring.audit.suspect(f"a map that reads the output of {first.maps.mix.name}")
-    return Cell(heads, 0, 1, np.arange(2), bit.stand_ins, cases, bit.steps)
+    return MemoryCell(heads, 0, 1, np.arange(2), bit.stand_ins, cases, bit.steps)
 
 
 def _steady_units(wiring: Wiring) -> tuple[Mask, Tensor]:

@@ -9,7 +9,7 @@ import numpy as np
 from synth.base.kinds import Head
 from synth.model.form import Model, Tensor
 from synth.proof.audit import Audit
-from synth.proof.cells import Cell
+from synth.proof.cells import MemoryCell
 from synth.proof.certificate import InconclusiveError
 from synth.proof.cores import LayerMaps
 from synth.proof.counters import cells_of_layer
@@ -29,7 +29,7 @@ class Gadget:
     """
 
     wiring: Wiring
-    cells: list[Cell]
+    cells: list[MemoryCell]
     doubt: str  # why the same layers are no flip-flops, if they might have been
 
     @property

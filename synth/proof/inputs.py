@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synth.model.form import Tensor
-from synth.proof.machine import Machine
+from synth.proof.machine import StreamMachine
 from synth.proof.tables import Indices, Mask, distinct
 
 
@@ -49,7 +49,7 @@ class Inputs(Protocol):
 class Vectors:
     """The vectors that a machine emits, as `Inputs`."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: StreamMachine) -> None:
         self._vectors, self.bos, self.at_letter = machine.vectors, machine.bos, machine.at_letter
         self.example = machine.vectors[0]
         self.varying = (machine.vectors != self.example).any(axis=0)

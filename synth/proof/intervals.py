@@ -15,34 +15,36 @@ from synth.base.limits import Limits
 from synth.base.progress import advance
 from synth.model.form import Model, Tensor
 from synth.proof.audit import AffineMap, Audit
-from synth.proof.cells import Cell
+from synth.proof.cells import MemoryCell
 from synth.proof.certificate import expect
 from synth.proof.cores import LayerMaps
-from synth.proof.diagrams import Diagrams
+from synth.proof.diagrams import DiagramStore
 from synth.proof.gadgets import Gadget, recognise
 from synth.proof.liveness import live_coordinates
-from synth.proof.machine import Machine
-from synth.proof.symbolic import Evaluator, Rows
-from synth.proof.tables import Indices, Mask, Numbering, distinct, ranked
+from synth.proof.machine import StreamMachine
+from synth.proof.symbolic import Evaluator, SymbolicRows
+from synth.proof.tables import Indices, Mask, RowNumbering, distinct, ranked
 
 _BATCH_VALUES = 2**22
 
 
 def columns_by_intervals(
-    model: Model, delta: Indices, audit: Audit, limits: Limits
+    model: Model, embedding: StreamMachine, audit: Audit, limits: Limits
 ) -> tuple[Tensor, Mask, Indices]:
     """Return the top vector at `bos`, the sets of columns that can be on, and the set by state and token.
 
-    The last table has the tokens at which the output is read. Raises `InconclusiveError` unless the state
-    and the token are shown to decide every column.
+    The states are those of `embedding`, and the last table has the tokens at which the output is read. Raises
+    `InconclusiveError` unless the state and the token are shown to decide every column.
     """
-    diagrams, embedding = Diagrams(limits), Machine.embedding(model, delta)
+    diagrams, (delta, row_of) = DiagramStore(limits), embedding.tables()
     evaluator, letters = Evaluator(diagrams, audit), embedding.letters
-    bos, nodes, row_of = embedding.bos, diagrams.leaves(embedding.vectors), embedding.tables()[1]
+    bos, nodes = embedding.bos, diagrams.leaves(embedding.vectors)
     depth, live = 0, live_coordinates(model)
     while depth < len(model.layers):
         advance(f"proving layer {depth + 1} of {len(model.layers)}")
-        rows = Rows(diagrams, bos, nodes, np.bincount(row_of[:, :letters].ravel(), minlength=len(nodes)) > 0)
+        rows = SymbolicRows(
+            diagrams, bos, nodes, np.bincount(row_of[:, :letters].ravel(), minlength=len(nodes)) > 0
+        )
         gadget = recognise(rows, model, LayerMaps(model.layers[depth], depth), depth, live)
         audit.suspect(gadget.wiring.audit.doubt)
         low, high = _intervals(gadget.cells, delta, row_of[:, :letters], len(nodes))
@@ -57,7 +59,9 @@ def columns_by_intervals(
     return bos, diagrams.instance(logits)[0] > 0, place.reshape(read.shape)
 
 
-def _intervals(cells: Sequence[Cell], delta: Indices, row_of: Indices, rows: int) -> tuple[Indices, Indices]:
+def _intervals(
+    cells: Sequence[MemoryCell], delta: Indices, row_of: Indices, rows: int
+) -> tuple[Indices, Indices]:
     """Return bounds on every count after every word that leads to each state, as states × cells.
 
     They hold after `bos`, and the search ends only when every transition keeps them: they are inductive.
@@ -84,7 +88,7 @@ def _intervals(cells: Sequence[Cell], delta: Indices, row_of: Indices, rows: int
     return low, high
 
 
-def _heads(gadget: Gadget, low: Indices, high: Indices, diagrams: Diagrams) -> Indices:
+def _heads(gadget: Gadget, low: Indices, high: Indices, diagrams: DiagramStore) -> Indices:
     """Return what the heads read in each state: for each cell, an unknown over the runs in its interval."""
     wiring = gadget.wiring
     heads = np.empty((len(low), wiring.circuit.inputs - wiring.d_model), np.intp)
@@ -104,10 +108,10 @@ def _outputs(
     """Return the distinct rows above the gadget, and which of them each state and token has."""
     wiring, (members, memory) = gadget.wiring, distinct(heads)
     cases, case_of = ranked((memory[:, None] * len(nodes) + row_of).ravel(), len(members) * len(nodes))
-    rows, outputs = Numbering(), []
+    rows, outputs = RowNumbering(), []
     batch = max(1, _BATCH_VALUES // wiring.circuit.size)
     for first in range(0, len(cases), batch):
         number, row = np.divmod(cases[first : first + batch], len(nodes))
-        values = evaluator.run(wiring.circuit, np.hstack([nodes[row], heads[members[number]]]))
-        outputs.append(rows(values[:, wiring.out].astype(np.intp) * wiring.live))  # node 0 is the leaf 0
+        values = evaluator.run(wiring.circuit, np.hstack([nodes[row], heads[members[number]]]), wiring.out)
+        outputs.append(rows(values * wiring.live))  # node 0 is the leaf 0
     return rows.table(np.intp), np.concatenate(outputs)[case_of].reshape(row_of.shape)

@@ -8,27 +8,15 @@ from itertools import repeat
 
 import numpy as np
 
+from synth.base.limits import Limits
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.exploration import explore
 from synth.model.form import Model, Tensor
 from synth.proof.tables import Indices, Mask, minimal
 
 
-def clocked(delta: Indices, period: int) -> tuple[Indices, Indices]:
-    """Return the reachable product of an automaton with the word's length modulo `period`.
-
-    The second table has the (state, length modulo `period`) of each state of the product.
-
-    >>> [table.tolist() for table in clocked(np.array([[0]]), 2)]
-    [[[1], [0]], [[0, 0], [0, 1]]]
-    """
-    rows = delta.tolist()
-    pairs, product = explore((0, 0), lambda pair: zip(rows[pair[0]], repeat((pair[1] + 1) % period)))
-    return np.array(product, np.intp), np.array(pairs, np.intp)
-
-
 @dataclass(frozen=True, eq=False)
-class Machine:
+class StreamMachine:
     """What the residual stream can hold at every position of every word. State 0 follows `bos`.
 
     Its tokens are the letters and then, if the model reads it, `eos`. An *edge* leaves a state with a token,
@@ -48,7 +36,7 @@ class Machine:
     vector: Indices  # a row of `vectors`
 
     @classmethod
-    def from_tables(cls, bos: Tensor, vectors: Tensor, delta: Indices, emits: Indices) -> Machine:
+    def from_tables(cls, bos: Tensor, vectors: Tensor, delta: Indices, emits: Indices) -> StreamMachine:
         """Return the machine without choices that has these targets by letter and these vectors by token."""
         states, tokens = emits.shape
         targets = np.zeros(emits.shape, np.intp)
@@ -57,19 +45,26 @@ class Machine:
         return cls(bos, vectors, delta.shape[1], tokens, first, token, targets.ravel(), emits.ravel())
 
     @classmethod
-    def embedding(cls, model: Model, delta: Indices) -> Machine:
-        """Return the machine below the first layer, whose states are those of `clocked(delta, period)`.
+    def embedding(cls, model: Model, delta: Indices, limits: Limits) -> tuple[StreamMachine, Indices]:
+        """Return the machine below the first layer, and the state of `delta` in each of its states.
 
-        It emits each token's embedding at the next position, whatever the state of `delta`.
+        It is the product of `delta` with the clock, which counts the letters modulo the model's period. It
+        emits each token's embedding at the next position.
         """
-        delta, pairs = clocked(delta, model.period)
+        rows, period = delta.tolist(), model.period
+        pairs, product = explore(
+            (0, 0),
+            lambda pair: zip(rows[pair[0]], repeat((pair[1] + 1) % period)),
+            lambda states: limits.require("explored_states", states, "the embedding"),
+        )
+        origins, lengths = np.array(pairs, np.intp).T
         tokens = [*range(FIRST_LETTER, len(model.W_E))]
         if model.output.at_eos or not tokens:  # a machine needs some token, even if nothing reads its output
             tokens.append(EOS)
-        phases, place = np.unique((pairs[:, 1] + 1) % model.period, return_inverse=True)
+        phases, place = np.unique((lengths + 1) % period, return_inverse=True)
         vectors = model.embeddings[phases[:, None], tokens].reshape(-1, model.d_model)
         emits = place[:, None] * len(tokens) + np.arange(len(tokens))
-        return cls.from_tables(model.embeddings[0, BOS], vectors, delta, emits)
+        return cls.from_tables(model.embeddings[0, BOS], vectors, np.array(product, np.intp), emits), origins
 
     @property
     def states(self) -> int:
@@ -102,7 +97,7 @@ class Machine:
         places = np.arange(len(states)).repeat(counts)
         return places, np.arange(len(places)) + (starts + counts - counts.cumsum()).take(places)
 
-    def split(self, states: Indices, targets: Indices) -> Machine:
+    def split(self, states: Indices, targets: Indices) -> StreamMachine:
         """Return a machine with a copy of each of these states, whose edges in turn lead to these copies."""
         _, edges = self.edges_from(states)
         first = np.append(0, self.degree[states].cumsum())
@@ -113,10 +108,10 @@ class Machine:
         assert not self.has_choices
         return self.target.reshape(-1, self.tokens)[:, : self.letters], self.vector.reshape(-1, self.tokens)
 
-    def minimised(self) -> Machine:
+    def minimised(self) -> StreamMachine:
         """Merge the states that emit alike on every word. A machine with choices is returned as it is."""
         return (
             self
             if self.has_choices
-            else Machine.from_tables(self.bos, self.vectors, *minimal(*self.tables()))
+            else StreamMachine.from_tables(self.bos, self.vectors, *minimal(*self.tables()))
         )

@@ -10,57 +10,118 @@ A copy of a state has all its edges, each to some copy of its target. So splitti
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from synth.proof.certificate import Regrouping, expect
-from synth.proof.machine import Machine
-from synth.proof.tables import Indices, Mask
+from synth.base.limits import Limits
+from synth.proof.certificate import Narrowing, expect
+from synth.proof.machine import StreamMachine
+from synth.proof.tables import Indices, RowNumbering, ranked
 
-MOST_PAIRS = 2**24
-
-
-def regrouped(machine: Machine, proposal: Regrouping) -> Machine:
-    """Split and merge the states as proposed, once the proposal is seen to keep every path."""
-    states, targets, classes = proposal
-    expect(len(states) and states[0] == 0 and _below(states, machine.states), "a copy has no original")
-    _, edges = machine.edges_from(states)
-    expect(targets.shape == edges.shape and _below(targets, len(states)), "an edge leads to no copy")
-    expect((states[targets] == machine.target[edges]).all(), "an edge leads to a copy of another state")
-    expect(classes.shape == states.shape and _below(classes, len(states)), "a copy has no class")
-    expect(classes[0] == 0 and np.bincount(classes).all(), "the classes are not numbered from the start")
-    return merged(machine.split(states, targets), classes)
+_HOLD = -1
+_EDGES_TO_A_STATE = 32  # against the limit
 
 
-def _below(numbers: Indices, bound: int) -> bool:
-    return bool(numbers.ndim == 1 and numbers.min() >= 0 and numbers.max() < bound)
-
-
-def merged(machine: Machine, classes: Indices) -> Machine:
-    """Merge the states of each class. Classes are numbered from 0 without gaps, and state 0 is in class 0."""
-    count = int(classes.max()) + 1
-    assert classes[0] == 0
+def merged(machine: StreamMachine, labels: Indices) -> tuple[StreamMachine, Indices]:
+    """Merge the states whose rows of `labels` are equal. Return the result, and the row of each state."""
+    numbering = RowNumbering()
+    classes, count = numbering(labels), len(numbering.keys)  # state 0 comes first, and so stays state 0
     shape = (count, machine.tokens, count, len(machine.vectors))
     expect(math.prod(shape) < 2**63, "the machine is too large to merge")
     ends = (classes[machine.source], machine.token, classes[machine.target], machine.vector)
     keys = np.sort(np.ravel_multi_index(ends, shape))
     source, token, target, vector = np.unravel_index(keys[np.append(True, keys[1:] != keys[:-1])], shape)
-    first = source.searchsorted(np.arange(count + 1))
-    return Machine(
+    first, rows = source.searchsorted(np.arange(count + 1)), numbering.table(np.intp)
+    return StreamMachine(
         machine.bos, machine.vectors, machine.letters, machine.tokens, first, token, target, vector
-    )
+    ), rows
 
 
-def companions(machine: Machine, delta: Indices) -> Mask:
-    """Return the pairs of states that some word leads to in the machine and in `delta`, as a table."""
-    met = np.zeros(machine.states * len(delta), bool)
-    pairs = np.zeros(1, np.intp)
-    while len(pairs):
-        met[pairs] = True
-        ours, theirs = np.divmod(pairs, len(delta))
-        source, edges = machine.edges_from(ours)
+def merged_by_floors(
+    machine: StreamMachine,
+    blocks: Indices,
+    whole: Sequence[Narrowing],
+    begun: Sequence[Narrowing],
+    limits: Limits,
+) -> tuple[StreamMachine, Indices]:
+    """Narrow the states' blocks by the `whole` floors, and merge the states that then have the same block.
+
+    The model remembers the chain of blocks that led there, but the layers above need only the last. States
+    stay apart if they differ in the floors that are `begun`, or in a bit that is still to be read. Returns
+    the merged machine and the block of each of its states.
+    """
+    labels = np.column_stack([standing_values(machine), blocks])
+    for number, floor in enumerate([*whole, *begun]):
+        machine, origins, tiles = narrowed(machine, labels[:, -1], floor, limits)
+        labels = np.column_stack([labels[origins, : 1 if number < len(whole) else None], tiles])
+    machine, labels = merged(machine, labels)
+    return machine, labels[:, 1]
+
+
+def narrowed(
+    machine: StreamMachine, blocks: Indices, floor: Narrowing, limits: Limits
+) -> tuple[StreamMachine, Indices, Indices]:
+    """Split the states by a floor's code. Return the copies, the original of each, and the tile it is in."""
+    names, block = np.unique(blocks, return_inverse=True)
+    shape = (len(names), machine.tokens, len(names))
+    moves = np.ravel_multi_index((block[machine.source], machine.token, block[machine.target]), shape)
+    moves, move_of = np.unique(moves, return_inverse=True)
+    before, tokens, after = np.unravel_index(moves, shape)
+    by_move = [
+        floor.start
+        if move[1] == machine.letters
+        else floor.writes.get(move, _HOLD)
+        if move[2] in floor.tiles
+        else 0
+        for move in zip(names[before].tolist(), tokens.tolist(), names[after].tolist(), strict=True)
+    ]
+    writes, width = np.array(by_move)[move_of], 1 + max(floor.start, *by_move)
+    expect(floor.start >= 0 and machine.states * width < 2**62, "a floor has a code out of range")
+
+    def successors(pairs: Indices) -> Indices:
+        places, edges = machine.edges_from(pairs // width)
+        return machine.target[edges] * width + np.where(
+            writes[edges] < 0, pairs[places] % width, writes[edges]
+        )
+
+    pairs = _reachable(floor.start, successors, limits)
+    order, (origins, codes) = pairs.argsort(), np.divmod(pairs, width)
+    tiles = [floor.tiles.get(name, (name,)) for name in blocks[origins].tolist()]
+    expect(all(tiles), "a block has no tiles")
+    narrower = [found[code % len(found)] for found, code in zip(tiles, codes.tolist(), strict=True)]
+    targets = order[pairs[order].searchsorted(successors(pairs))]
+    return machine.split(origins, targets), origins, np.array(narrower, np.intp)
+
+
+def standing_values(machine: StreamMachine) -> Indices:
+    """Number the states by the coordinates that every state decides alone, such as bits still to be read."""
+    vectors, count = machine.vectors.view(np.uint32), len(machine.vectors)
+    vectors = vectors[:, (vectors != vectors[0]).any(axis=0)]
+    first = machine.vector[machine.first[:-1]]
+    one, other = np.divmod(ranked(first[machine.source] * count + machine.vector, count**2)[0], count)
+    return RowNumbering()(vectors[:, (vectors[one] == vectors[other]).all(axis=0)])[first]
+
+
+def companions(machine: StreamMachine, delta: Indices, limits: Limits) -> tuple[Indices, Indices]:
+    """Return the pairs of states that some word leads to in the machine and in `delta`, as two arrays."""
+
+    def successors(pairs: Indices) -> Indices:
+        places, edges = machine.edges_from(pairs // len(delta))
         is_letter = machine.token[edges] < machine.letters
-        source, edges = source[is_letter], edges[is_letter]
-        after = machine.target[edges] * len(delta) + delta[theirs[source], machine.token[edges]]
-        pairs = np.unique(after[~met[after]])
-    return met.reshape(machine.states, len(delta))
+        theirs, edges = pairs[places[is_letter]] % len(delta), edges[is_letter]
+        return machine.target[edges] * len(delta) + delta[theirs, machine.token[edges]]
+
+    return np.divmod(_reachable(0, successors, limits), len(delta))
+
+
+def _reachable(start: int, successors: Callable[[Indices], Indices], limits: Limits) -> Indices:
+    """Return the numbers that `successors` leads to from `start`, which comes first."""
+    seen, levels, followed = {start}, [np.array([start], np.intp)], 0
+    while len(levels[-1]):
+        after = successors(levels[-1])
+        fresh, followed = set(np.unique(after).tolist()) - seen, followed + len(after)
+        seen |= fresh
+        limits.require("explored_states", len(seen) + followed // _EDGES_TO_A_STATE, "the certificate")
+        levels.append(np.array(sorted(fresh), np.intp))
+    return np.concatenate(levels)

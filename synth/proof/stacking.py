@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from synth.base.limits import Limits
 from synth.base.progress import advance
 from synth.model.form import Tensor
-from synth.proof.machine import Machine
-from synth.proof.tables import Indices, Mask, Numbering, distinct, ranked
+from synth.proof.machine import StreamMachine
+from synth.proof.tables import Indices, Mask, RowNumbering, distinct, ranked
 
 Memory = NDArray[np.uint8]  # a state of some heads in each row
 _Charge = Callable[[int, int], None]  # counts so many pairs and edges against the limit
@@ -51,8 +51,8 @@ class _Pairs(NamedTuple):
 
 
 def stack(
-    below: Machine, layers: Stackable, live: Mask, limits: Limits, where: str
-) -> tuple[Machine, Indices]:
+    below: StreamMachine, layers: Stackable, live: Mask, limits: Limits, where: str
+) -> tuple[StreamMachine, Indices]:
     """Return the machine of `layers` on top of `below`, and the state below each of its states.
 
     Finite values outside the `live` coordinates become 0.
@@ -71,14 +71,14 @@ def stack(
     source, edges, inputs = pairs.source, pairs.edge, len(below.vectors)
     keys = pairs.memory.take(source) * inputs + below.vector.take(edges)
     cases, case_of = ranked(keys, len(pairs.memories) * inputs)
-    vectors, outputs = Numbering(), []
+    vectors, outputs = RowNumbering(), []
     batch = max(1, _BATCH_BYTES // layers.width)
     for first in range(0, len(cases), batch):
         memory, row = np.divmod(cases[first : first + batch], inputs)
         x = layers.output(pairs.memories[memory], row)
         outputs.append(vectors(x * live + np.float32(0)))  # ∞ · 0 is NaN, which spoils as much; −0 + 0 is 0
         limits.require("explored_states", len(vectors.keys) * (1 + layers.bos.nbytes // STATE_BYTES), where)
-    machine = Machine(
+    machine = StreamMachine(
         bos=layers.bos,
         vectors=vectors.table(np.float32),
         letters=below.letters,
@@ -91,7 +91,7 @@ def stack(
     return machine, pairs.states
 
 
-def _overwritten(below: Machine, layers: Stackable, charge: _Charge) -> _Pairs:
+def _overwritten(below: StreamMachine, layers: Stackable, charge: _Charge) -> _Pairs:
     """Where the last input decides the memory, each edge below gives one pair, and no search is needed."""
     written = layers.advance(layers.start.repeat(len(below.vectors), axis=0), np.arange(len(below.vectors)))
     memories = np.concatenate([layers.start, written])
@@ -105,10 +105,10 @@ def _overwritten(below: Machine, layers: Stackable, charge: _Charge) -> _Pairs:
     return _Pairs(states, memory, memories[members], source, edges, pair_of.take(edges))
 
 
-def _tabulated(below: Machine, layers: Stackable) -> tuple[Memory, list[list[int]]] | None:
+def _tabulated(below: StreamMachine, layers: Stackable) -> tuple[Memory, list[list[int]]] | None:
     """Return the heads' states and where each letter's vector takes them, if that table is small."""
     inputs = np.flatnonzero(below.at_letter)
-    memories, done = Numbering(), 0
+    memories, done = RowNumbering(), 0
     memories(layers.start)
     rows: list[list[int]] = []
     while done < len(memories.keys):
@@ -124,7 +124,9 @@ def _tabulated(below: Machine, layers: Stackable) -> tuple[Memory, list[list[int
     return memories.table(np.uint8), rows
 
 
-def _searched_by_table(below: Machine, memories: Memory, moves: list[list[int]], charge: _Charge) -> _Pairs:
+def _searched_by_table(
+    below: StreamMachine, memories: Memory, moves: list[list[int]], charge: _Charge
+) -> _Pairs:
     """Do as `_searched`, one pair at a time. A long counter makes its batches too narrow to pay."""
     size, is_letter, first = len(memories), below.token < below.letters, below.first.tolist()
     targets = np.where(is_letter, below.target * size, 0).tolist()
@@ -145,7 +147,7 @@ def _searched_by_table(below: Machine, memories: Memory, moves: list[list[int]],
     return _Pairs(states, memory, memories, *below.edges_from(states), np.array(found, np.intp))
 
 
-def _searched(below: Machine, layers: Stackable, charge: _Charge) -> _Pairs:
+def _searched(below: StreamMachine, layers: Stackable, charge: _Charge) -> _Pairs:
     """Search the pairs (state below, memory) breadth first."""
 
     def joined(states: Indices, memory: Memory) -> Memory:
@@ -155,7 +157,7 @@ def _searched(below: Machine, layers: Stackable, charge: _Charge) -> _Pairs:
         return pairs[:, :4].copy().view(np.int32).ravel().astype(np.intp), pairs[:, 4:]
 
     batch = max(1, _BATCH_BYTES // ((layers.start.size + 4) * int(below.degree.max())))
-    pairs, targets = Numbering(), []
+    pairs, targets = RowNumbering(), []
     pairs(joined(np.zeros(1, np.intp), layers.start))
     done = padding = followed = 0
     while done < len(pairs.keys):

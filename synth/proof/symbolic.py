@@ -14,8 +14,8 @@ from synth.model import steps
 from synth.model.form import Tensor
 from synth.proof.audit import AffineMap, Audit
 from synth.proof.certificate import expect
-from synth.proof.circuit import Circuit
-from synth.proof.diagrams import Diagrams
+from synth.proof.circuit import UnitGraph
+from synth.proof.diagrams import DiagramStore
 from synth.proof.inputs import Cases
 from synth.proof.norms import expect_small
 from synth.proof.tables import Indices, Mask, distinct
@@ -25,10 +25,10 @@ _MOST_VALUES = 2**12
 _Terms = tuple[tuple[float, int], ...]  # weights, each with the node that it multiplies
 
 
-class Rows:
+class SymbolicRows:
     """A table of nodes, rows × d_model, as `Inputs`. A row stands for its vectors under all unknowns."""
 
-    def __init__(self, diagrams: Diagrams, bos: Tensor, nodes: Indices, at_letter: Mask) -> None:
+    def __init__(self, diagrams: DiagramStore, bos: Tensor, nodes: Indices, at_letter: Mask) -> None:
         self._diagrams, self.bos, self.nodes, self.at_letter = diagrams, bos, nodes, at_letter
         examples, varies = diagrams.instance(nodes)
         self.example = examples[0]
@@ -55,14 +55,23 @@ class Rows:
 class Evaluator:
     """Evaluates affine maps on tables of nodes. Each result holds for all values of the unknowns."""
 
-    def __init__(self, diagrams: Diagrams, audit: Audit) -> None:
+    def __init__(self, diagrams: DiagramStore, audit: Audit) -> None:
         self._diagrams, self._audit = diagrams, audit
         self._unit = cache(self._evaluate_unit)
         self._rounded = cache(lambda value: float(audit.format.fl(value)))
         self._grain = cache(lambda value: float(steps.grain(value)))
 
-    def run(self, circuit: Circuit, inputs: Indices) -> NDArray[np.int32]:
-        """Do as `Circuit.run`. No node has a value that is not finite."""
+    def run(self, circuit: UnitGraph, inputs: Indices, wanted: Indices) -> Indices:
+        """Return the nodes of the wanted units for each row of inputs. Every unit must be finite."""
+        examples, varies = self._diagrams.instance(inputs)
+        nodes, is_plain = np.empty((len(inputs), len(wanted)), np.intp), ~varies.any(axis=1)
+        if is_plain.any():
+            nodes[is_plain] = self._diagrams.leaves(circuit.run(examples[is_plain], self._audit)[:, wanted])
+        if not is_plain.all():
+            nodes[~is_plain] = self._run_with_unknowns(circuit, inputs[~is_plain])[:, wanted]
+        return nodes
+
+    def _run_with_unknowns(self, circuit: UnitGraph, inputs: Indices) -> NDArray[np.int32]:
         nodes = np.empty((len(inputs), circuit.size), np.int32)
         nodes[:, : circuit.inputs] = inputs
         for step in circuit.steps:

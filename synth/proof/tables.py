@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 
 
-class Numbering:
+class RowNumbering:
     """Numbers the distinct rows of tables from 0, in the order of their first appearance."""
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ def distinct(table: NDArray) -> tuple[Indices, Indices]:
     >>> [part.tolist() for part in distinct(np.array([[7, 7], [2, 3], [7, 7]]))]
     [[0, 1], [0, 1, 0]]
     """
-    numbering = Numbering()
+    numbering = RowNumbering()
     numbers = numbering(table)
     # The running maximum first reaches each number where that number first appears.
     return np.maximum.accumulate(numbers).searchsorted(np.arange(len(numbering.keys))), numbers
@@ -76,7 +76,7 @@ def minimal(delta: Indices, emits: NDArray) -> tuple[Indices, NDArray]:
 
 def equivalent(delta: Indices, emits: NDArray) -> tuple[Indices, Indices]:
     """Return a member of each block of states that emit alike on every word, and every state's block."""
-    shown = Numbering()(emits)
+    shown = RowNumbering()(emits)
     members, blocks = distinct(_fingerprints(delta, shown)[:, None])
     # Fingerprints may collide, so merge only once the blocks are seen to be stable.
     behaviour = np.column_stack([shown, blocks[delta]])

@@ -9,7 +9,7 @@ import numpy as np
 
 from synth.model.form import Tensor
 from synth.proof.audit import Audit
-from synth.proof.circuit import Circuit
+from synth.proof.circuit import UnitGraph
 from synth.proof.cores import LayerMaps
 from synth.proof.inputs import Inputs
 from synth.proof.norms import slots_to_bound
@@ -34,7 +34,7 @@ class Wiring:
     def __init__(self, inputs: Inputs, layers: Sequence[LayerMaps], live: Mask, audit: Audit) -> None:
         self.inputs, self.live, self.audit, self.d_model = inputs, live, audit, len(inputs.bos)
         edges = np.cumsum([self.d_model, *(len(maps.value.b) for maps in layers)])
-        self.circuit = Circuit(int(edges[-1]))
+        self.circuit = UnitGraph(int(edges[-1]))
         bounded = slots_to_bound(inputs, layers, audit.format)
         self.layers: list[LayerUnits] = []
         self.out = np.arange(self.d_model)

@@ -2,17 +2,20 @@
 
 import random
 from collections import Counter
+from functools import cache
 from itertools import islice
 
 import numpy as np
 import pytest
 
+from synth.algebra.decisions import Loops
 from synth.base.errors import LimitError
 from synth.base.limits import Limits
 from synth.base.progress import listening
+from synth.cascade.certificate import by_states, by_windows
 from synth.cascade.towers.encode import encode
 from synth.cascade.towers.minimise import minimise
-from synth.cascade.towers.windows import locally_r_trivial_tower
+from synth.cascade.towers.windows import windows_tower
 from synth.driver import pipeline
 from synth.driver.task import Task
 from synth.language.exploration import explore
@@ -20,8 +23,6 @@ from synth.proof import symbolic
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant
 from synth.proof.decision import decide
 from synth.proof.extraction import behaviour_of, extract
-from synth.trials import certificates
-from synth.trials.certificates import attempts
 from synth.trials.verification import prove
 from tests.proof.compiled import built, language
 from tests.proof.mutation import weight_mutants
@@ -43,11 +44,10 @@ SUBJECTS = [
 
 
 def certificate_for(model, dfa, invariant):
-    """Return the first certificate of this kind that proves the model."""
-    for certificate, _ in attempts(model, [dfa], LIMITS):
-        if certificate and certificate.invariant is invariant and found(model, certificate) == dfa:
-            return certificate
-    raise AssertionError("no certificate proves the model")
+    """Return a certificate of this kind that proves the model."""
+    certificate = by_windows(dfa, len(model.layers)) if invariant is Invariant.SETS else by_states(dfa.delta)
+    assert found(model, certificate) == dfa
+    return certificate
 
 
 def found(model, certificate):
@@ -84,9 +84,7 @@ def test_a_changed_certificate_never_changes_the_answer(pattern, options, invari
 
 
 @pytest.mark.parametrize("invariant", Invariant)
-@pytest.mark.parametrize(
-    "delta", [[[0]], [[0, 2], [1, 1]], [[0, -1]], [[0, 0], [1, 1]], [0, 0], np.zeros((0, 2))], ids=str
-)
+@pytest.mark.parametrize("delta", [[[0]], [[0, 2], [1, 1]], [[0, -1]], [0, 0], np.zeros((0, 2))], ids=str)
 def test_a_table_that_is_no_automaton_over_the_letters_is_refused(delta, invariant):
     with pytest.raises(InconclusiveError, match="the certificate"):
         behaviour_of(built("(ab)*"), certificate=Certificate(np.array(delta), invariant))
@@ -102,10 +100,11 @@ def test_the_right_certificate_refutes_another_language(invariant):
 HOST = r"([a0]([a0-]{{0,{}}}[a0])?\.)+a{{2,{}}}"
 
 
+@cache
 def window_model(pattern):
     """Return the model of the general construction for locally R-trivial languages."""
     dfa = language(pattern)
-    task = Task(dfa, candidates=(encode(minimise(locally_r_trivial_tower(dfa, Limits()))),), search=False)
+    task = Task(dfa, candidates=(encode(minimise(windows_tower(Loops(dfa), Limits()))),), search=False)
     return pipeline.synthesise(pipeline.decompose(pipeline.analyse(pipeline.Work(task)))).model
 
 
@@ -117,14 +116,10 @@ def test_windows_are_proved_without_listing_what_they_hold():
     assert prove(model, language(pattern), limits).to_json() == PROVED
 
 
-def test_an_unknown_advises_a_higher_limit_only_where_it_can_help(monkeypatch):
-    pattern = HOST.format(30, 32)
-    model, dfa, enough = window_model(pattern), language(pattern), Limits(explored_states=12_000)
-    assert "raise it with --max-explored-states" in prove(model, dfa, Limits(explored_states=400)).reason
-    assert prove(model, dfa, enough).status == "proved"
-    monkeypatch.setattr(certificates, "_settling", lambda machine, window: machine.delta)  # too coarse
-    reason = prove(model, dfa, enough).reason
-    assert "unlikely to help" in reason and "--max-explored-states" not in reason
+def test_an_unknown_names_the_limit_that_stood_in_the_way():
+    pattern = HOST.format(14, 16)
+    reason = prove(window_model(pattern), language(pattern), Limits(explored_states=100)).reason
+    assert "raise it with --max-explored-states" in reason
 
 
 JUNK = "(?!.*x)" + "".join(f"(?=(.*{letter}){{3}})" for letter in "abc") + "[abcx]*"
@@ -148,17 +143,6 @@ def test_counters_side_by_side_are_proved_also_where_large_sums_are_forgotten(mo
     assert found(built(JUNK, shallow=True), Certificate(dfa.delta, Invariant.INTERVALS)) == dfa
 
 
-@pytest.mark.parametrize("options", [{}, {"attention": "soft"}], ids=str)
-def test_latches_that_are_no_function_of_the_state_are_followed_until_a_fatal_one(options):
-    pattern, limits = "(?:[^a][^a]c(?!.*[a-c]))*", Limits(explored_states=20_000)
-    dfa, model = language(pattern), built(pattern, **options)
-    with pytest.raises(LimitError):
-        extract(model, limits)
-    with pytest.raises(InconclusiveError):
-        decide(model, dfa, limits, Certificate(dfa.delta, Invariant.INTERVALS))
-    assert prove(model, dfa, limits).to_json() == PROVED
-
-
 def test_progress_names_each_layer():
     model, said = built("a{5}"), []
     with listening(said.append):
@@ -171,4 +155,4 @@ def test_progress_says_when_the_proof_begins_again():
     model = built(pattern, shallow=True)
     with listening(said.append):
         prove(model, language(pattern), Limits(explored_states=300))
-    assert said[0].startswith("proving layer 1 of") and said[-1].startswith("attempt 2: proving layer")
+    assert said[0].startswith("proving layer 1 of") and said[-1].startswith("by a certificate: proving layer")

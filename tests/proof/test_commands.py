@@ -111,6 +111,18 @@ def test_extract_exits_3_if_the_dfa_has_too_many_states(cli, bare, tmp_path):
     assert cli("extract", bare, "-o", tmp_path / "found.json", "--max-states", 3).code == 0
 
 
-def test_extract_does_not_overwrite_the_model(cli, bare):
-    assert cli("extract", bare, "-o", bare / "config.json").code == 2
-    assert cli("verify", bare, "(ab)*").code == 0
+def test_extract_replaces_no_file_of_the_model_under_any_name(cli, whole, tmp_path):
+    before = {path: path.read_bytes() for path in whole.iterdir()}
+    (tmp_path / "link.json").symlink_to(whole / "language.json")
+    for output in [*before, tmp_path / "link.json", whole / ".." / "whole" / "report.json"]:
+        outcome = cli("extract", whole, "-o", output)
+        assert (outcome.code, "would be lost" in outcome.err) == (2, True), output
+    assert {path: path.read_bytes() for path in whole.iterdir()} == before
+    assert [cli("extract", whole, "-o", whole / "found.json").code for _ in range(2)] == [0, 0]
+
+
+def test_a_folder_without_cascade_or_certificate_is_verified_and_extracted(cli, whole, tmp_path):
+    for name in ("cascade.json", "certificate.json"):
+        (whole / name).unlink(missing_ok=True)
+    assert cli("verify", whole).code == 0
+    assert cli("extract", whole, "-o", tmp_path / "found.json", "--json").json["states"] == 3

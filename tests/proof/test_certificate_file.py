@@ -1,0 +1,120 @@
+"""`certificate.json` is plain data. Whatever it holds, the answer is that of the weights."""
+
+import json
+import random
+from collections import Counter
+from contextlib import suppress
+from zipfile import ZipFile
+
+import pytest
+
+from synth.base.errors import InputError, LimitError
+from synth.base.limits import Limits
+from synth.base.progress import listening
+from synth.cascade.certificate import read_certificate, write_certificate
+from synth.driver.verifying import verify_weights
+from synth.proof.certificate import InconclusiveError
+from synth.proof.extraction import behaviour_of
+from synth.trials.recovery import recovered
+from synth.trials.verification import certify
+from tests.languages import order_preserving
+from tests.models import random_model, with_weight
+from tests.proof.compiled import SAMPLES, language, released, tower_of
+
+SAMPLE = (SAMPLES / "components.certificate.json").read_bytes()
+LIMITS = Limits(explored_states=5_000)
+
+
+def test_the_sample_of_format_1_proves_its_model():
+    model, machine = released("components")
+    certificate = read_certificate(SAMPLE)
+    assert len(certificate.merges) > 5 and behaviour_of(model, LIMITS, certificate).machine == machine
+    assert write_certificate(certificate) == SAMPLE
+
+
+def places(node):
+    """Yield each container in a JSON document with each of its keys."""
+    for key in list(node) if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from places(node[key])
+
+
+def changed(content, rng):
+    """Return a certificate with one value replaced, moved by one, or deleted."""
+    document = json.loads(content)
+    parts = [
+        [(document, key) for key in document],
+        *(list(places(x)) for x in document.values() if type(x) is list),
+    ]
+    node, key = rng.choice(rng.choice(parts))
+    if rng.random() < 0.2:
+        del node[key]
+    elif type(node[key]) is int and rng.random() < 0.8:
+        node[key] = rng.choice([0, 1, node[key] + 1, node[key] - 1, 2**31 - 1])
+    else:
+        node[key] = rng.choice([None, True, -1, 1.5, 10**30, "sets", "intervals", [], [[]], {}, [0], [[0]]])
+    return json.dumps(document).encode()
+
+
+def test_a_changed_certificate_gives_the_models_machine_or_nothing():
+    dfa, rng, seen = order_preserving(4), random.Random(0), Counter()
+    model, certificate = tower_of(dfa)
+    for _ in range(150):
+        content = changed(write_certificate(certificate), rng)
+        try:
+            assert behaviour_of(model, LIMITS, read_certificate(content)).machine == dfa, content
+            seen["proved"] += 1
+        except (InputError, InconclusiveError, LimitError) as error:
+            seen[type(error).__name__] += 1
+    assert min(seen[outcome] for outcome in ("proved", "InputError", "InconclusiveError")) >= 15, seen
+
+
+@pytest.mark.parametrize(
+    "content",
+    [SAMPLE[:900], SAMPLE],
+    ids=["cut short", "another model's"],
+)
+def test_a_damaged_certificate_loses_no_proof_and_makes_none(cli, tmp_path, content):
+    with ZipFile(SAMPLES / "clock.zip") as archive:
+        archive.extractall(tmp_path)
+    (tmp_path / "certificate.json").write_bytes(content)
+    assert cli("verify", tmp_path, "--max-explored-states", 5_000, "--json").json["status"] == "proved"
+    assert cli("verify", tmp_path, "a", "--max-explored-states", 5_000).code == 1
+
+
+@pytest.mark.parametrize(("name", "room"), [("clock", 5_000), ("early_bits", 8_000), ("latches", 20_000)])
+def test_a_folder_from_before_certificates_is_proved_past_the_exact_search(name, room):
+    (model, machine), limits = released(name), Limits(explored_states=room)
+    proof, certificate = certify(model, machine, limits, [])
+    assert (proof.status, proof.order_independent) == ("proved", True) and certificate
+
+
+@pytest.mark.parametrize("name", ["components", "holonomy_states", "windows", "formula"])
+def test_each_construction_of_the_release_has_a_certificate_that_holds(name):
+    model, machine = released(name)
+
+    def gives(make):
+        with suppress(InconclusiveError, LimitError):
+            return behaviour_of(model, LIMITS, make()).machine
+
+    assert machine in map(gives, recovered(model, machine, LIMITS, LIMITS))
+
+
+def test_trained_weights_are_given_no_certificate_and_no_compiler():
+    model, said, dfa = (
+        with_weight(random_model(0, "bfloat16", ("soft",)), "unembed.b_U", 0, 64),
+        [],
+        language("[ab]*"),
+    )
+    with listening(said.append):
+        assert verify_weights(model, dfa, lambda: dfa, Limits(explored_states=100)).status == "unknown"
+    assert said and not any("certificate" in text for text in said)
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"\xff\xfe{", b"[" * 100_000, b"null", b"[]", b'{"format_version": 2}'], ids=len
+)
+def test_a_file_that_is_no_certificate_is_bad_input(content):
+    with pytest.raises(InputError):
+        read_certificate(content)
