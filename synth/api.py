@@ -176,13 +176,16 @@ def verify(model: ModelSource, language: Language | None = None, *, limits: Limi
     >>> proof.status, len(proof.word)
     ('refuted', 0)
     """
-    from synth.driver.verifying import verify_weights
+    from synth.driver.verifying import load_certificate, verify_weights
 
     weights = _weights(model)
     claimed = (
         None if language is None else read_language(language, None, False, limits, weights.output.kind).dfa
     )
-    return verify_weights(weights, claimed, lambda: _own_language(model), limits)
+    certificate = model.certificate if isinstance(model, Compiled) else None
+    if isinstance(model, str | os.PathLike):
+        certificate = load_certificate(model)
+    return verify_weights(weights, claimed, lambda: _own_language(model), limits, certificate)
 
 
 def extract(model: ModelSource, *, limits: Limits = DEFAULT_LIMITS) -> Transducer:

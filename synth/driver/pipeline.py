@@ -13,6 +13,7 @@ from synth import algebra
 from synth.algebra import Analysis
 from synth.base.errors import CheckError
 from synth.base.kinds import Profile
+from synth.cascade.certificate import by_states, write_certificate
 from synth.cascade.choice import CONSTRUCTIONS, best_cascade, offering
 from synth.cascade.construction import Problem
 from synth.cascade.form import Cascade
@@ -26,7 +27,7 @@ from synth.lowering.weights import lower, parameters
 from synth.model.arithmetic import FORMATS
 from synth.model.form import Model, Slot
 from synth.trials.simulation import simulate
-from synth.trials.verification import prove
+from synth.trials.verification import certify
 
 T = TypeVar("T")
 
@@ -86,14 +87,15 @@ def check(work: Work) -> Work:
     """Simulate and prove the model. Raises `CheckError` if it is not the language's."""
     task, analysis, cascade, model = work.task, _made(work.analysis), _made(work.cascade), _made(work.model)
     simulation = simulate(model, task.machine)
-    proof = prove(model, task.machine, task.limits)
+    proof, checked = certify(model, task.machine, task.limits, filter(None, [work.certificate]))
+    certificate = checked or work.certificate or write_certificate(by_states(task.machine.delta))
     if proof.status == "refuted":
         raise CheckError(f"the compiled model is wrong on the word {model.alphabet.show(proof.word or ())}")
     summary = ModelSummary.of(
         model, analysis.loops_of(task.machine, task.limits), shallow=task.options.shallow
     )
     report = Report(analysis, CascadeSummary.of(cascade), summary, simulation, proof)
-    compiled = Compiled(task.language, cascade, model, work.slots, report.to_json(), work.certificate)
+    compiled = Compiled(task.language, cascade, model, work.slots, report.to_json(), certificate)
     return replace(work, compiled=compiled.sealed())
 
 
