@@ -116,13 +116,16 @@ def run(
 
 
 def _refuse_file_names(typed: list[str], alphabet: Alphabet) -> None:
-    """Refuse a word that is plainly the name of a list, even where the alphabet can spell it."""
+    """Refuse a word that is plainly the name of a list of words.
+
+    It is if such a file exists, unless the name is a word with no suffix like `.txt`; or if it stands alone
+    and has such a suffix, which the alphabet cannot spell.
+    """
     for word in typed:
-        is_foreign, has_suffix = alphabet.encode(word) is None, _LIST_NAME.fullmatch(word)
-        if (
-            (is_foreign or has_suffix)
-            if os.path.isfile(word)
-            else (is_foreign and has_suffix and len(typed) == 1)
+        has_suffix = _LIST_NAME.fullmatch(word)
+        is_file = os.path.isfile(word) and (has_suffix or alphabet.encode(word) is None)
+        if is_file or (
+            has_suffix and len(typed) == 1 and alphabet.index(".") is None and alphabet.encode(word) is None
         ):
             raise InputError(
                 f"{word!r} looks like a file's name: give --words {shlex.quote(word)} to run the words in "

@@ -193,15 +193,3 @@ def machine_of(
 def machine_from_json(document: dict[str, Any]) -> Transducer:
     """Read what the `to_json` of a `Dfa` or of another `Transducer` wrote."""
     return (Dfa if "accepting" in document else Transducer).from_json(document)
-
-
-def require_machine(value: object) -> None:
-    """Raise `InputError` for anything but a DFA or a machine with outputs."""
-    if not isinstance(value, Transducer):
-        require_dfa(value)
-
-
-def require_dfa(value: object) -> None:
-    """Raise `InputError` if a public function that takes a `Dfa` got something else, such as a pattern."""
-    if not isinstance(value, Dfa):
-        raise InputError(f"expected a Dfa, not {type(value).__name__}; synth.to_dfa makes one")

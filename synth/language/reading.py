@@ -92,7 +92,8 @@ def _refuse_notation(text: str, used: Letter) -> None:
     """Refuse an alphabet whose characters seem to be notation, and show how to write each meaning."""
     ranges = _ranges(text, used)
     listed = text[1:-1] if _BRACKETED.fullmatch(text) else text
-    between = {c for c in _SEPARATORS if c in listed[1:-1] and (listed.count(c) > 1 or len(listed) <= 4)}
+    between = {c for c in _SEPARATORS if listed.count(c) > 1}
+    between |= set(listed[1:-1]) if re.fullmatch(r"\w(?:, |[ ,])\w", listed) else set()
     escapes = {"\\"} if re.search(r"\\[dnstw]", text) else set()
     signs = set(Letter.of((set(text) - set(listed)) | between | escapes) - used)
     if not (ranges or signs):

@@ -8,8 +8,33 @@ import pytest
 import synth
 from synth.driver.bare import other_meanings
 
-TEXTBOOK = ["(a+b)*", "a(0+11)*b", "a + b", "a*+b*", "ε", "aε|b", "∅", "Σ*a", "~(aa)*", "a*&(aa)*", "(ab)^3"]
-FORMULAS = ["G(a -> F b)", "a U b", "F a", "GFp", "G!p", "G(a)", "□(a → ◇b)", "a -> b", "[](a -> <> b)"]
+TEXTBOOK = [
+    "(a+b)*",
+    "a(0+11)*b",
+    "a + b",
+    "(a+ b)*",
+    "a*+b*",
+    "ε",
+    "aε|b",
+    "∅",
+    "Σ*a",
+    "~(aa)*",
+    "a*&(aa)*",
+    "(ab)^3",
+]
+FORMULAS = [
+    "G(a -> F b)",
+    "a U b",
+    "F a",
+    "GFp",
+    "Fp0",
+    "!(FGp | FGq)",
+    "G!p",
+    "G(a)",
+    "□(a → ◇b)",
+    "a -> b",
+    "[](a -> <> b)",
+]
 MEANT = [
     *((text, {"syntax": "textbook", "regex": text}) for text in TEXTBOOK),
     *((text, {"syntax": "ltl", "regex": text}) for text in [*FORMULAS, "G(Req -> F Ack)"]),

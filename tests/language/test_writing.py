@@ -11,6 +11,7 @@ from synth.language import (
     over_alphabet,
     read_automaton,
     read_file,
+    read_machine_file,
     read_pattern,
     read_written,
     save_automaton,
@@ -20,6 +21,8 @@ from synth.language import (
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
 from tests.language.answers import all_words, assert_matches
+
+SAMPLES = Path(__file__).with_name("samples")
 
 FOR_JFLAP = [*"<>&\"'\\, +*(!-é0#😀"]
 NOT_FOR_JFLAP = [
@@ -83,7 +86,18 @@ def test_a_refused_write_leaves_no_file(tmp_path):
     [("plain.json", "(ab)*"), ("plain.jff", "(ab)*"), ("classes.json", "a[^a]*"), ("classes.dot", "a[^a]*")],
 )
 def test_files_of_format_1_still_open(name, pattern):
-    assert_matches(read_file(Path(__file__).with_name("samples") / name).dfa, pattern, "ab☃")
+    assert_matches(read_file(SAMPLES / name).dfa, pattern, "ab☃")
+
+
+@pytest.mark.parametrize("suffix", ["json", "dot", "jff"])
+def test_machines_of_format_1_still_open(suffix):
+    moore, mealy = (read_machine_file(SAMPLES / f"{kind}.{suffix}").dfa for kind in ("moore", "mealy"))
+    assert moore.outputs("a,") == [["x"], ["y z"], ["x"]]
+    assert mealy.outputs("aa,") == [[], ["x"], ["y z"], ["x"]]
+
+
+def test_saved_letters_that_also_name_the_empty_word_stay_letters():
+    assert_matches(read_file(SAMPLES / "greek.json").dfa, "[λε]*μ", "λεμ", 3)
 
 
 def test_automata_lib_objects_go_both_ways():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,7 +74,8 @@ def read_formula(
         raise InputError(f"a formula is text, not {quoted(text)}")
     formula = parse_formula(text, limits)
     symbols, notes = _sets(formula, alphabet, limits) if propositions else _plain_symbols(formula, alphabet)
-    _refuse_constants(formula, at_last, () if alphabet is None else symbols)
+    declared = {name for x in symbols if alphabet is not None for name in members(x.example) or [x.example]}
+    _refuse_doubtful_atoms(formula, at_last, set(formula.atoms) - declared)
     budget = Budget(limits, _WHERE)
     budget.spend(len(symbols) * len(formula.atoms))
     truth = _truth(formula, symbols, propositions)
@@ -174,16 +175,22 @@ def _hints(formula: Formula, at_last: bool) -> Iterator[str]:
             yield f"{atom} was read as one atom; an operator between two names needs spaces around it"
 
 
-def _refuse_constants(formula: Formula, at_last: bool, declared: Iterable[Letter]) -> None:
-    """Refuse an atom that other tools take for a constant, unless quotes or the alphabet settle it."""
-    doubtful = _CONSTANTS_ELSEWHERE.keys() & formula.atoms
-    if not (at_last or formula.uses(PAST)):
-        doubtful.discard("start")  # only logics of the past have it, and it is a natural name for an event
-    for symbol in (letter.example for letter in declared) if doubtful else ():
-        doubtful -= {symbol, *(members(symbol) or ())}
-    outside_quotes = re.sub(r'"[^"]*"', " ", formula.text)
-    if found := sorted(x for x in doubtful if re.search(rf"(?<![a-z0-9_]){x}\b", outside_quotes)):
-        raise InputError(
-            f"{found[0]} is ambiguous in a formula, since other tools take it for a constant: write "
-            f'{_CONSTANTS_ELSEWHERE[found[0]]} for the constant, or "{found[0]}" for an atom'
-        )
+def _refuse_doubtful_atoms(formula: Formula, at_last: bool, undeclared: set[str]) -> None:
+    """Refuse an atom that may be meant as something else, unless quotes or the alphabet settle it."""
+    text = re.sub(r'"[^"]*"', '""', formula.text)
+    # Only logics of the past have the constant `start`, and it is a natural name for an event.
+    constants = _CONSTANTS_ELSEWHERE.keys() - (set() if at_last or formula.uses(PAST) else {"start"})
+    for name in sorted(constants & undeclared):
+        if re.search(rf"(?<![a-z0-9_]){name}\b", text):
+            raise InputError(
+                f"{name} is ambiguous in a formula, since other tools take it for a constant: write "
+                f'{_CONSTANTS_ELSEWHERE[name]} for the constant, or "{name}" for an atom'
+            )
+    # Who writes `F a` elsewhere is unlikely to mean `F ail` by `Fail`.
+    words = set(re.findall(r"\w+", text))
+    for word in _CAPITALISED.findall(text) if re.search(r"\b[XFGYOH] \w", text) else ():
+        if word[1:] in undeclared and word[1:] not in words:
+            raise InputError(
+                f'{word} is ambiguous in a formula: write "{word}" for one atom, or {word[0]} {word[1:]} for '
+                "an operator before an atom"
+            )

@@ -16,7 +16,9 @@ _CLASS_OR_ESCAPE = re.compile(r"\\.|\[\^?+\]?+(?:[^\]\\]|\\.)*+\]", re.DOTALL)
 _CONNECTIVE = re.compile(r"[-=]>|&|[¬∧∨→↔⇒⇔◇◊□○]")
 _IMPLICATION = re.compile(r"[-=]>|&&|[→↔⇒⇔]")
 # Capitals alone are no sign of a formula: `Foo|Ga` and `X(a|b)` are likelier to be patterns.
-_TEMPORAL = re.compile(r"\b[FGXYOHW]+(?: |!|~|\[!\])|[\w)\"] +[USWRM] |^[FGOH]+\(|^(?:GF|FG)[a-z]|<>|\[\]")
+_TEMPORAL = re.compile(
+    r"\b[FGXYOHW]+(?: |!|~|\[!\])|[\w)\"] +[USWRM] |^[FGOH]+\(|\b(?:GF|FG)[a-z]|\b[FG]p[0-9]|<>|\[\]"
+)
 _FAULTY_FORMULA = re.compile(r"[(!~]*[FGOH]+ ?[(!].*(?: (?:<?->|&&?|[US]) |->[FGXOHY]).*")
 
 _TEXTBOOK_SIGN = re.compile(r"[∅∪∩¬∗⋆⁺]|Σ\*|@epsilon|@empty_set")
@@ -25,7 +27,7 @@ _TEXTBOOK_ONLY = re.compile(r"(?:[\w()+*|&~ ]|\^\{?[0-9*+]+\}?)*")
 _TEXTBOOK_OPERATOR = re.compile(
     r"[)*] *& *[\w(~]|\w *& *[(~]|\w & \w|(?:^|[(&+])~(?:\(|\w\*)|[\w)]\^\{?[0-9*+]"
 )
-_UNION = re.compile(r"(?:\((?:[^()]|\([^()]*\))*\w|\*)\+[\w(~]|[\w)*] \+ [\w(~]")
+_UNION = re.compile(r"(?:\((?:[^()]|\([^()]*\))*\w ?|\*)\+ ?[\w(~]|[\w)*] \+ [\w(~]")
 _ONE_OR_MORE = re.compile(r"(?<!\^)\+ *(?:$|[)&*])|\|")
 
 _SLASHED = re.compile(r"/(?![*+?]|\\\*)(.+)/([gimsuxy]*)", re.DOTALL)

@@ -92,6 +92,7 @@ def test_a_guard_is_not_temporal():
         ("Ffirst", "!Y true"),
         ('F(last & "last")', "!X true"),
         ("G(p -> wY(q))", "WY"),
+        ("G(open -> F Fail)", '"Fail" for one atom'),
     ],
 )
 def test_what_other_tools_mean_otherwise_is_refused(text, advice):
@@ -110,7 +111,7 @@ def test_a_set_may_be_typed_in_any_order_and_with_spaces():
 
 
 def test_a_capitalised_name_that_opens_like_an_operator_gets_a_note():
-    assert read_formula("G(open -> F Fail)").notes[0].startswith("Fail was read as F ail")
+    assert read_formula("G(open -> Fail)").notes[0].startswith("Fail was read as F ail")
     assert read_formula('GFp0 & Fq | False | F "Fail"').notes == ()
 
 
