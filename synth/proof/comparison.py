@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from synth.base.kinds import Predict
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet, Letter
-from synth.language.dfa import machine_of
 from synth.language.transducer import UNREAD, Answer, Output, Transducer
 
 
@@ -40,7 +39,7 @@ def shortest_difference(left: Transducer, right: Transducer) -> tuple[str, ...] 
     numbers: dict[frozenset[object], int] = {}
     sides = []
     for side, machine in enumerate((left, right)):
-        delta, answers, emits = _completed(machine, [pair[side] for pair in letters])
+        delta, answers, emits = completed(machine, [pair[side] for pair in letters])
         shared = [numbers.setdefault(columns(machine.output, answer), len(numbers)) for answer in answers]
         sides.append((delta.tolist(), np.array([*shared, UNREAD])[emits].tolist()))
     (left_rows, left_emits), (right_rows, right_emits) = sides
@@ -67,18 +66,7 @@ def columns(output: Output, answer: Answer) -> frozenset[object]:
     return frozenset(output.named(answer) if output.kind is Predict.LABELS else answer)
 
 
-def on_letters(machine: Transducer, alphabet: Alphabet) -> Transducer:
-    """Return the machine over `alphabet` in which each letter acts as its example does in `machine`."""
-    return with_letters(machine, alphabet, [machine.alphabet.index(x.example) for x in alphabet.letters])
-
-
-def with_letters(machine: Transducer, alphabet: Alphabet, letters: list[int | None]) -> Transducer:
-    """Return the machine over `alphabet` whose i-th letter acts as `letters[i]`, or as a foreign symbol."""
-    delta, answers, emits = _completed(machine, letters)
-    return machine_of(alphabet, delta, machine.output, answers, emits)
-
-
-def _completed(machine: Transducer, letters: list[int | None]) -> tuple[NDArray, list[Answer], NDArray]:
+def completed(machine: Transducer, letters: list[int | None]) -> tuple[NDArray, list[Answer], NDArray]:
     """Return the transitions, answers and `emits` on these letters. None leads to a sink with nothing on."""
     sink, nothing, outside = machine.states, len(machine.answers), len(machine.alphabet)
     chosen = [outside if letter is None else letter for letter in letters]

@@ -62,7 +62,7 @@ class StreamMachine:
         if model.output.at_eos or not tokens:  # a machine needs some token, even if nothing reads its output
             tokens.append(EOS)
         phases, place = np.unique((lengths + 1) % period, return_inverse=True)
-        vectors = model.embeddings[phases[:, None], tokens].reshape(-1, model.d_model)
+        vectors = model.embeddings[phases[:, None], tokens].reshape(len(phases) * len(tokens), -1)
         emits = place[:, None] * len(tokens) + np.arange(len(tokens))
         return cls.from_tables(model.embeddings[0, BOS], vectors, np.array(product, np.intp), emits), origins
 

@@ -7,10 +7,11 @@ from itertools import chain, islice, product
 
 import numpy as np
 
-from synth.language.alphabet import BOS, EOS, FIRST_LETTER
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
+from synth.language.dfa import machine_of
 from synth.language.transducer import Answer, Transducer
 from synth.model.form import Model
-from synth.proof.comparison import columns, common_letters, shortest_difference, with_letters
+from synth.proof.comparison import columns, common_letters, completed, shortest_difference
 from synth.runner.forest import Forest, Indices
 from synth.runner.forward import Forward
 from synth.runner.simulator import Simulator
@@ -96,6 +97,12 @@ def _wrong_word(model: Model, machine: Transducer, spelling: list[tuple[int | No
             if known[position]:
                 return spelled([token - FIRST_LETTER for token in trial.forest.path(position)[1:]])
     return None
+
+
+def with_letters(machine: Transducer, alphabet: Alphabet, letters: list[int | None]) -> Transducer:
+    """Return the machine over `alphabet` whose i-th letter acts as `letters[i]`, or as a foreign symbol."""
+    delta, answers, emits = completed(machine, letters)
+    return machine_of(alphabet, delta, machine.output, answers, emits)
 
 
 def _translated(forest: Forest, tokens: Indices) -> Forest:

@@ -20,10 +20,9 @@ from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
 from synth.model.form import Model
 from synth.proof.certificate import Certificate, InconclusiveError
-from synth.proof.comparison import on_letters
 from synth.proof.decision import Proof, decide, profile_misfit
 from synth.runner.simulator import answer
-from synth.trials.hunt import wrong_columns, wrong_long_word, wrong_short_word
+from synth.trials.hunt import with_letters, wrong_columns, wrong_long_word, wrong_short_word
 from synth.trials.recovery import looks_compiled, recovered
 
 __all__ = ["Proof", "prove"]
@@ -99,7 +98,10 @@ def _certificates(
     """Yield makers of the offered certificates, and then of those that the weights and a language suggest."""
     yield from (partial(read_certificate, content) for content in offered)
     if looks_compiled(model):
-        guess = guess if guess.alphabet == model.alphabet else on_letters(guess, model.alphabet)
+        if guess.alphabet != model.alphabet:
+            guess = with_letters(
+                guess, model.alphabet, [guess.alphabet.index(x.example) for x in model.alphabet.letters]
+            )
         if guess.alphabet == model.alphabet:
             yield from recovered(model, guess, brief, limits)
 
