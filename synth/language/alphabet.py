@@ -214,7 +214,7 @@ class Alphabet:
 
     @cached_property
     def _has_sets(self) -> bool:
-        """Whether every symbol of several characters is a set of propositions, or holds no brace."""
+        """Whether some symbols are sets such as {p,q}, and no other symbol has a brace."""
         braced = [name for name in self._names if "{" in name or "}" in name]
         are_sets = all(re.fullmatch(r"\{[^{}]*\}", name) for name in braced)
         return bool(braced) and are_sets and self.index("{") is None

@@ -51,7 +51,7 @@ class _DotParser:
         self._text, self._diagram, self._graph = text, diagram, DotGraph()
         self._keyed: dict[tuple[str, str, str], int] = {}  # the edges that have a `key`
         self._tokens = _TOKEN.finditer(text)
-        diagram.budget.spend(len(text) // 4)
+        diagram.budget.spend(len(text))
         self._advance()
 
     def whole(self) -> DotGraph:
@@ -166,7 +166,6 @@ class _DotParser:
         return re.sub(r'\\(?:(")|\r?\n)|(\\\\)', r"\1\2", text[1:-1]) if "\\" in text else text[1:-1]
 
     def _advance(self) -> None:
-        self._diagram.budget.spend(4)
         self._token = token = next(self._tokens)
         kind = token.lastgroup or ""
         self._next = kind if kind in _IDENTIFIERS else token[kind].lower()
