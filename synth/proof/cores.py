@@ -60,7 +60,7 @@ def attention_weights(q: Tensor, k: Tensor, heads: int, number_format: Format) -
 
 
 class _LayerCore:
-    """Inputs are numbered as the machine's vectors, and −1 is `bos`."""
+    """A layer on top of a machine. An input is the number of one of its vectors, or −1 for that at `bos`."""
 
     def __init__(self, below: StreamMachine, maps: LayerMaps, audit: Audit) -> None:
         self._maps, self._audit, self.width = maps, audit, maps.width

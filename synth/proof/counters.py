@@ -55,7 +55,7 @@ def _bit(head: int, start: object, cases: Cases, steps: Indices) -> MemoryCell:
 
 
 def _delays(wiring: Wiring) -> list[MemoryCell]:
-    """Writing 1 is a step up, and writing 0 a step down."""
+    """Return a one-bit cell for each coordinate of the sliding heads: writing 1 steps it up, and 0 down."""
     cells = []
     for place, head in enumerate(wiring.layers[0].heads.tolist()):
         cases, _, v = _writes(wiring, place, keyed=False)

@@ -70,7 +70,7 @@ class DiagramStore:
         return self._store(key, key, values, self._examples[children[0]])
 
     def unknown(self, columns: Iterable[Sequence[float]]) -> list[int]:
-        """Make an unknown that picks a place, and return for each column the node of its value there."""
+        """Make a new unknown i, and return for each of these equally long columns the node of `column[i]`."""
         unknown = next(self._unknowns)
         return [self._test(unknown, tuple(map(self.leaf, column))) for column in columns]
 

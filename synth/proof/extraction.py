@@ -31,7 +31,7 @@ _SLACK = 1.25  # a machine is minimised once it has grown by this factor
 
 @dataclass(frozen=True)
 class Behaviour:
-    """What a model computes, and the first map not seen to be free of summation order."""
+    """What a model computes. `doubt` names the first affine map that may depend on the order of summation."""
 
     machine: Transducer
     doubt: str | None
@@ -138,7 +138,10 @@ class Stacker:
     def _summing(
         self, below: StreamMachine, maps: LayerMaps, depth: int, where: str
     ) -> tuple[StreamMachine, Indices, int]:
-        """Take the heads as latches, else as cells, else as they are. Each way is right if it succeeds."""
+        """Stack a layer of sharp or soft heads. Return what `deepen` does, and how many layers that took.
+
+        The heads are taken as latches, else as cells, else as plain sums. Each way is right if it succeeds.
+        """
         audit, limits, core = self.audit, self.limits, None
         # Latches are unlikely if a head has several values, or if all start at −1 as running sums do.
         if maps.layer.b_V.shape[1] == 1 and (below.bos @ maps.value.W + maps.value.b != -1).any():

@@ -16,7 +16,10 @@ from synth.proof.tables import Mask
 
 
 def _grain(number_format: Format) -> float:
-    """u² divides every 1/(1 + k) that a head can give. In float32 that is too fine to sum in float64."""
+    """Return the power of two of which every slot must be a multiple.
+
+    u² divides every 1/(1 + k) that a head can give. In float32 that is too fine to sum exactly in float64.
+    """
     return max(number_format.u**2, 2.0**-24)
 
 

@@ -92,7 +92,7 @@ def stack(
 
 
 def _overwritten(below: StreamMachine, layers: Stackable, charge: _Charge) -> _Pairs:
-    """Where the last input decides the memory, each edge below gives one pair, and no search is needed."""
+    """Return the reachable pairs where the last input decides the memory, so that each edge gives one."""
     written = layers.advance(layers.start.repeat(len(below.vectors), axis=0), np.arange(len(below.vectors)))
     memories = np.concatenate([layers.start, written])
     members, numbers = distinct(memories)
@@ -127,7 +127,10 @@ def _tabulated(below: StreamMachine, layers: Stackable) -> tuple[Memory, list[li
 def _searched_by_table(
     below: StreamMachine, memories: Memory, moves: list[list[int]], charge: _Charge
 ) -> _Pairs:
-    """Do as `_searched`, one pair at a time. A long counter makes its batches too narrow to pay."""
+    """Search the pairs (state below, memory) one at a time, with the memory's moves in a table.
+
+    This beats `_searched` where few new pairs are found at each depth, as with a long counter.
+    """
     size, is_letter, first = len(memories), below.token < below.letters, below.first.tolist()
     targets = np.where(is_letter, below.target * size, 0).tolist()
     emitted = np.where(is_letter, below.vector, -1).tolist()

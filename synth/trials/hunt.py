@@ -75,7 +75,10 @@ def wrong_long_word(model: Model, machine: Transducer) -> _Word | None:
 
 
 def _wrong_word(model: Model, machine: Transducer, spelling: list[tuple[int | None, str]]) -> _Word | None:
-    """Run the machine's trials with this (letter of the model, symbol) for each of its letters."""
+    """Look for a wrong word in which the machine's i-th letter is always written in one way.
+
+    `spelling[i]` has the model's letter for it, or None if the model has none, and the symbol.
+    """
 
     def spelled(letters: list[int]) -> _Word:
         return tuple(spelling[letter][1] for letter in letters)

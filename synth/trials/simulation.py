@@ -87,7 +87,7 @@ def simulate(model: Model, dfa: Transducer) -> Simulation:
 
 
 def _affordable_transitions(model: Model) -> int:
-    """Each word costs a pass through the model, so a large one gets fewer. The proof covers the rest."""
+    """Return how many transitions to try: fewer in a large model, since each costs a pass through it."""
     by_size = min(
         _POSITIONS_BY_LAYERS // max(len(model.layers), 1), _POSITIONS_BY_PARAMETERS // model.parameters
     )
@@ -95,8 +95,9 @@ def _affordable_transitions(model: Model) -> int:
 
 
 def _repeats_to_saturate(model: Model) -> int:
-    """A sum of equal terms stalls after 2ᵖ of them. A soft numerator may start as far on the other side.
+    """Return how many turns of a cycle take every sum that it moves to the end of its range.
 
+    A sum of equal terms stalls after 2ᵖ of them, and a soft numerator may start as far on the other side.
     With a period, a cycle may add a term in only one of so many turns.
     """
     sweeps = max((_sweeps(layer.attention) for layer in model.layers), default=0)

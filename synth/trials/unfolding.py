@@ -79,7 +79,7 @@ class _HeldBits:
         self._model, self._machine, self._limits, self._forward = model, machine, limits, Forward(model)
         self._written = [layer.W_O.any(axis=(0, 1)) for layer in model.layers]
         may_latch = [x.attention is not Head.SLIDING and x.b_V.shape[1] == 1 for x in model.layers]
-        self.latches = np.array(may_latch, bool).repeat([written.sum() for written in self._written])
+        self.latches = np.array(may_latch, bool).repeat(np.array([x.sum() for x in self._written], np.intp))
 
     def unfold(self, kept: Callable[[int, Mask], bytes]) -> Indices:
         """Return the automaton whose state is the machine's, the phase, and what is `kept` of the bits.

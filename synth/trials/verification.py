@@ -15,6 +15,7 @@ from synth.base.kinds import Predict
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.progress import step
 from synth.cascade.certificate import read_certificate, write_certificate
+from synth.language.alphabet import FIRST_LETTER
 from synth.language.dfa import Dfa
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
@@ -63,33 +64,42 @@ def certify(
     machine = guess = _machine_like(model, language)
     if hint is not None and _has_outputs_like(model, hint):
         guess = _machine_like(model, hint)
-    size = guess.states * model.period * (min(len(guess.alphabet), _WIDE_ALPHABET) + 2)
-    size += guess.emits.size * model.period // _WIDE_ALPHABET
-    brief = replace(
-        limits, explored_states=min(_FEW_STATES + _SIZE_OVER_MACHINE * size, limits.explored_states)
-    )
-    try:
-        return _confirmed(decide(model, machine, brief), model, machine), None
-    except LimitError as error:
-        obstacle = error
-    if (word := wrong_short_word(model, machine)) is not None:
-        return _confirmed(replace(_by_words(model), word=word, shortest=True), model, machine), None
+    brief = replace(limits, explored_states=min(_short_search(guess, model.period), limits.explored_states))
+    proof = _exactly(model, machine, brief)
+    if isinstance(proof, str) and (word := wrong_short_word(model, machine)) is not None:
+        proof = replace(_by_words(model), word=word, shortest=True)
+    if isinstance(proof, Proof):
+        return _confirmed(proof, model, machine), None
+
     for make in _certificates(model, guess, offered, brief, limits):
         # Decision diagrams recurse once for each unknown.
         with suppress(InputError, InconclusiveError, LimitError, RecursionError), step("by a certificate"):
             proof = decide(model, machine, limits, certificate := make())
             return _confirmed(proof, model, machine), write_certificate(certificate)
     if brief != limits:
-        try:
-            with step("at the whole limit"):
-                return _confirmed(decide(model, machine, limits), model, machine), None
-        except LimitError as error:
-            obstacle = error
-    if (word := wrong_long_word(model, machine)) is not None:
-        return _confirmed(replace(_by_words(model), word=word), model, machine), None
-    return replace(
-        _by_words(model), status="unknown", reason=f"no word tried was wrong, but {obstacle}"
-    ), None
+        with step("at the whole limit"):
+            proof = _exactly(model, machine, limits)
+
+    if isinstance(proof, str):
+        unknown = replace(_by_words(model), status="unknown", reason=f"no word tried was wrong, but {proof}")
+        word = wrong_long_word(model, machine)
+        proof = unknown if word is None else replace(_by_words(model), word=word)
+    return _confirmed(proof, model, machine), None
+
+
+def _short_search(machine: Transducer, period: int) -> int:
+    """Return how many states the first search may explore. Few models need much more than their machine."""
+    letters = len(machine.alphabet)
+    for_each_state = FIRST_LETTER + min(letters, _WIDE_ALPHABET) + letters // _WIDE_ALPHABET
+    return _FEW_STATES + _SIZE_OVER_MACHINE * machine.states * period * for_each_state
+
+
+def _exactly(model: Model, machine: Transducer, limits: Limits) -> Proof | str:
+    """Return the exact search's answer, or else its message about the limit that it met."""
+    try:
+        return decide(model, machine, limits)
+    except LimitError as error:
+        return str(error)
 
 
 def _certificates(
@@ -98,11 +108,9 @@ def _certificates(
     """Yield makers of the offered certificates, and then of those that the weights and a language suggest."""
     yield from (partial(read_certificate, content) for content in offered)
     if looks_compiled(model):
-        if guess.alphabet != model.alphabet:
-            guess = with_letters(
-                guess, model.alphabet, [guess.alphabet.index(x.example) for x in model.alphabet.letters]
-            )
-        if guess.alphabet == model.alphabet:
+        letters = [guess.alphabet.index(letter.example) for letter in model.alphabet.letters]
+        guess = with_letters(guess, model.alphabet, letters)
+        if guess.alphabet == model.alphabet:  # else it treats two of the model's tokens alike
             yield from recovered(model, guess, brief, limits)
 
 

@@ -154,7 +154,10 @@ class Suffixes:
             going = np.flatnonzero(left + self._last)
 
     def _shown(self, states: Indices, rounds: Indices) -> NDArray:
-        """Return for each letter the class of its target in a round or, in round −1, the answer to it."""
+        """Return what each letter shows of each state: its target's class after so many of Moore's rounds.
+
+        In round −1 it shows the machine's answer to the letter.
+        """
         column = rounds[:, np.newaxis]
         classes = self._rounds.take(column * len(self._delta) + self._delta.take(states, axis=0))
         return np.where(column < 0, self._at_letters[states], classes) if self._last else classes

@@ -7,13 +7,15 @@ import pytest
 
 from synth.base.errors import CheckError, LimitError
 from synth.base.limits import Limits
+from synth.cascade.certificate import by_windows
 from synth.language.alphabet import Alphabet
+from synth.language.prediction import machine_for
 from synth.model.form import Affine, Model
-from synth.proof.extraction import extract
+from synth.proof.extraction import behaviour_of, extract
 from synth.trials.simulation import simulate
 from synth.trials.verification import prove
 from tests.models import random_model
-from tests.proof.compiled import language
+from tests.proof.compiled import built, language
 from tests.proof.oracle import Oracle
 from tests.proof.test_extraction import balanced
 
@@ -56,3 +58,18 @@ def test_what_is_extracted_from_random_weights_is_what_the_oracle_finds(attentio
         assert Oracle(model).first_error(dfa, "ab") is None
         sizes.append(dfa.states)
     assert sum(size > 2 for size in sizes) >= 3, sizes
+
+
+def test_a_right_model_with_no_layers_is_unknown_past_the_limit():
+    proof = prove(clock(40, 0), language("(a{40})*"), Limits(explored_states=5))
+    assert proof.status == "unknown" and "--max-explored-states" in proof.reason
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"attention": "soft"}, {"layer_norm": True, "predict": "next"}], ids=str
+)
+def test_a_compiled_model_with_a_period_is_proved_by_a_certificate_too(options):
+    model = built("(abab)*c?", period=4, **options)
+    machine = machine_for(language("(abab)*c?"), model.output.kind)
+    assert extract(model) == machine
+    assert behaviour_of(model, certificate=by_windows(machine, len(model.layers))).machine == machine
