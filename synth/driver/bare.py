@@ -20,7 +20,7 @@ _FILE_NAME = re.compile(
 )
 
 
-class Meaning(NamedTuple):
+class TextMeaning(NamedTuple):
     """One thing that a text may stand for, and the keys of a batch line or `LanguageSpec` that say so."""
 
     what: str
@@ -32,7 +32,7 @@ class Meaning(NamedTuple):
         return " ".join(f"--{key} {shlex.quote(value)}" for key, value in self.keys.items())
 
 
-def other_meanings(text: str, *, on_disk: bool = False) -> list[Meaning]:
+def other_meanings(text: str, *, on_disk: bool = False) -> list[TextMeaning]:
     """Return what a text plainly is, and last the pattern as typed; or nothing, for an ordinary pattern.
 
     With `on_disk`, the name of any file that exists counts too.
@@ -41,7 +41,7 @@ def other_meanings(text: str, *, on_disk: bool = False) -> list[Meaning]:
     (['--name parity', '--regex parity'], [])
     """
     found = list(_meanings(text, on_disk)) if len(text) <= _LONGEST else []
-    return [*found, Meaning("the Python pattern, as it is typed", {"regex": text})] if found else []
+    return [*found, TextMeaning("the Python pattern, as it is typed", {"regex": text})] if found else []
 
 
 def bare_pattern(text: str) -> LanguageSpec:
@@ -56,27 +56,27 @@ def bare_pattern(text: str) -> LanguageSpec:
     )
 
 
-def _meanings(text: str, on_disk: bool) -> Iterator[Meaning]:
+def _meanings(text: str, on_disk: bool) -> Iterator[TextMeaning]:
     from synth.catalog import has_entry
     from synth.language.patterns import lookalikes
 
     if name := next(filter(has_entry, [text, _FOR_A_HYPHEN.sub("-", text.strip()).lower()]), None):
-        yield Meaning("a catalog entry", {"name": name})
+        yield TextMeaning("a catalog entry", {"name": name})
     if _FILE_NAME.fullmatch(text) or (on_disk and os.path.isfile(text)):
-        yield Meaning("an automaton file", {"file": text})
+        yield TextMeaning("an automaton file", {"file": text})
     elif on_disk and "/" in text and os.path.isfile(own := os.path.join(text, "language.json")):
-        yield Meaning("a model's language", {"file": own})
+        yield TextMeaning("a model's language", {"file": own})
     if syntax := lookalikes.formula_syntax(text):
-        yield Meaning("a temporal formula", {"syntax": syntax, "regex": text})
+        yield TextMeaning("a temporal formula", {"syntax": syntax, "regex": text})
     elif lookalikes.is_textbook(text):
-        yield Meaning(
+        yield TextMeaning(
             "textbook notation (+ is union, ε the empty word)", {"syntax": "textbook", "regex": text}
         )
     if pattern := lookalikes.without_slashes(text):
-        yield Meaning(
+        yield TextMeaning(
             "a pattern between slashes", {"regex": lookalikes.without_posix_classes(pattern) or pattern}
         )
     elif pattern := lookalikes.without_posix_classes(text):
-        yield Meaning("a pattern with POSIX classes", {"regex": pattern})
+        yield TextMeaning("a pattern with POSIX classes", {"regex": pattern})
     elif pattern := lookalikes.without_intersections(text):
-        yield Meaning("a pattern with Java's && in a class", {"regex": pattern})
+        yield TextMeaning("a pattern with Java's && in a class", {"regex": pattern})
