@@ -11,6 +11,7 @@ from synth.base.errors import CheckError, InputError
 from synth.base.kinds import Head
 from synth.base.progress import advance
 from synth.language.alphabet import FIRST_LETTER
+from synth.language.labels import show_word
 from synth.language.transducer import Transducer
 from synth.model.form import Model
 from synth.runner.forward import Forward
@@ -123,10 +124,8 @@ def _compare(forward: Forward, trial: Trial) -> None:
         return
     position, alphabet = wrong[0], trial.dfa.alphabet
     symbols = alphabet.spell(token - FIRST_LETTER for token in trial.forest.path(position)[1:])
-    word = alphabet.show(symbols)
-    if len(symbols) > _SHOWN:
-        head, tail = alphabet.show(symbols[: _SHOWN // 2]), alphabet.show(symbols[-_SHOWN // 2 :])
-        word = f"{head}…{tail} ({len(symbols):,} letters)"
+    word = show_word(alphabet, symbols, most=_SHOWN, long_run=_SHOWN)
+    word += f" ({len(symbols):,} letters)" * (len(symbols) > _SHOWN)
     given = trial.dfa.output.named(np.flatnonzero(on.table[on.ids[position]]).tolist())
     if not trial.dfa.output.at_eos:
         raise CheckError(f"the model gives the wrong output, {given}, after the word {word}")

@@ -98,7 +98,7 @@ def test_a_model_that_fails_only_past_saturation_is_caught(dtype):
     dfa, model = read_pattern("[ab]*a[ab]*").dfa, averaging_model(dtype)
     deaf = 2**model.format.precision - 1
     assert run(model, ["b" * (deaf - 1) + "a", "b" * deaf + "a"]) == [True, False]
-    with pytest.raises(CheckError, match=r"rejects the word b+…b+a \([\d,]+ letters\), which is in"):
+    with pytest.raises(CheckError, match=r"rejects the word b[⁰¹²³⁴⁵⁶⁷⁸⁹]+a \([\d,]+ letters\), which is in"):
         simulate(model, dfa)
 
 
