@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
 from synth.base.limits import Limits
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
@@ -45,7 +46,7 @@ class StreamMachine:
         return cls(bos, vectors, delta.shape[1], tokens, first, token, targets.ravel(), emits.ravel())
 
     @classmethod
-    def embedding(cls, model: Model, delta: Indices, limits: Limits) -> tuple[StreamMachine, Indices]:
+    def embedding(cls, model: Model, delta: NDArray, limits: Limits) -> tuple[StreamMachine, Indices]:
         """Return the machine below the first layer, and the state of `delta` in each of its states.
 
         It is the product of `delta` with the clock, which counts the letters modulo the model's period. It
