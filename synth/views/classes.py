@@ -47,7 +47,7 @@ def classes_picture(analysis: Analysis) -> Picture:
     boxes = [_box(key, verdicts[key], key in least) for key in keys]
     edges = sorted((keys.index(upper), keys.index(lower)) for upper, lower in covers.edges)
     colours = [GREEN.strong if verdicts[keys[lower]] else RULE for _, lower in edges]
-    canvas = hasse_diagram(boxes, edges, colours, gap=7)
+    canvas = hasse_diagram(boxes, edges, colours, gap=15)
     assert canvas is not None, "the table of classes is small"
     caption = (
         "A line joins a class to a smaller one below it. The language is in those marked ✓, of which the "

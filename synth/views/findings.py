@@ -40,6 +40,12 @@ class Findings:
         return bool(self.proof["status"] == "proved")
 
     @property
+    def is_as_written(self) -> bool:
+        """Whether the model and its language are the ones on which the report's figures were measured."""
+        report = self.compiled.report
+        return bool(report) and ("sha256" not in report or report == self.compiled.sealed().report)
+
+    @property
     def wrong_word(self) -> Sequence[str] | None:
         """A word on which the weights and the language differ, if one is known."""
         return self.proof["word"] if self.proof["status"] == "refuted" else None
@@ -54,7 +60,8 @@ def examine(compiled: Compiled, word: str | Sequence[str] | None, limits: Limits
     shown = tracer.run(telling_word(compiled.dfa) if word is None else word)
     with reading_report():
         proof = dict(compiled.report["proof"] if compiled.report else {"status": None})
-        words = [list(proof["word"])] if proof["status"] == "refuted" else []
+        is_word = proof["status"] == "refuted" and model.alphabet.encode(proof["word"]) is not None
+        words = [list(proof["word"])] if is_word else []
     if not trusted:
         trials = _TRIAL_WORK // (model.parameters + _WORK_PER_LAYER * len(model.layers))
         words += trial_words(compiled.dfa, min(max(trials, 1), _MOST_TRIALS))

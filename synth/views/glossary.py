@@ -47,9 +47,7 @@ TERMS = (
     GlossaryEntry(
         "profile", "the kinds of head that a model may have: sliding, sharp, both of these, or soft"
     ),
-    GlossaryEntry(
-        "MLP", "the part of a layer that combines what is known at one position, here as and, or and not"
-    ),
+    GlossaryEntry("MLP", "the part of a layer that combines what is known at one position"),
     GlossaryEntry("residual stream", "the d_model numbers that each position carries up through the layers"),
     GlossaryEntry("slot", "one of a position's numbers, for as long as it has one meaning"),
     GlossaryEntry("level", "memory that is kept side by side, in one layer or two"),
@@ -64,8 +62,8 @@ TERMS = (
     ),
     GlossaryEntry(
         "wire",
-        "a named value of the cascade: an input x about the token, a component, a gate g, or a test t of "
-        "a counter",
+        "a named value of the cascade: an input x or p about the token or its position, a component, a "
+        "gate g, or a test t of a counter",
     ),
     GlossaryEntry("gate", "a bit that is computed from other bits at the same position, without memory"),
     GlossaryEntry("delay (U1)", "a bit that holds only what the previous token put there", "delay|U1"),
@@ -82,7 +80,7 @@ TERMS = (
         "each level chooses, from the set of states that the levels before it left, a smaller set that "
         "holds the DFA's state. The sets may overlap, so a bit can be off while the state lies in its set",
     ),
-    GlossaryEntry("{1–3}", "a set of the DFA's states: here 1, 2 and 3", r"\{\d[\d–, …]*\}"),
+    GlossaryEntry("{1–3}", "a set of the DFA's states: here 1, 2 and 3", r"(?<!\S)\{\d[\d–, …]*\}"),
     GlossaryEntry(
         "rank", "a state's place along the longest way to it from the start; a run never goes down in rank"
     ),
@@ -123,12 +121,12 @@ TERMS = (
         "position mod N",
         "the remainder when a token's position is divided by N, the period. bos has position 0, the first "
         "symbol 1, and so on",
-        r"mod \d[\d,]*",
+        r"mod(?:ulo)? \d[\d,]*",
     ),
     GlossaryEntry(
         "scratchpad",
         "a language's words with the state of its own DFA written after each symbol, as a symbol such as q1. "
-        "These words are a new language, and the states drawn on this page are those of the new one",
+        "These words are a new language, whose DFA has states of its own",
     ),
     # Only the model folders of earlier releases name their wires in the next five terms.
     GlossaryEntry(

@@ -32,7 +32,7 @@ def hasse_diagram(
 
 @lru_cache(maxsize=4)  # the classes have the same places for every language
 def _placed(rooms: tuple[Room, ...], covers: tuple[tuple[int, int], ...], gap: float) -> Placement | None:
-    return arrange(rooms, [(*cover, Room()) for cover in covers], gap=gap, spacing=18, lean=gap / 144)
+    return arrange(rooms, [(*cover, Room()) for cover in covers], gap=gap, spacing=18, lean=0.09)
 
 
 def _upright(point: complex) -> complex:

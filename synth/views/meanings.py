@@ -22,7 +22,7 @@ def state_meanings(cascade: Cascade, dfa: Transducer) -> dict[str, str]:
         if on == {sink}:
             meanings[id] = f"on {'only' if sink in off else 'exactly'} when the word is in the sink"
         elif on & off <= {sink} and on - {sink} and off - {sink}:
-            where = state_set(sorted(on - off))
+            where = f"state {min(on - off)}" if len(on - off) == 1 else state_set(sorted(on - off))
             meanings[id] = "outside the sink, " * bool(on & off) + f"on exactly when the {name} is in {where}"
     return meanings
 

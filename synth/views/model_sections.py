@@ -99,14 +99,16 @@ def model_section(found: Findings, analysis: Analysis) -> Iterator[Content]:
         f"{counted(len(model.layers), 'layer')}{least}, {heads}, d_model {model.d_model:,}, "
         + counted(model.parameters, "parameter")
     )
-    if "training" in report:
-        rows["training, as recorded"] = _training(report["training"])
-    elif found.is_proved and report:
+    training = report.get("training")
+    if training and found.is_as_written:
+        rows["training"] = f"{counted(training['steps'], 'step')} from seed {training['seed']}"
+        rows["accuracy"] = _accuracy(training["accuracy"])
+    elif not training and found.is_proved and found.is_as_written:
         words, longest = (
             counted(report["check"]["words"], "word"),
             counted(report["check"]["longest"], "letter"),
         )
-        rows["check, as recorded"] = (
+        rows["check"] = (
             f"against the {machine_name(compiled.dfa)}, on {words} of up to {longest}"
         )
     if found.is_proved:
@@ -119,8 +121,11 @@ def model_section(found: Findings, analysis: Analysis) -> Iterator[Content]:
     yield facts(rows)
 
 
-def _training(record: dict[str, object]) -> str:
-    """Return the settings and results that are single values. The curves stay in report.json."""
-    values = {key: x for key, x in record.items() if isinstance(x, str | int | float)}
-    shown = {key: f"{x:.4g}" if isinstance(x, float) else str(x) for key, x in values.items()}
-    return "; ".join(f"{key.replace('_', ' ')} {text}" for key, text in shown.items())
+def _accuracy(measurements: list[dict[str, int]]) -> Content:
+    """Return a table of how often a trained model was wrong on sampled words, by their length."""
+    rows = (
+        (f"{x['shortest']:,}–{x['longest']:,}", x["words"], x["wrong"], f"{1 - x['wrong'] / x['words']:.1%}")
+        for x in measurements
+        if x["words"]
+    )
+    return table(("lengths", "words", "wrong", "right"), rows)

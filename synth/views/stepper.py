@@ -20,7 +20,7 @@ from synth.views.words import outputs_list
 _MOST_LIT = 8
 _FIGURE, _TOKEN = Font(11), Font(13, mono=True)
 # The lit column is sticky at both sides, so it stays in view however far the table is scrolled.
-_LIT = "position:sticky;left:var(--names);right:0;--column:var(--mark)"
+_LIT = "position:sticky;left:var(--names);right:0;--column:var(--mark);box-shadow:var(--edges)"
 
 
 def stepper(compiled: Compiled, automaton: Picture, run: WordRun, sheet: Sheet) -> Markup:

@@ -20,7 +20,7 @@ from tests.views.reading import Page, compiled, language, table_rows
 
 TESTS = Path(__file__).parents[1]
 EMAIL = r"[a-z0-9._-]+@[a-z0-9-]+\.[a-z]{2,}"
-WIRE = r"\b[cgntx]\d+\b"
+WIRE = r"\b[cgnptx]\d+\b"
 MODELS = [
     (EMAIL, {}),
     ("@dyck-2", {}),
@@ -51,7 +51,7 @@ def text(html):
 
 def by_wire(html):
     """Return the rows of a trace by their wires, without the coordinate that stands before each."""
-    named = ((re.match(r"(?:\[\d+\])?([cgntx]\d+) ", name), row) for name, row in table_rows(html).items())
+    named = ((re.match(r"(?:\[\d+\])?([cgnptx]\d+) ", name), row) for name, row in table_rows(html).items())
     return {found[1]: row for found, row in named if found}
 
 

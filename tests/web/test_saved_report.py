@@ -65,7 +65,9 @@ def test_on_a_phone_names_stay_beside_the_cells_and_reasons_have_the_whole_width
     assert is_in_view(page, row.locator("td").nth(2)) and not is_in_view(page, row.locator("td").last)
     page.locator(".trace .scroll").first.evaluate("(box) => box.scrollTo(9999, 0)")
     assert is_in_view(page, row.locator("th")) and is_in_view(page, row.locator("td").last)
-    assert all(reason.bounding_box()["width"] > 340 for reason in page.locator(".reason > div").all())
+    page.get_by_text("The further classes, one by one").click()
+    widths = page.locator(".reason > div").evaluate_all("(all) => all.map((reason) => reason.offsetWidth)")
+    assert len(widths) > 4 and min(widths) > 340
 
 
 def test_a_title_reads_in_its_own_direction_and_a_word_from_left_to_right(page, tmp_path):
