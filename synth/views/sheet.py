@@ -151,7 +151,8 @@ def _waits_for_eos(model: Model, row: SlotRow) -> bool:
 
 def _cell(model: Model, row: SlotRow, value: float) -> TraceCell:
     if row.kind is Role.COORDINATE:
-        return TraceCell(show_value(round(value, 2) + 0.0, 1), value > 0)
+        rounded = round(value, 2) + 0.0  # adding 0 turns −0 into 0
+        return TraceCell(show_value(rounded, 1), rounded > 0)
     is_bit = row.kind not in (Role.WORKING, Role.COUNT, Role.FRACTION) or not row.stage
     return TraceCell(
         show_value(value, 1 if row.kind is Role.FRACTION else model.format.u), is_bit and value == 1

@@ -155,7 +155,7 @@ def test_a_folder_s_page_and_pictures_name_its_pattern_and_warn_of_edited_weight
     never = Affine(*(0 * x for x in model.model.unembed))
     replace(model, model=replace(model.model, unembed=never)).save(folder)
     assert all("The weights are wrong" in shown for shown in written("--word", "a"))
-    assert not re.search("accept if|least possible|check, as", written()[0])
+    assert not re.search("accept if|least possible|words of up to", written()[0])
 
 
 def test_a_cascade_that_the_weights_do_not_follow_is_not_believed():
@@ -221,15 +221,18 @@ def test_a_scratchpad_is_explained(cli, tmp_path):
     )
 
 
-def test_a_trained_model_shows_its_coordinates(cli, tmp_path):
+def test_a_trained_model_shows_its_coordinates(tmp_path):
     model = compiled("(ab)*")
-    report = {key: value for key, value in model.report.items() if key != "cascade"} | {
-        "training": {"seed": 7}
-    }
+    accuracy = [{"shortest": 1, "longest": 40, "words": 200, "wrong": 0}]
+    report = {key: value for key, value in model.report.items() if key not in ("cascade", "check")}
+    report["training"] = {"seed": 7, "steps": 50, "accuracy": accuracy}
     replace(model, cascade=None, slots=(), report=report).save(tmp_path)
     page, residuals = views.report(tmp_path, word="abb"), synth.trace(model, "abb")
     assert "come from training" in page.html and "seed 7" in page.html and "cascade" not in page.pictures
-    assert "The cascade" not in page.html and "proved right" in page.html
+    assert "The cascade" not in page.html and "proved right" in page.html and "100.0%" in page.html
+    never = replace(model.model, unembed=Affine(*(0 * x for x in model.model.unembed)))
+    edited = views.report(replace(synth.Compiled.load(tmp_path), model=never)).html
+    assert "The weights are wrong" in edited and "100.0%" not in edited
     last = {
         f"[{i}]coordinate {i}": [f"{x:g}" for x in residuals[-1, :, i]] for i in range(model.model.d_model)
     }
