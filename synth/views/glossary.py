@@ -128,13 +128,14 @@ TERMS = (
         "a language's words with the state of its own DFA written after each symbol, as a symbol such as q1. "
         "These words are a new language, whose DFA has states of its own",
     ),
-    # Only the model folders of earlier releases name their wires in the next five terms.
+    # Only the model folders of earlier releases name their wires in the next six terms.
     GlossaryEntry(
         "with this letter, next:",
         "mark a gate that is 1 where this token turns on the component of that name. A latch or flip-flop "
         "that is on can stay on where that gate is 0",
         "with this letter,|next:(?<!allow next:)",
     ),
+    GlossaryEntry("is not x or y", "is neither x nor y", r"is not \S+ or"),
     GlossaryEntry("block", "a set of states that the levels so far have narrowed the DFA's state down to"),
     GlossaryEntry("tile", "the part of a block that a level has chosen to hold the DFA's state"),
     GlossaryEntry("height", "how many steps of narrowing lie between a block and a single state"),

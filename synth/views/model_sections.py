@@ -108,9 +108,7 @@ def model_section(found: Findings, analysis: Analysis) -> Iterator[Content]:
             counted(report["check"]["words"], "word"),
             counted(report["check"]["longest"], "letter"),
         )
-        rows["check"] = (
-            f"against the {machine_name(compiled.dfa)}, on {words} of up to {longest}"
-        )
+        rows["check"] = f"against the {machine_name(compiled.dfa)}, on {words} of up to {longest}"
     if found.is_proved:
         rows["proof"] = tag("span", "proved", class_="yes"), " for words of every length"
     elif found.wrong_word is not None:

@@ -97,7 +97,7 @@ def trace_sheet(
 ) -> Sheet:
     """Lay out what each stage writes at each position, with the DFA's states and the outputs."""
     model = compiled.model
-    rows, omitted = _chosen_rows(run, compiled.cascade and compiled.cascade.verdict, most_rows)
+    rows, omitted = _chosen_rows(run, compiled.cascade.verdict if compiled.cascade else None, most_rows)
     bands = [
         Band(_stage_name(model, stage), [_line(compiled, run, row) for row in group])
         for stage, group in groupby(rows, lambda row: row.stage)
@@ -149,7 +149,9 @@ def _waits_for_eos(model: Model, row: SlotRow) -> bool:
     return row.kind is Role.READOUT and model.output.at_eos
 
 
-def _cell(model: Model, row: SlotRow, value: float) -> TraceCell:
+def _cell(model: Model, row: SlotRow, value: float | None) -> TraceCell:
+    if value is None:
+        return TraceCell("?")
     if row.kind is Role.COORDINATE:
         rounded = round(value, 2) + 0.0  # adding 0 turns −0 into 0
         return TraceCell(show_value(rounded, 1), rounded > 0)
@@ -162,7 +164,7 @@ def _cell(model: Model, row: SlotRow, value: float) -> TraceCell:
 def _line(compiled: Compiled, run: WordRun, row: SlotRow) -> TraceLine:
     model, name = compiled.model, row.name
     unread = run.traced + 1 if _waits_for_eos(model, row) else 0
-    cells = [None if x is None or at < unread else _cell(model, row, x) for at, x in enumerate(row.values)]
+    cells = [*[None] * unread, *(_cell(model, row, value) for value in row.values[unread:])]
     prime = Prime.U2 if row.kind is Role.COUNT else row.kind  # counters lie in levels of latches
     hue = PRIME_HUES[prime] if isinstance(prime, Prime) else BLUE if row.kind is Role.COORDINATE else GREY
     if row.strays:
@@ -203,10 +205,13 @@ def _caption(compiled: Compiled, run: WordRun, rows: Sequence[SlotRow]) -> str:
         "An output is for the word up to and with that token; one that is never on has no row.": (
             not model.output.at_eos
         ),
-        "A blank cell is read by nothing.": any(_waits_for_eos(model, x) or None in x.values for x in rows),
+        "A blank cell is read by nothing.": any(_waits_for_eos(model, row) for row in rows),
+        "? stands where a count has left its range; this folder does not say how the weights hold it.": any(
+            None in row.values for row in rows
+        ),
         "Round cells show a number or a bit that other slots encode.": any(x.index is None for x in rows),
         f"u = 1/{round(1 / model.format.u):,} is the gap between 1 and the {model.dtype} below it.": any(
-            "u" in _cell(model, row, x).text for row in rows for x in set(row.values) if x is not None
+            "u" in _cell(model, row, x).text for row in rows for x in set(row.values)
         ),
         "The LayerNorms' mirrors and anchors are hidden.": len(compiled.slots)
         > sum(row.index is not None for row in run.rows),

@@ -97,7 +97,7 @@ def test_a_folder_whose_slots_say_nothing_of_counters_shows_no_number_that_the_w
     earlier = replace(model, slots=tuple(replace(x, encoding=None, part=None, offset=0) for x in model.slots))
     (counter,) = model.cascade.counters
     assert by_wire(views.trace(earlier, "aab").html)[counter.id] == list("00121")
-    assert by_wire(views.trace(earlier, "baab").html)[counter.id] == ["0", "0", None, None, None, None]
+    assert by_wire(views.trace(earlier, "baab").html)[counter.id] == list("00????")
 
 
 @pytest.mark.parametrize("folder", sorted(TESTS.glob("model_samples/*")), ids=lambda path: path.name)
