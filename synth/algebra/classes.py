@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from synth.base.kinds import PROFILE_CLASS
 
 if TYPE_CHECKING:
-    from synth.algebra.classification import Subject
+    from synth.algebra.classification import Classification
     from synth.algebra.witnesses import Finding
 
 
@@ -26,7 +26,7 @@ class LanguageClass:
     name: str
     implies: tuple[str, ...]
     sentence: str
-    test: Callable[[Subject], bool | Finding]
+    test: Callable[[Classification], bool | Finding]
     explains: tuple[bool, ...] = ()
 
     def explained(self, holds: bool) -> str:

@@ -48,9 +48,9 @@ def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Analy
     analysis = analyse(dfa, limits)
     if not isinstance(dfa, Dfa):
         return analysis
-    subject = Subject(dfa, limits, analysis.loops_of(dfa), analysis.classes)
-    subject.decide(OTHER_CLASSES)
-    found = {key: subject.findings[key] for key in OTHER_CLASSES}
+    classification = Classification(dfa, limits, analysis.loops_of(dfa), analysis.classes)
+    classification.decide(OTHER_CLASSES)
+    found = {key: classification.findings[key] for key in OTHER_CLASSES}
     return replace(
         analysis,
         least_period=found["ac0"].witness.get("least_period"),
@@ -59,15 +59,17 @@ def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Analy
             key: x.sentence or CLASSES[key].explained(bool(x.holds)) for key, x in found.items()
         },
         other_witnesses={key: finding.witness for key, finding in found.items() if finding.witness},
-        loops=subject.loops,
+        loops=classification.loops,
     )
 
 
-class Subject:
+class Classification:
     """A language under test: the `findings` so far, and the work that several tests share."""
 
     def __init__(self, dfa: Dfa, limits: Limits, loops: Loops, known: Mapping[str, bool]) -> None:
-        self.dfa, self.limits, self.loops = dfa, limits, loops
+        self.dfa = dfa
+        self.limits = limits
+        self.loops = loops
         self.findings = {key: Finding(holds) for key, holds in known.items()}
 
     def decide(self, keys: Iterable[str]) -> None:
@@ -119,7 +121,7 @@ class Subject:
         return identities.LocalStructure(self.loops, self.budget())
 
     @cached_property
-    def tier(self) -> Subject:
+    def tier(self) -> Classification:
         """The language without the letter that fixes every state, if it has one."""
         dfa = self.dfa
         moving = np.flatnonzero((dfa.delta != np.arange(dfa.states)[:, None]).any(axis=0))
@@ -128,7 +130,7 @@ class Subject:
         dfa = Dfa(
             Alphabet(tuple(dfa.alphabet.letters[x] for x in moving)), dfa.delta[:, moving], dfa.accepting
         )
-        tier = Subject(dfa, self.limits, Loops(dfa), {})
+        tier = Classification(dfa, self.limits, Loops(dfa), {})
         tier.decide(key for key in CLASSES if key in _ON_A_TIER)
         return tier
 

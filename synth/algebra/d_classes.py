@@ -1,4 +1,4 @@
-"""Counting D-classes from the few elements whose image is the root of its strong component."""
+"""Counting the D-classes of a semigroup, without finding Green's relations for every element."""
 
 from __future__ import annotations
 

@@ -47,28 +47,6 @@ def definiteness_degree(dfa: Transducer) -> int | None:
     return Loops(dfa).definiteness_degree
 
 
-def is_r_trivial(dfa: Transducer) -> bool:
-    """Return whether no run comes back to a state that it has left (Definition 19). Takes linear time.
-
-    >>> from synth.language import read_pattern
-    >>> is_r_trivial(read_pattern("a*b*").dfa), is_r_trivial(read_pattern("(ab)*").dfa)
-    (True, False)
-    """
-    return Loops(dfa).revisited_state is None
-
-
-def is_locally_r_trivial(dfa: Transducer) -> bool:
-    """Return whether no nonempty word fixes two states that reach each other (Definition 20).
-
-    Takes O(letters · states²) at worst, counting only the states of one strong component.
-
-    >>> from synth.language import read_pattern
-    >>> [is_locally_r_trivial(read_pattern(pattern).dfa) for pattern in ("(ab)*", "(a(ab)*b)*")]
-    [True, False]
-    """
-    return Loops(dfa).connected_twins is None
-
-
 @dataclass(frozen=True)
 class Twins:
     """Two distinct states and a nonempty word that fixes both."""
@@ -176,7 +154,8 @@ class Loops:
         if self.connected_twins is not None and self._short_cycle:
             return self._short_cycle
         try:
-            word = next(filter(None, map(Holonomy.permuting_word, self.holonomies(limits))), None)
+            holonomies = self.holonomies(limits, "deciding whether this language is star-free")
+            word = next(filter(None, map(Holonomy.permuting_word, holonomies)), None)
         except LimitError:
             if elements is not None and ((found := self._first_cycle(elements)) or elements.complete):
                 return found
@@ -189,17 +168,17 @@ class Loops:
         These must be the loops for period 1. Raises `LimitError` past the limit on image sets.
         """
         least = 1
-        for period in map(Holonomy.least_period, self.holonomies(limits)):
+        for period in map(Holonomy.least_period, self.holonomies(limits, "finding the least period")):
             if period is None:
                 return None
             least = lcm(least, period)
         return least
 
-    def holonomies(self, limits: Limits) -> Iterator[Holonomy]:
+    def holonomies(self, limits: Limits, purpose: str) -> Iterator[Holonomy]:
         """Yield image sets among which every way to permute states shows, the cheapest first.
 
         A cycle stays in one strong component, so each is taken alone. Those with many image sets are made
-        smaller by `orders` first. Raises `LimitError` at the end if some stayed open past the limit.
+        smaller by `orders` first. If some pass the limit, a `LimitError` that names the `purpose` ends it.
         """
         if self.connected_twins is None or (self.short_elements.complete and not self._short_cycle):
             return
@@ -220,7 +199,7 @@ class Loops:
                 ):
                     continue
             most_found = max(most_found, len(images.sets))
-        limits.require("image_sets", most_found, "finding the words that move states in a cycle")
+        limits.require("image_sets", most_found, purpose)
 
     @cached_property
     def strong_component(self) -> list[int]:
@@ -257,7 +236,7 @@ class Loops:
         return _Quotient([states[at] for at in kept], starts, np.array(table, dtype=np.int32), rounds)
 
     def _window(self, number: int, most_steps: float) -> int | None:
-        """Return a strong component's window; None if it has none, or if that takes over `most_steps`."""
+        """Return one entry of `windows`; None if no number of letters will do, or past `most_steps`."""
         states = self.strong_members[number]
         if len(states) > self.period and self._windows.get(number) is None:
             phases = members([self.phase[state] for state in states])

@@ -29,7 +29,7 @@ def solvable(loops: Loops, budget: Budget) -> Finding:
     found: dict[str, int] = {}
     is_solvable, seen = True, set()
     try:
-        for holonomy in loops.holonomies(budget.limits):
+        for holonomy in loops.holonomies(budget.limits, "finding the groups"):
             for root in holonomy.roots:
                 generators = _on_moved_points(holonomy.generators(root), budget)
                 if not generators or (key := (holonomy.complete, *map(bytes, generators))) in seen:

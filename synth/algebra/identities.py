@@ -15,13 +15,12 @@ from numpy.typing import NDArray
 from synth.algebra.decisions import Loops
 from synth.algebra.elements import as_bytes, list_elements, then
 from synth.algebra.pairs import pair_loops
-from synth.algebra.semigroup import Semigroup, element_room
-from synth.base.errors import LimitError
+from synth.algebra.semigroup import Semigroup
 from synth.base.graphs import reach_masks, reachable, weak_components
 from synth.language.budget import Budget
 
 _SHORT_WORDS, _FIXED_STATES = 40, 6
-_CELLS_A_STEP, _STEPS_A_PRODUCT, _MOST_PRODUCTS = 32, 16, 2**19
+_CELLS_A_STEP, _STEPS_A_PRODUCT, _BYTES_A_PRODUCT = 32, 16, 512
 
 
 class TwinStates:
@@ -40,7 +39,8 @@ class TwinStates:
     @classmethod
     def of_short_words(cls, loops: Loops) -> TwinStates:
         """Return a few pairs that the shortest words fix, which settle most large automata at once."""
-        short, found = loops.short_elements, []
+        short = loops.short_elements
+        found: list[tuple[Sequence[int], tuple[int, ...]]] = []
         for element, image in enumerate(short.maps[:_SHORT_WORDS]):
             fixed = np.flatnonzero(image == np.arange(len(image)))[:_FIXED_STATES].tolist()
             if len(fixed) > 1:
@@ -117,11 +117,9 @@ class LocalStructure:
 
     def __init__(self, loops: Loops, budget: Budget) -> None:
         self._budget, dfa = budget, loops.dfa
-        elements = list_elements(
-            dfa, min(element_room(dfa, budget.limits), _MOST_PRODUCTS // len(dfa.alphabet))
-        )
-        if not elements.complete:
-            raise LimitError("this decision needs a list of the semigroup, which is too large")
+        each = _BYTES_A_PRODUCT * len(dfa.alphabet) + 2 * dfa.states
+        elements = list_elements(dfa, budget.limits.semigroup_bytes // each)
+        budget.limits.require("semigroup_bytes", len(elements) * each, budget.where)
         budget.spend(len(elements) * len(dfa.alphabet) * (_STEPS_A_PRODUCT + dfa.states // _CELLS_A_STEP))
         semigroup = Semigroup(dfa, elements, budget.limits, loops)
         maps, below, tops = semigroup.maps, set[int](), []

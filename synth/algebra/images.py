@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synth.base.graphs import members, shortest_path, strong_components, trace_back
-from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.progress import advance
 
 _BATCH_CELLS = 2**20
@@ -29,7 +28,7 @@ class ImageSets:
 
     @property
     def complete(self) -> bool:
-        """Whether every set has its moves. Only `orbit` returns sets that do not."""
+        """Whether every set has its moves. They do not if `orbit` stopped early."""
         return len(self.moves) == len(self.sets)
 
 
@@ -44,23 +43,13 @@ def set_bits(mask: int) -> list[int]:
     return [place for place in range(mask.bit_length()) if mask >> place & 1]
 
 
-def image_sets(table: NDArray[np.int32], limits: Limits = DEFAULT_LIMITS) -> ImageSets:
-    """Return the images of the state set under all words, the empty word included.
-
-    Raises `LimitError` past the limit on image sets. Takes O(sets · states · letters).
-
-    >>> image_sets(np.array([[1, 0], [1, 0]], dtype=np.int32))
-    ImageSets(sets=[3, 2, 1], moves=[[1, 2], [1, 2], [1, 2]])
-    """
-    images = orbit(table, limits.image_sets)
-    limits.require("image_sets", len(images.sets), "the cascade")
-    return images
-
-
 def orbit(table: NDArray[np.int32], most: int, starts: int | None = None) -> ImageSets:
     """Return the images of all states, or of the first `starts`, in a table where -1 drops a state.
 
-    Stops soon after `most` sets.
+    Stops soon after `most` sets. Takes O(sets · states · letters).
+
+    >>> orbit(np.array([[1, 0], [1, 0]], dtype=np.int32), 100)
+    ImageSets(sets=[3, 2, 1], moves=[[1, 2], [1, 2], [1, 2]])
     """
     states, letters = table.shape
     found = [np.packbits(np.arange(states) < (starts or states), bitorder="little").tobytes()]

@@ -31,7 +31,7 @@ def jit(function: Callable[..., Any]) -> Any:
 
 
 def list_compiled(letters: NDArray, most: int) -> tuple[NDArray, NDArray, NDArray, bool]:
-    """Do as `elements.list_elements`, from the letters' maps to the fields of `Elements`."""
+    """List the semigroup that the letters' maps generate, and return the fields of `Elements`."""
     (size, states), done = letters.shape, 0
     maps = _padded(letters)
     last_letter, suffix = np.arange(size, dtype=np.int32), np.full(size, -1, dtype=np.int32)
@@ -140,7 +140,10 @@ def _extend(
     size: int,
     capacity: int,
 ) -> tuple[int, int]:
-    """Extend the words of the elements from `done` on. Returns the new `done` and `size`."""
+    """Multiply the elements from `done` on by letters, and append the products that are new.
+
+    Stops once there are `capacity` elements, and returns the new `done` and `size`.
+    """
     is_sink = np.ones(letters.shape[1], np.bool_)
     for state in range(letters.shape[1]):
         for letter in range(len(letters)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.base.graphs import is_acyclic, longest_paths, renumber, strong_components, trace_back
+from synth.base.graphs import DisjointSets, is_acyclic, longest_paths, renumber, strong_components, trace_back
 from synth.language.alphabet import EOS, FIRST_LETTER
 from synth.language.budget import Budget
 from synth.language.exploration import Numbering
@@ -158,8 +158,8 @@ def pair_loops(table: NDArray, budget: Budget) -> PairLoops:
         found.append(np.array([kept[p] * states + kept[q], to[p] * states + to[q], np.full(len(p), letter)]))
     edges = np.hstack(found)
     # Most pairs soon merge or are dropped. NumPy removes those, for as long as that pays.
-    while (kept := np.isin(edges[0], edges[1]) & np.isin(edges[1], edges[0])).sum() < 0.95 * len(kept):
-        edges = edges[:, kept]
+    while (stay := np.isin(edges[0], edges[1]) & np.isin(edges[1], edges[0])).sum() < 0.95 * len(stay):
+        edges = edges[:, stay]
     budget.spend(8 * edges.shape[1])
     nodes, ends = np.unique(edges[:2], return_inverse=True)
     source, target = ends.reshape(2, -1)
@@ -184,15 +184,8 @@ def separating_word(dfa: Transducer, p: int, q: int) -> tuple[int, ...]:
     Hopcroft and Karp's search: a pair that follows from the pairs before it is skipped, so it visits
     fewer pairs than there are states.
     """
-    leader = list(range(dfa.states))
-
-    def find(state: int) -> int:
-        while leader[state] != state:
-            leader[state] = leader[leader[state]]
-            state = leader[state]
-        return state
-
-    leader[p] = q
+    joined = DisjointSets(dfa.states)
+    joined.join(p, q)
     pairs = [(p, q)]
     came: dict[int, tuple[int, int]] = {}
     for at, (left, right) in enumerate(pairs):
@@ -200,8 +193,7 @@ def separating_word(dfa: Transducer, p: int, q: int) -> tuple[int, ...]:
             token = int(np.argmax(dfa.emits[left] != dfa.emits[right]))
             return trace_back(came, 0, at) + (() if token == EOS else (token - FIRST_LETTER,))
         for letter, (r, s) in enumerate(zip(dfa.rows[left], dfa.rows[right], strict=True)):
-            if find(r) != find(s):
-                leader[find(r)] = find(s)
+            if joined.join(r, s):
                 came[len(pairs)] = (at, letter)
                 pairs.append((r, s))
     raise ValueError(f"no word separates the states {p} and {q}")

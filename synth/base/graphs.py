@@ -56,8 +56,11 @@ def weak_components(successors: Sequence[Iterable[int]]) -> list[int]:
     >>> weak_components([[], [3], [0], []])
     [0, 1, 0, 1]
     """
-    both_ways = zip(successors, reversed_graph(successors), strict=True)
-    return renumber(strong_components([[*after, *before] for after, before in both_ways]))
+    sets = DisjointSets(len(successors))
+    for node, targets in enumerate(successors):
+        for target in targets:
+            sets.join(node, target)
+    return renumber(map(sets.find, range(len(successors))))
 
 
 def reach_masks(successors: Sequence[Sequence[int]]) -> list[int]:
@@ -188,3 +191,24 @@ def renumber(labels: Iterable[object]) -> list[int]:
     """
     numbers: dict[object, int] = {}
     return [numbers.setdefault(label, len(numbers)) for label in labels]
+
+
+class DisjointSets:
+    """The numbers below `size` in sets that can be joined (union-find). Each starts in a set of its own."""
+
+    def __init__(self, size: int) -> None:
+        self._parent = list(range(size))
+
+    def find(self, node: int) -> int:
+        """Return the node that stands for this node's set."""
+        parent = self._parent
+        while parent[node] != node:
+            parent[node] = parent[parent[node]]
+            node = parent[node]
+        return node
+
+    def join(self, first: int, second: int) -> bool:
+        """Join the sets of two nodes, and return whether they were apart."""
+        first, second = self.find(first), self.find(second)
+        self._parent[first] = second
+        return first != second

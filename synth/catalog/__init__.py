@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import synth
-from synth.base.errors import InputError
+from synth.base.errors import InputError, LimitError
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.catalog import own
 from synth.catalog.entry import Entry
@@ -193,6 +193,9 @@ def _has_verdicts(entry: Entry, wanted: list[tuple[str, bool]]) -> bool:
     if others := [(name, side) for name, side in wanted if name not in entry.classes]:
         from synth.algebra import classify
 
-        found = classify(entry.build()).other_classes or {}
+        try:
+            found = classify(entry.build()).other_classes or {}
+        except LimitError:  # an entry of the user's that was added under higher limits
+            return False
         return all(found[name] == side for name, side in others)
     return True

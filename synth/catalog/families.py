@@ -18,7 +18,7 @@ _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 @dataclass(frozen=True)
-class Machine:
+class RuleMachine:
     """An automaton given by rules. The state None is a rejecting sink, which the rules never see."""
 
     symbols: str
@@ -63,7 +63,7 @@ class Machine:
 class Family:
     """The machine for each parameter, and its number of `states`, which grows with the parameter."""
 
-    machine: Callable[[int], Machine]
+    machine: Callable[[int], RuleMachine]
     states: Callable[[int], int]
 
     def parameter_with(self, states: int) -> int | None:
@@ -72,30 +72,30 @@ class Family:
         return parameter if self.states(parameter) == states else None
 
 
-def _dyck(depth: int) -> Machine:
+def _dyck(depth: int) -> RuleMachine:
     def step(level: int, symbol: str) -> int | None:
         level += 1 if symbol == "a" else -1
         return level if 0 <= level <= depth else None
 
-    return Machine("ab", 0, step, lambda level: level == 0)
+    return RuleMachine("ab", 0, step, lambda level: level == 0)
 
 
 def _bracketed(kinds: int) -> Family:
     """Return the family of the balanced words over this many kinds of bracket, by their greatest depth."""
     pairs = BRACKETS[:kinds]
 
-    def machine(depth: int) -> Machine:
+    def machine(depth: int) -> RuleMachine:
         def step(stack: str, symbol: str) -> str | None:
             if any(symbol == pair[0] for pair in pairs):
                 return stack + symbol if len(stack) < depth else None
             return stack[:-1] if stack[-1:] + symbol in pairs else None
 
-        return Machine("".join(sorted("".join(pairs))), "", step, lambda stack: not stack)
+        return RuleMachine("".join(sorted("".join(pairs))), "", step, lambda stack: not stack)
 
     return Family(machine, lambda depth: (_power(kinds, depth + 1) - 1) // (kinds - 1) + 1)
 
 
-def _equations(modulus: int) -> Machine:
+def _equations(modulus: int) -> RuleMachine:
     """A state is the value so far, and the operator that awaits its digit, if any."""
     digits = string.digits[:modulus]
 
@@ -107,10 +107,10 @@ def _equations(modulus: int) -> Machine:
             return (0, "done") if int(symbol) == value else None
         return (_OPERATORS[pending](value, int(symbol)) % modulus, "") if pending in _OPERATORS else None
 
-    return Machine(f"*+-{digits}=", (0, "+"), step, lambda state: state[1] == "done")
+    return RuleMachine(f"*+-{digits}=", (0, "+"), step, lambda state: state[1] == "done")
 
 
-def _expressions(modulus: int) -> Machine:
+def _expressions(modulus: int) -> RuleMachine:
     """A state is the sum of the finished terms, the product of the last one, and whether a digit is due."""
     digits = string.digits[:modulus]
 
@@ -124,58 +124,60 @@ def _expressions(modulus: int) -> Machine:
             return total, term, True
         return (total + term) % modulus, 1 if symbol == "+" else modulus - 1, True
 
-    return Machine(f"*+-{digits}", (0, 1, True), step, lambda x: not x[2] and (x[0] + x[1]) % modulus == 0)
+    return RuleMachine(
+        f"*+-{digits}", (0, 1, True), step, lambda x: not x[2] and (x[0] + x[1]) % modulus == 0
+    )
 
 
-def _from_end(k: int) -> Machine:
-    return Machine("ab", "", lambda seen, x: (seen + x)[-k:].lstrip("b"), lambda seen: len(seen) == k)
+def _from_end(k: int) -> RuleMachine:
+    return RuleMachine("ab", "", lambda seen, x: (seen + x)[-k:].lstrip("b"), lambda seen: len(seen) == k)
 
 
-def _from_start(k: int) -> Machine:
+def _from_start(k: int) -> RuleMachine:
     def step(read: int, symbol: str) -> int | None:
         return None if read == k - 1 and symbol != "a" else min(read + 1, k)
 
-    return Machine("ab", 0, step, lambda read: read == k)
+    return RuleMachine("ab", 0, step, lambda read: read == k)
 
 
-def _subsequence(length: int) -> Machine:
-    return Machine("ab", 0, lambda n, x: min(n + (x == "ab"[n % 2]), length), lambda n: n == length)
+def _subsequence(length: int) -> RuleMachine:
+    return RuleMachine("ab", 0, lambda n, x: min(n + (x == "ab"[n % 2]), length), lambda n: n == length)
 
 
-def _no_run(length: int) -> Machine:
+def _no_run(length: int) -> RuleMachine:
     def step(run: int, symbol: str) -> int | None:
         run = run + 1 if symbol == "a" else 0
         return run if run < length else None
 
-    return Machine("ab", 0, step, lambda run: True)
+    return RuleMachine("ab", 0, step, lambda run: True)
 
 
-def _at_least(count: int) -> Machine:
-    return Machine("ab", 0, lambda n, x: min(n + (x == "a"), count), lambda n: n == count)
+def _at_least(count: int) -> RuleMachine:
+    return RuleMachine("ab", 0, lambda n, x: min(n + (x == "a"), count), lambda n: n == count)
 
 
-def _modulo(period: int) -> Machine:
-    return Machine("ab", 0, lambda n, x: (n + (x == "a")) % period, lambda n: n == 0)
+def _modulo(period: int) -> RuleMachine:
+    return RuleMachine("ab", 0, lambda n, x: (n + (x == "a")) % period, lambda n: n == 0)
 
 
-def _blocks(count: int) -> Machine:
+def _blocks(count: int) -> RuleMachine:
     """A state is the number of blocks begun."""
 
     def step(begun: int, symbol: str) -> int | None:
         begun += symbol == "ab"[begun % 2]
         return begun if 0 < begun <= count else None
 
-    return Machine("ab", 0, step, lambda begun: begun == count)
+    return RuleMachine("ab", 0, step, lambda begun: begun == count)
 
 
-def _word_problem(points: int, r: Callable[[int], int], s: Callable[[int], int]) -> Machine:
+def _word_problem(points: int, r: Callable[[int], int], s: Callable[[int], int]) -> RuleMachine:
     """A state is the product so far of the permutations r and s, with () for the identity."""
 
     def step(product: tuple[int, ...], symbol: str) -> tuple[int, ...]:
         product = tuple(map(r if symbol == "r" else s, product or range(points)))
         return () if product == tuple(range(points)) else product
 
-    return Machine("rs", (), step, lambda product: not product)
+    return RuleMachine("rs", (), step, lambda product: not product)
 
 
 def _rotation(first: int, end: int) -> Callable[[int], int]:
@@ -183,28 +185,28 @@ def _rotation(first: int, end: int) -> Callable[[int], int]:
     return lambda point: first + (point + 1 - first) % (end - first) if first <= point < end else point
 
 
-def _cyclic(order: int) -> Machine:
-    return Machine("er", 0, lambda turns, x: (turns + (x == "r")) % order, lambda turns: turns == 0)
+def _cyclic(order: int) -> RuleMachine:
+    return RuleMachine("er", 0, lambda turns, x: (turns + (x == "r")) % order, lambda turns: turns == 0)
 
 
-def _dihedral(corners: int) -> Machine:
+def _dihedral(corners: int) -> RuleMachine:
     """A state is where the corner 0 has gone, and the direction in which the others follow it."""
 
     def step(state: tuple[int, int], symbol: str) -> tuple[int, int]:
         corner, direction = state
         return ((corner + 1) % corners, direction) if symbol == "r" else (-corner % corners, -direction)
 
-    return Machine("rs", (0, 1), step, lambda state: state == (0, 1))
+    return RuleMachine("rs", (0, 1), step, lambda state: state == (0, 1))
 
 
-def _grid(side: int, *axes: str) -> Machine:
+def _grid(side: int, *axes: str) -> RuleMachine:
     """Each axis is two symbols: a step down it, and a step up."""
 
     def step(cell: tuple[int, ...], symbol: str) -> tuple[int, ...]:
         moved = (at + (symbol == axis[1]) - (symbol == axis[0]) for at, axis in zip(cell, axes, strict=True))
         return tuple(min(max(at, 0), side - 1) for at in moved)
 
-    return Machine("".join(sorted("".join(axes))), (0,) * len(axes), step, lambda at: min(at) == side - 1)
+    return RuleMachine("".join(sorted("".join(axes))), (0,) * len(axes), step, lambda at: min(at) == side - 1)
 
 
 def _power(base: int, exponent: int) -> int:

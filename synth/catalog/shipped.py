@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from synth.base.errors import InputError, LimitError
 from synth.catalog.entry import Entry, memberships
-from synth.catalog.families import BRACKETS, FAMILIES, Machine
+from synth.catalog.families import BRACKETS, FAMILIES, RuleMachine
 
 if TYPE_CHECKING:
     from synth.language.dfa import Dfa
@@ -107,7 +107,7 @@ def _single(name: str, fields: dict[str, Any]) -> Entry:
 
             return read_pattern(fields["regex"], alphabet=fields["alphabet"]).dfa
         moves, accepting = fields["moves"], fields["accepting"]
-        return Machine(
+        return RuleMachine(
             fields["alphabet"], fields["start"], lambda state, x: moves[state].get(x), accepting.__contains__
         ).to_dfa()
 

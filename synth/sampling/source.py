@@ -52,7 +52,7 @@ class Example:
         return line if self.outputs is None else line | {"outputs": list(map(list, self.outputs))}
 
 
-class Source:
+class WordSource:
     """Random words from either side. A word's chance is in proportion to the product of its symbols' weights.
 
     `sides` must have a letter of its own for each symbol of `weights`; every other symbol weighs 1.
@@ -72,7 +72,7 @@ class Source:
         return Example(self._spell(self.counts[accepted].draw(length, rng), rng), accepted)
 
     def near_miss(self, length: int, rng: random.Random) -> Example | None:
-        """Edit an accepted word into a rejected one or, where few lie that near the boundary, the reverse."""
+        """Return a rejected word that is one edit from an accepted one, or None if a few tries find none."""
         growths = [g for g in (-1, 0, 1) if length >= g and self.counts[True].total(length - g)]
         for _ in range(TRIES if growths else 0):
             growth = rng.choice(growths)

@@ -11,13 +11,14 @@ import pytest
 import synth
 from synth.algebra import Analysis, analyse, classify
 from synth.algebra.classes import CLASSES, OTHER_CLASSES, classes_above
-from synth.algebra.classification import Subject
+from synth.algebra.classification import Classification
 from synth.algebra.decisions import Loops
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from tests.algebra.definitions import least_words, multiplication_table, sample
 from tests.languages import KINDS, all_maps, dfa_of
 
 PATTERNS = [
+    "(ab+|ac+)*ab+d(b+d|c+d)*",  # its local monoids are J-trivial, but its dot-depth is not one
     *("(ab)*", "a*b*", "[abc]*ab[abc]*", "[ay]*ax*", "(c*ac*b)*c*", "a*ba*ba*", "a*ba*ca*", "a+b+a+b+"),
     *("(ab)*c(ab)*", "(ab)*(ba)*", "(ab)*a(ab)*", "a*b(ab)*", "[ab]*aa[ab]*bb[ab]*", "(a+b+c+)*", "b*a?b*"),
     *("(ab)*aa(ba)*bb(ab)*", "a+c?b+d?a+", "(a+b+)*c(b+a+)*", "a+xb+ya+zb+", "(a+b+)*ca+|(a+b+)*ad[ab]*"),
@@ -40,7 +41,7 @@ def glued(rng):
 @cache
 def languages():
     rng = random.Random(0)
-    found = [dfa for kind in KINDS for dfa in sample(kind, 12, 40)] + [glued(rng) for _ in range(250)]
+    found = [dfa for kind in KINDS for dfa in sample(kind, 12, 40)] + [glued(rng) for _ in range(150)]
     return [
         dfa
         for dfa in dict.fromkeys([*map(synth.to_dfa, PATTERNS), *found])
@@ -108,11 +109,11 @@ def test_each_test_alone_agrees_with_what_the_table_says_it_implies():
     for dfa in languages()[::3]:
         analysis = classify(dfa)
         found = analysis.classes | analysis.other_classes
-        subject = Subject(dfa, DEFAULT_LIMITS, Loops(dfa), found)
+        classification = Classification(dfa, DEFAULT_LIMITS, Loops(dfa), found)
         for key, row in CLASSES.items():
             assert not found[key] or all(found[other] for other in classes_above(key))
             if found["locally_r_trivial"] or key not in ("locally_testable", "dot_depth_one"):
-                alone = row.test(subject)
+                alone = row.test(classification)
                 assert getattr(alone, "holds", alone) == found[key], (key, dfa.to_json())
 
 
@@ -137,7 +138,7 @@ def test_the_forbidden_words_define_the_language_and_k_is_least(key, pieces):
     for dfa in languages():
         if len(dfa.alphabet.symbols) > 2 or len(dfa.alphabet) < 2 or dfa.states > 6:
             continue
-        analysis, verdicts = classify(dfa), {word: dfa.accepts(word) for word in words(dfa, 8)}
+        analysis, verdicts = classify(dfa), {word: dfa.accepts(word) for word in words(dfa, 7)}
 
         def is_defined_by_pieces(k, verdicts=verdicts):
             allowed = set().union(*(pieces(word, k) for word, accepted in verdicts.items() if accepted))

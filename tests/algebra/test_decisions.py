@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from synth.algebra import analyse, decisions
-from synth.algebra.decisions import definiteness_degree, is_locally_r_trivial, is_r_trivial
+from synth.algebra.decisions import definiteness_degree
 from synth.algebra.elements import list_in_python
 from synth.base.errors import LimitError
 from synth.base.limits import Limits
@@ -51,8 +51,6 @@ def test_decisions_agree_with_definitions_18_to_21(cases, route, monkeypatch):
         analysis = analyse(dfa, limits)
         assert analysis.classes == classes, dfa.to_json()
         assert_witnesses_hold(dfa, analysis)
-        assert is_r_trivial(dfa) == classes["r_trivial"]
-        assert is_locally_r_trivial(dfa) == classes["locally_r_trivial"]
 
 
 def test_the_degree_is_the_least_n_of_definition_18(cases):
@@ -144,11 +142,19 @@ def test_a_smaller_class_needs_no_image_sets():
     assert analyse(_ring(50), Limits(semigroup_bytes=1, image_sets=1)).classes["star_free"]
 
 
+def _travelling_pair(points):
+    """Letter i moves the points i and i + 1 one step round a ring. It keeps no order, yet has no cycle."""
+    rows = [
+        [(p + 1) % points if (p - i) % points < 2 else points for i in range(points)] for p in range(points)
+    ]
+    return dfa_of([*rows, [points] * points], {0})
+
+
 def test_the_semigroup_decides_past_the_limit_on_image_sets():
-    assert analyse(dyck(20), Limits(image_sets=5)).classes["star_free"]
+    assert analyse(_travelling_pair(25), Limits(image_sets=5)).classes["star_free"]
     assert not analyse(_even_rounds(20), Limits(image_sets=5)).classes["star_free"]
 
 
 def test_past_both_limits_star_freeness_stays_open():
     with pytest.raises(LimitError, match=r"star-free.*--max-image-sets"):
-        analyse(dyck(20), Limits(semigroup_bytes=10_000, image_sets=5))
+        analyse(_travelling_pair(25), Limits(semigroup_bytes=10_000, image_sets=5))

@@ -2,13 +2,10 @@ import random
 from itertools import combinations
 
 import networkx as nx
-import pytest
 
-from synth.algebra.images import image_sets
+from synth.algebra.images import orbit
 from synth.algebra.pairs import separating_word
-from synth.base.errors import LimitError
 from synth.base.graphs import members, shortest_path, strong_components
-from synth.base.limits import Limits
 from tests.algebra.definitions import least_words, sample
 from tests.languages import KINDS, dfa_of, dyck, nth_from_end, order_preserving, words
 
@@ -33,7 +30,7 @@ def test_a_long_path_needs_no_recursion():
 
 def test_image_sets_are_the_images_of_the_elements():
     for dfa in [*(dfa for kind in KINDS for dfa in sample(kind, 10)), nth_from_end(7), dfa_of([[]], {0})]:
-        images = image_sets(dfa.delta)
+        images = orbit(dfa.delta, 10**4)
         sets = [frozenset(state for state in range(dfa.states) if mask >> state & 1) for mask in images.sets]
         assert sets[0] == set(range(dfa.states)) and len(set(sets)) == len(sets)
         assert set(sets) == {sets[0], *map(frozenset, least_words(dfa))}
@@ -43,9 +40,9 @@ def test_image_sets_are_the_images_of_the_elements():
 
 
 def test_the_limit_on_image_sets_is_exact():
-    assert len(image_sets(order_preserving(6).delta, Limits(image_sets=63)).sets) == 63
-    with pytest.raises(LimitError, match="--max-image-sets"):
-        image_sets(order_preserving(6).delta, Limits(image_sets=62))
+    table = order_preserving(6).delta
+    assert (orbit(table, 63).complete, len(orbit(table, 63).sets)) == (True, 63)
+    assert not orbit(table, 62).complete
 
 
 def test_separating_words_are_shortest():

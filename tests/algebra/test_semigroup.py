@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from synth.algebra import analyse, d_classes, kernels
-from synth.algebra.decisions import is_r_trivial
+from synth.algebra.decisions import Loops
 from synth.algebra.elements import Elements, letter_maps, list_elements, list_in_python
 from synth.algebra.semigroup import element_room, syntactic_semigroup
 from synth.base.errors import InputError, LimitError
@@ -107,7 +107,10 @@ def test_the_three_counts_of_d_classes_agree(medium):
     for dfa in medium:
         elements, expected = list_elements(dfa, 3000), len(syntactic_semigroup(dfa).green.boxes)
         assert d_classes.count_by_images(dfa, elements) == expected
-        assert kernels.count_d_classes_compiled(dfa, elements.maps, is_r_trivial(dfa)) == expected
+        assert (
+            kernels.count_d_classes_compiled(dfa, elements.maps, Loops(dfa).revisited_state is None)
+            == expected
+        )
 
 
 @pytest.mark.parametrize("edges", [10, 400], ids=["too many images", "too many elements"])
