@@ -44,7 +44,7 @@ class Elements:
         return tuple(reversed(letters))
 
     def run(self, moves: NDArray[np.int32]) -> NDArray[np.int32]:
-        """Run each element's least word through another automaton's `moves` from state 0, for its last state."""
+        """Return the state to which each element's least word leads another automaton, given by its moves."""
         bounds = np.append(self.first_child, np.int32(len(self)))
         reached = np.empty(len(self), dtype=np.int32)
         parents, start, end = np.zeros(1, dtype=np.int32), -1, 0

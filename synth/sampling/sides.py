@@ -77,7 +77,7 @@ class Sides:
         return Sides(refined.alphabet, np.array(rows, np.int32), self.accepted[own], rejected, refined.splits)
 
     def _refined(self, sets: Iterable[Letter], budget: Budget) -> tuple[Sides, dict[Letter, tuple[int, ...]]]:
-        """Split the letters so that each set is a union of them. Also return which letters make up each set."""
+        """Split the letters so that each set is a union of them. Also return the letters of each set."""
         letters = self.alphabet.letters
         alphabet, inside = partition(self.alphabet.symbols, [*letters, *sets], budget)
         delta = np.empty((len(self.delta), len(alphabet)), np.int32)
