@@ -9,6 +9,7 @@ from tests.needs import corpus_folder
 
 
 def pytest_configure(config):
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts compiles the package
     if config.getoption("numprocesses", None):  # the workers fill the cores, so BLAS threads would only wait
         os.environ.setdefault("OMP_NUM_THREADS", "1")
 
