@@ -12,13 +12,17 @@ x-synth: &synth
 
 x-broker: &broker
   SYNTH_BROKER_URL: redis://:${REDIS_PASSWORD:?put REDIS_PASSWORD in .env, for instance from openssl rand -hex 24}@redis:6379/0
+  SYNTH_KEEP_SECONDS: ${SYNTH_KEEP_SECONDS:-604800}
+  SYNTH_LEASE_SECONDS: ${SYNTH_LEASE_SECONDS:-15}
+  SYNTH_RESULT_BYTES: ${SYNTH_RESULT_BYTES:-67108864}
 
 services:
   redis:
     image: redis:7.2-alpine
     user: redis
     restart: unless-stopped
-    # A job is on disk before its id is given out, and no record is evicted to make room.
+    # A job is on disk before its id is given out, and no record is evicted to make room. Near maxmemory the
+    # service refuses new jobs; without it, Redis would grow until the system kills it.
     command:
       - redis-server
       - --requirepass
@@ -27,6 +31,8 @@ services:
       - "yes"
       - --appendfsync
       - always
+      - --maxmemory
+      - ${REDIS_MAXMEMORY:-1gb}
       - --maxmemory-policy
       - noeviction
     environment:

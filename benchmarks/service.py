@@ -1,4 +1,4 @@
-"""Two Celery processes against `batch --jobs 2`, and a long queue. Needs `SYNTH_CORPUS` and Redis."""
+"""Two Celery processes against a batch, a long queue, and faults. Needs `SYNTH_CORPUS` and Redis."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from redis import Redis
 
 from benchmarks.batches import TURNS, batch_seconds
 from benchmarks.measure import SYNTH, Command, Row, mlregtest, run_process
@@ -29,11 +30,12 @@ def rows(source: Path | None = None, queued: int = 5000) -> Iterator[Row]:
     ours, (inputs, theirs) = map(min, zip(*turns, strict=True))
     yield Row(f"{inputs:,} jobs on two Celery processes", "batch --jobs 2", ours, theirs, at_most=1.3)
     yield from _long_queue(queued)
+    yield from fault_rows()
 
 
 def _service_seconds(source: Path) -> float:
     """Time everything that a batch's time covers: starting, submitting, and writing each model folder."""
-    from synth.driver.result import save_model_folder
+    from synth.driver.folder import save_model_folder
 
     with _broker() as (url, client), tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
@@ -63,6 +65,41 @@ def _long_queue(count: int) -> Iterator[Row]:
     yield Row("queued jobs that end as done", "jobs submitted", done, count, "jobs", at_least=1, at_most=1)
     work = f"worker's peak memory in the last fifth of {count:,} jobs"
     yield Row(work, "in the first fifth", max(memory[-fifth:]), max(memory[:fifth]), "MB", at_most=1.1)
+
+
+def fault_rows() -> Iterator[Row]:
+    """Time the answers to two faults, with default settings, against the bounds that the docs state."""
+    with _broker() as (url, client):
+        ids = [client.submit(f"a{{{length}}}", reuse=False) for length in range(100, 130)]
+        with _worker(url) as worker:
+            while not (running := client.health().running):
+                time.sleep(0.01)
+            worker.kill()
+        start = time.perf_counter()
+        with _worker(url) as worker:
+            for id in (*running, *ids):
+                client.status(id, _STALL_SECONDS)
+            yield Row(
+                "a dead worker's jobs end elsewhere", "a minute", time.perf_counter() - start, 60, at_most=1
+            )
+            server = psutil.Process(Redis.from_url(url).info("server")["process_id"])
+            client.submit("a{1400}", reuse=False)
+            while not client.health().running:
+                time.sleep(0.01)
+            server.suspend()
+            try:
+                start = time.perf_counter()
+                subprocess.run(
+                    [*SYNTH, "submit", "a"], env=os.environ | {"SYNTH_BROKER_URL": url}, capture_output=True
+                )
+                refused = time.perf_counter()
+                worker.terminate()
+                worker.wait()
+                stopped = time.perf_counter()
+            finally:
+                server.resume()
+    yield Row("submit gives up on a frozen Redis", "five seconds", refused - start, 5, at_most=1)
+    yield Row("a worker stops while Redis is frozen", "eight seconds", stopped - refused, 8, at_most=1)
 
 
 def _pattern(number: int) -> str:

@@ -6,7 +6,7 @@ import hashlib
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any, Self
 from synth.base.errors import InputError, LimitError, ServiceError, SynthError
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.options import Options
+from synth.driver.bare import bare_pattern
 from synth.driver.spec import LanguageSpec
 from workers.jobs.backend import Backend, Health
 from workers.jobs.job import (
-    DETAIL_FIELDS,
+    JOB_FIELDS,
     STATUSES,
-    SUMMARY_FIELDS,
+    UNFINISHED_STATUSES,
     Job,
     QueueFullError,
     Record,
@@ -30,7 +31,7 @@ from workers.jobs.job import (
     new_id,
     require_id,
 )
-from workers.jobs.outcome import Outcome
+from workers.jobs.outcome import JobOutcome
 from workers.jobs.packing import pack
 from workers.jobs.request import Request, refused_record
 from workers.settings import Settings
@@ -88,15 +89,21 @@ class Client:
         limits: Limits = DEFAULT_LIMITS,
         *,
         reuse: bool = True,
+        classify_only: bool = False,
         idempotency_key: str | None = None,
     ) -> str:
         """Queue a language, given as for `synth.compile`, and return the job's id.
 
-        A file that cannot be read, or an unknown name, raises `InputError` here. What is wrong inside
-        a pattern or a file makes the job `invalid`. A call that repeats an `idempotency_key` makes no
+        An unreadable file, an unknown name or a `str` that is plainly no pattern raises `InputError` here.
+        What is wrong inside a pattern or a file makes the job `invalid`.
+
+        A call that repeats an `idempotency_key` makes no
         second job, and returns the first one's id; it raises `InputError` if it asks for something else.
+        With `classify_only` the job's report is that of `synth classify`, and it has no model.
         """
-        request = replace(self._terms, options=options, limits=limits, reuse=reuse)
+        request = replace(
+            self._terms, options=options, limits=limits, reuse=reuse, classify_only=classify_only
+        )
         return self._add(request.record(_portable(language, limits)), idempotency_key)
 
     def submit_batch(
@@ -106,6 +113,7 @@ class Client:
         limits: Limits = DEFAULT_LIMITS,
         *,
         reuse: bool = True,
+        classify_only: bool = False,
         accepted: Callable[[str], None] = lambda id: None,
         idempotency_key: str | None = None,
     ) -> list[str]:
@@ -117,7 +125,9 @@ class Client:
         """
         from synth.batch.inputs import read_batch
 
-        request = replace(self._terms, options=options, limits=limits, reuse=reuse)
+        request = replace(
+            self._terms, options=options, limits=limits, reuse=reuse, classify_only=classify_only
+        )
         ids = []
         for place, item in enumerate(read_batch(path, limits)):
             record = {**_item_record(item, request), "label": pack(str(item.id))}
@@ -152,7 +162,7 @@ class Client:
         while True:
             last = time.monotonic() >= deadline
             try:
-                record = self._read(id, DETAIL_FIELDS)
+                record = self._read(id, JOB_FIELDS)
             except ServiceError:
                 if last:
                     raise
@@ -163,15 +173,15 @@ class Client:
             time.sleep(max(0.0, min(pause, deadline - time.monotonic())))
             pause = min(pause * 1.5, 0.2)
 
-    def outcome(self, id: str, wait: float = 0) -> Outcome:
-        """Return a job with its model if it is `done`, and otherwise with its language if that was read."""
+    def outcome(self, id: str, wait: float = 0) -> JobOutcome:
+        """Return a job with its model if it has one, and otherwise with its language if that was read."""
         job = self.status(id, wait)
-        if job.status == "done":
-            return Outcome(job, archive=self._backend.archive(id))
-        return Outcome(job, language=self._read(id, ("status", "language")).get("language"))
+        if job.proof is not None:
+            return JobOutcome(job, archive=self._backend.archive(id))
+        return JobOutcome(job, language=self._read(id, ("status", "language")).get("language"))
 
     def files(self, id: str, wait: float = 0) -> dict[str, bytes]:
-        """Return the files of a job's model folder by name. Raises as `Job.require_done` does."""
+        """Return the files of a job's model folder by name. Raises as `Job.require_model` does."""
         return self.outcome(id, wait).files()
 
     def result(self, id: str, wait: float = 0) -> Compiled:
@@ -183,8 +193,8 @@ class Client:
 
         For a job that predicts labels, it is the `Transducer` that gives them.
         """
-        record = self._read(id, (*SUMMARY_FIELDS, "language"))
-        return Outcome(Job.from_record(id, record), language=record.get("language")).machine()
+        record = self._read(id, (*JOB_FIELDS, "language"))
+        return JobOutcome(Job.from_record(id, record), language=record.get("language")).machine()
 
     def cancel(self, id: str) -> Job:
         """Stop a job and return its state. One that is already final stays as it is."""
@@ -197,7 +207,10 @@ class Client:
             raise InputError(f"the status must be one of {', '.join(STATUSES)}, not {status!r}")
         if limit is not None and limit < 1:
             raise InputError(f"the limit must be 1 or more, not {limit}")
-        found = (job for job in self._all_jobs() if status in (None, job.status))
+        pages = [self._backend.unfinished()] if status in UNFINISHED_STATUSES else self._backend.pages()
+        found = (
+            replace(job, report=None, notes=()) for job in self._listed(pages) if status in (None, job.status)
+        )
         return list(islice(found, limit and min(limit, sys.maxsize)))
 
     def health(self) -> Health:
@@ -208,9 +221,9 @@ class Client:
         health = self.health()
         return Waiting(len(health.workers), health.running, self._backend.ahead(id))
 
-    def _all_jobs(self) -> Iterator[Job]:
-        for ids in self._backend.pages():
-            for id, record in zip(ids, self._backend.read(ids, SUMMARY_FIELDS), strict=True):
+    def _listed(self, pages: Iterable[list[str]]) -> Iterator[Job]:
+        for ids in pages:
+            for id, record in zip(ids, self._backend.read(ids, JOB_FIELDS), strict=True):
                 if record:
                     yield Job.from_record(id, record)
 
@@ -222,9 +235,9 @@ class Client:
 
 
 def _portable(language: Language, limits: Limits) -> LanguageSpec | Transducer | Cascade:
-    """Patterns, files and cascades are left for the worker to read, which does so within the job's time."""
+    """Return a language in a form that a record holds. The worker does the reading, in the job's time."""
     if isinstance(language, str):
-        return LanguageSpec(regex=language)
+        return bare_pattern(language)
     if isinstance(language, os.PathLike):
         return LanguageSpec(file=Path(language))
     if isinstance(language, LanguageSpec):

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,7 +14,7 @@ from synth.base.errors import InputError, ServiceError
 from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.cli.console import note, print_json
-from synth.cli.groups import AsJson, NoReuse, grouped
+from synth.cli.groups import AsJson, Force, NoReuse, grouped
 from synth.driver.spec import LanguageSpec
 from workers.http.access import Access
 
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 _Id = Annotated[str, typer.Argument(metavar="ID", help="What `submit` printed.", show_default=False)]
 _Processes = Annotated[
     int | None,
-    typer.Option("--jobs", "-j", "--concurrency", metavar="N", help="Jobs at a time. By default one a core."),
+    typer.Option(
+        "--jobs", "-j", "--concurrency", metavar="N", help="Jobs at a time. By default one a processor."
+    ),
 ]
 _SECONDS = typer.Option("--max-seconds", metavar="N", help="Most time for a job.", rich_help_panel="Limits")
 _MEMORY = typer.Option("--max-memory", metavar="MIB", help="Most memory for a job.", rich_help_panel="Limits")
@@ -37,10 +39,10 @@ def register(app: typer.Typer) -> None:
         app.command(command.__name__, rich_help_panel="Service")(grouped(command))
 
 
-def _connect(max_seconds: float | None = None, max_memory: int | None = None) -> "Client":
+def _connect() -> "Client":
     from workers.client import Client
 
-    return Client(max_seconds=max_seconds, max_memory=max_memory)
+    return Client()
 
 
 def submit(
@@ -50,6 +52,7 @@ def submit(
     batch: Annotated[
         Path | None, typer.Option(metavar="INPUT", help="A JSON Lines file, or a folder of automata.")
     ] = None,
+    classify_only: Annotated[bool, typer.Option("--classify-only", help="Ask for no model.")] = False,
     max_seconds: Annotated[float | None, _SECONDS] = None,
     max_memory: Annotated[int | None, _MEMORY] = None,
     no_reuse: NoReuse = False,
@@ -61,25 +64,30 @@ def submit(
     """Queue a language, or a batch, on the broker, and print an id for each."""
     if (language is None) == (batch is None):
         raise InputError("name either a language (a pattern, --file or --name) or --batch INPUT")
+    from workers.client import Client
+    from workers.redis.backend import RedisBackend
+    from workers.settings import Settings
+
     ids: list[str] = []
-    reuse = not no_reuse
+    how: dict[str, Any] = {
+        "reuse": not no_reuse,
+        "classify_only": classify_only,
+        "idempotency_key": idempotency_key,
+    }
 
     def accepted(id: str) -> None:
         ids.append(id)
         if not as_json:
             print(id, flush=True)
 
-    with _connect(max_seconds, max_memory) as client:
-        idle = not client.health().workers
+    backend = RedisBackend(Settings.from_environment())
+    with Client(backend, max_seconds=max_seconds, max_memory=max_memory) as client:
+        idle = not backend.reach().workers
         try:
             if batch is not None:
-                client.submit_batch(
-                    batch, options, limits, accepted=accepted, reuse=reuse, idempotency_key=idempotency_key
-                )
+                client.submit_batch(batch, options, limits, accepted=accepted, **how)
             elif language is not None:
-                accepted(
-                    client.submit(language, options, limits, reuse=reuse, idempotency_key=idempotency_key)
-                )
+                accepted(client.submit(language, options, limits, **how))
         except ServiceError:
             if ids:
                 note(f"note: the first {len(ids):,} inputs were queued" + as_json * f": {' '.join(ids)}")
@@ -91,16 +99,18 @@ def submit(
 
 
 def _line(job: "Job") -> str:
-    stage = f" ({job.stage})" if job.stage else ""
-    return f"{job.status}{stage}"
+    """Return the status, with the stage, or with what a job that is `done` lacks."""
+    lack = {"proved": None, None: "no model"}.get(job.proof, "NOT PROVED") if job.status == "done" else None
+    return f"{job.status} ({job.stage or lack})" if job.stage or lack else job.status
 
 
 def _show(job: "Job", as_json: bool) -> None:
     if as_json:
         print_json(job.to_json())
+    elif job.proof == "unknown":
+        print("done: the model is NOT PROVED")
     else:
-        unproved = job.report and job.report.get("proof", {}).get("status") == "unknown"
-        more = job.error or job.detail or ("the model is NOT PROVED" if unproved else "")
+        more = job.error or job.detail
         print(_line(job) + (f": {more}" if more else ""))
 
 
@@ -116,27 +126,32 @@ def result(
         Path | None, typer.Option("-o", "--output", metavar="DIR", help="Write the model folder here.")
     ] = None,
     wait: Annotated[float, typer.Option(metavar="SECONDS", help="Wait this long for the job to end.")] = 0,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Print a job's report and write its model folder. Exits as `compile` would have."""
+    if output is not None:
+        from synth.driver.folder import require_free, save_model_folder
+
+        require_free(output, force=force)
     with _connect() as client:
         job = client.status(id, wait)
         for text in job.notes:
             note(f"note: {text}")
         if job.status == "done" and output is not None:
-            from synth.driver.result import save_model_folder
-
-            save_model_folder(output, client.files(id))
+            if job.proof is None:
+                raise InputError(f"job {id} only classified its language, so -o has no model to write")
+            save_model_folder(output, client.files(id), force=force)
     if job.report is not None and not as_json:
         from synth.cli.summary import describe
 
-        print("\n".join(describe(job.report, explain=False)), flush=True)
+        print("\n".join(describe(job.report, explain=job.status == "done" and not job.proof)), flush=True)
     job.require_done()
     if as_json:
         print_json(job.report)
     elif output is not None:
         print(f"wrote      {output}")
-    else:
+    elif job.proof:
         note("note: -o DIR writes the model folder")
 
 
@@ -161,9 +176,11 @@ def jobs(
         print_json([job.to_json() for job in found])
         return
     for job in found:
-        label = job.label if (job.label or "").isprintable() else ascii(job.label)
+        name = (job.label or job.title or "") + (f" ({job.variant})" if job.variant else "")
         submitted = f"{job.submitted.astimezone():%Y-%m-%d %H:%M:%S}"
-        print(f"{job.id}  {submitted}  {_line(job):22}  {label or ''}".rstrip())
+        print(
+            f"{job.id}  {submitted}  {_line(job):22}  {name if name.isprintable() else ascii(name)}".rstrip()
+        )
     if not found:
         note("no jobs")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from urllib.parse import quote, unquote, urlsplit
 
@@ -13,6 +14,14 @@ from synth.system.processors import usable_processors
 
 DEFAULT_BROKER_URL = "redis://localhost:6379/0"
 LOG_FORMAT = "%(asctime)s %(message)s"
+_SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+# By the type of a setting's default: how its variable is read, and what that must hold.
+_READERS: dict[type, tuple[Callable[[str], object], str]] = {
+    type(None): (str, "text"),
+    int: (int, "a whole number"),
+    float: (float, "a number"),
+    bool: (lambda text: _SWITCH[text.strip().lower()], "1 or 0"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +32,7 @@ class Settings:
     lease_seconds: float = 15.0  # how long a silent worker keeps its job
     keep_seconds: float = 7 * 24 * 3600.0  # the lifetime of a finished job and its result
     result_bytes: int = 64 * 2**20  # the largest result, compressed
+    allow_volatile: bool = False  # use a Redis that may lose jobs
 
     def __post_init__(self) -> None:
         for name in ("lease_seconds", "keep_seconds", "result_bytes"):
@@ -37,11 +47,10 @@ class Settings:
         given: dict = {}
         for setting in fields(cls):
             if text := os.environ.get(_variable(setting.name)):
-                kind: type = str if setting.default is None else type(setting.default)
+                read, wanted = _READERS[type(setting.default)]
                 try:
-                    given[setting.name] = kind(text)
-                except ValueError:
-                    wanted = "a whole number" if kind is int else "a number"
+                    given[setting.name] = read(text)
+                except (ValueError, KeyError):
                     raise InputError(f"{_variable(setting.name)} must be {wanted}, not {text!r}") from None
         return cls(**given)
 
@@ -52,7 +61,7 @@ class Settings:
     @property
     def pulse_seconds(self) -> float:
         """The time between two renewals of a lease, and between two sweeps."""
-        return min(self.lease_seconds / 5, 2.0)
+        return min(self.lease_seconds / 5, 0.5)
 
     @property
     def keep_milliseconds(self) -> int:
@@ -60,12 +69,12 @@ class Settings:
 
     @property
     def broker(self) -> Broker:
-        """The Redis server: by default the one that a plain `redis-server` starts."""
+        """The Redis server: by default the one on this machine's usual port."""
         return Broker.parse(self.broker_url or DEFAULT_BROKER_URL)
 
 
 def process_count(wanted: int | None) -> int:
-    """Return how many jobs run at a time: `wanted`, or one for each core that this process may use."""
+    """Return how many jobs run at a time: `wanted`, or one for each processor that this process may use."""
     if wanted is None:
         return usable_processors()
     if wanted < 1:

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import hashlib
 import json
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from synth.base.errors import InputError
+from synth.batch.folders import SUPERSEDED
 from synth.batch.ids import RESULTS
 from synth.system.atomic import write_error, write_file
 
 Line = dict[str, Any]
-FORMAT_VERSION = 1
-SUPERSEDED = ".superseded"  # no id starts with a dot
+FORMAT_VERSION = 2  # a line of format 1 has no `files`
 _OPENING = b'{"id":'
-_DRAFTS = ".synth-*.tmp"
 
 
 class Journal:
@@ -51,46 +48,11 @@ class Journal:
             stream.write(_encode([line]))
 
     def set_aside_lines(self, lines: list[Line]) -> None:
-        """Keep lines that no longer answer the batch where nobody takes them for its results."""
+        """Append lines that no longer answer the batch to the file of the same name under `SUPERSEDED`."""
         if lines:
             (self.folder / SUPERSEDED).mkdir(exist_ok=True)
             with open(self.folder / SUPERSEDED / RESULTS, "ab") as stream:
                 stream.write(_encode(lines))
-
-    def set_aside_model(self, name: str) -> bool:
-        """Do the same for an earlier run's model, whose id now has none. Return whether there was one."""
-        from synth.driver.result import FILES
-
-        old, aside = self.folder / name, self.folder / SUPERSEDED / name
-        if old.is_symlink() or not all(os.path.isfile(old / file) for file in FILES):
-            return False
-        aside.mkdir(parents=True, exist_ok=True)
-        for file in FILES:
-            os.replace(old / file, aside / file)
-        with contextlib.suppress(OSError):  # the user keeps files of their own there
-            old.rmdir()
-        return True
-
-    def has_model(self, line: Line) -> bool:
-        """Return whether the model that the line describes is there, with the same weights."""
-        from synth.driver.result import FILES
-
-        folder = self.folder / str(line["id"])
-        try:
-            weights = (folder / "model.safetensors").read_bytes()
-            whole = all((folder / file).stat().st_size for file in FILES)
-        except OSError:
-            return False
-        return whole and hashlib.sha256(weights).hexdigest() == line["sha256"]
-
-    def drop_drafts(self, name: str = ".") -> None:
-        """Delete what a killed run left half written, here or in the folder of one id."""
-        with contextlib.suppress(OSError):
-            for draft in [] if (self.folder / name).is_symlink() else (self.folder / name).glob(_DRAFTS):
-                if draft.is_dir():
-                    shutil.rmtree(draft)
-                else:
-                    draft.unlink()
 
     def folds_case(self) -> bool:
         """Return whether the file system takes names that differ in case alone for the same."""
@@ -139,6 +101,6 @@ def _parse(text: bytes) -> Line | None:
         line = json.loads(text)
         answered = isinstance(line["report"]["classes"], dict) if "report" in line else "error" in line
         named = all(isinstance(line[key], str) for key in ("status", "fingerprint")) and "id" in line
-        if line["format_version"] == FORMAT_VERSION and answered and named:
+        if line["format_version"] in (1, FORMAT_VERSION) and answered and named:
             return line
     return None

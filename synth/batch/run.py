@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +14,26 @@ from synth.base.allowance import DEFAULT_ALLOWANCE, Allowance
 from synth.base.errors import InputError, SynthError
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.options import Options
+from synth.batch.folders import SUPERSEDED, drop_drafts, is_as_written, is_edited, set_aside
 from synth.batch.ids import RESULTS, claim_folders
 from synth.batch.inputs import Item, read_batch
-from synth.batch.journal import FORMAT_VERSION, SUPERSEDED, Journal, Line, open_journal
+from synth.batch.journal import FORMAT_VERSION, Journal, Line, open_journal
 from synth.batch.pool import as_finished
-from synth.batch.settings import Fingerprints, Settings
+from synth.batch.settings import BatchSettings, Fingerprints
 from synth.batch.summary import BatchResult
+from synth.driver.folder import FILES
 from synth.driver.spec import LanguageSpec
 from synth.system.processors import usable_processors
 
 
 @dataclass(eq=False)
-class _Task:
+class _Entry:
+    """An input on its way to its line."""
+
     item: Item
-    owns_folder: bool
+    folder: Path | None  # None if the id cannot name one, or if that one holds an input of the batch
     fingerprints: Fingerprints
+    notes: list[str]
     line: Line | None = None
 
 
@@ -41,36 +46,41 @@ def run_batch(
     allowance: Allowance = DEFAULT_ALLOWANCE,
     jobs: int | None = None,
     classify_only: bool = False,
+    scratchpad: bool = False,
     reuse: bool = True,
+    force: bool = False,
     progress: Callable[[int, int], None] = lambda finished, total: None,
     note: Callable[[str], None] = lambda text: None,
 ) -> BatchResult:
     """Give each input of `source` a line in `output/results.jsonl`, and its model in `output/ID/`.
 
     Lines of an earlier run are kept where the input, the options and the model are unchanged. `jobs` is
-    the number of processes, by default one a core; `allowance` bounds each input.
+    the number of processes, by default one a processor; `allowance` bounds each input. `scratchpad` applies
+    that operation to every input. With `force`, a model that was edited is replaced.
     """
     if jobs is not None and (type(jobs) is not int or jobs < 1):
         raise InputError(f"--jobs must be a whole number from 1 up, not {jobs!r}")
-    settings = Settings(options or Options(), limits, allowance, classify_only, reuse)
+    settings = BatchSettings(options or Options(), limits, allowance, classify_only, reuse, force)
     items = read_batch(source, limits)
+    if scratchpad:
+        items = [replace(item, spec=item.spec and replace(item.spec, scratchpad=True)) for item in items]
     _check_places(Path(source), Path(output), note)
     if not items:
         note(f"{source} holds no inputs")
     with open_journal(Path(output)) as journal:
         earlier = journal.read()
-        claims = claim_folders(items, journal.folds_case())
-        tasks = [_Task(item, owns, Fingerprints.of(item, settings)) for item, owns in claims]
-        resumed = _resume(tasks, earlier, journal, note)
-        progress(resumed, len(tasks))
-        _finish(tasks, journal, settings, jobs or usable_processors(), progress)
-        lines = [task.line for task in tasks if task.line]
+        entries = _entries(Path(source), items, journal, settings)
+        resumed = _resume(entries, earlier, journal, note)
+        progress(resumed, len(entries))
+        _finish(entries, journal, settings, jobs or usable_processors(), progress)
+        lines = [entry.line for entry in entries if entry.line]
         journal.rewrite(lines)
     return BatchResult(journal.path, lines, resumed)
 
 
 def _check_places(source: Path, output: Path, note: Callable[[str], None]) -> None:
-    if os.path.realpath(source) in (os.path.realpath(output), os.path.realpath(output / RESULTS)):
+    written = (output, output / RESULTS, output / SUPERSEDED / RESULTS)
+    if os.path.realpath(source) in map(os.path.realpath, written):
         raise InputError(f"writing to {output} would change the input {source}; choose another folder")
     if source.is_dir():
         inner = sorted(path for path in source.iterdir() if path.is_dir() and not path.name.startswith("."))
@@ -80,19 +90,39 @@ def _check_places(source: Path, output: Path, note: Callable[[str], None]) -> No
             )
 
 
-def _resume(tasks: list[_Task], earlier: list[Line], journal: Journal, note: Callable[[str], None]) -> int:
-    """Give each task the earlier line that still answers it, and leave only those lines in the file."""
+def _entries(source: Path, items: list[Item], journal: Journal, settings: BatchSettings) -> list[_Entry]:
+    """Give each input its folder. One whose model would replace a file that the batch reads is refused."""
+    read = [source, *(item.spec.file for item in items if item.spec and item.spec.file)]
+    found = [Path(os.path.realpath(path)) for path in read]
+    at_risk = {path.parent: path for path in found if path.name in FILES}
+    entries = []
+    for item, has_folder in claim_folders(items, journal.folds_case()):
+        folder = journal.folder / str(item.id) if has_folder else None
+        if folder and (path := at_risk.get(Path(os.path.realpath(folder)))):
+            folder = None
+            if item.spec and not settings.classify_only:
+                problem = f"its model would replace {path}, an input of this batch"
+                item = replace(item, spec=None, error=f"{item.place}: {problem}; choose another id or folder")
+        entries.append(_Entry(item, folder, Fingerprints.of(item, settings), list(item.notes)))
+    return entries
+
+
+def _resume(entries: list[_Entry], earlier: list[Line], journal: Journal, note: Callable[[str], None]) -> int:
+    """Give each entry the earlier line that still answers it, and leave only those lines in the file."""
+    changed = _changed_models(entries, earlier)
     unclaimed: dict[str, list[Line]] = defaultdict(list)
     for line in earlier:
         unclaimed[line["fingerprint"]].append(line)
     retried = 0
-    for task in tasks:
-        if candidates := unclaimed[task.fingerprints.free] or unclaimed[task.fingerprints.bound]:
+    for entry in entries:
+        if candidates := unclaimed[entry.fingerprints.free] or unclaimed[entry.fingerprints.bound]:
             line = candidates.pop(0)
-            if line["status"] == SynthError.status or ("sha256" in line and not journal.has_model(line)):
+            if line["status"] == SynthError.status or entry in changed:
                 retried += 1
             else:
-                task.line = line
+                entry.line = line
+        if entry in changed and entry.folder and not is_edited(entry.folder):
+            entry.notes += filter(None, [set_aside(entry.folder)])
     if stale := [line for lines in unclaimed.values() for line in lines]:
         journal.set_aside_lines(stale)
         note(
@@ -101,37 +131,58 @@ def _resume(tasks: list[_Task], earlier: list[Line], journal: Journal, note: Cal
         )
     if retried:
         note(f"doing {retried:,} of the inputs again: they failed, or their models are missing or changed")
-    kept = [task.line for task in tasks if task.line]
-    journal.drop_drafts()
+    kept = [entry.line for entry in entries if entry.line]
+    drop_drafts(journal.folder)
     journal.rewrite(kept)
     return len(kept)
 
 
+def _changed_models(entries: list[_Entry], earlier: list[Line]) -> set[_Entry]:
+    """Return the entries whose folders no longer hold the files that an earlier line lists."""
+    listed = {str(line["id"]): line["files"] for line in earlier if "files" in line}
+    return {
+        entry
+        for entry in entries
+        if entry.folder
+        and (files := listed.get(entry.folder.name))
+        and not is_as_written(entry.folder, files)
+    }
+
+
 def _finish(
-    tasks: list[_Task], journal: Journal, settings: Settings, jobs: int, progress: Callable[[int, int], None]
+    entries: list[_Entry],
+    journal: Journal,
+    settings: BatchSettings,
+    jobs: int,
+    progress: Callable[[int, int], None],
 ) -> None:
-    from synth.batch.work import work
+    """Work on each entry that has no line yet, and append its line as soon as it has one."""
+    from synth.batch.work import FolderError, work
 
-    calls: dict[_Task, tuple[LanguageSpec, Path, Settings]] = {}
-    for task in tasks:
-        if task.line is None and task.item.spec is None:
-            _record(task, {"status": task.item.status, "error": task.item.error}, journal, settings)
-        elif task.line is None and task.item.spec is not None:
-            journal.drop_drafts(str(task.item.id))
-            calls[task] = (task.item.spec, journal.folder / str(task.item.id), settings)
+    def record(entry: _Entry, outcome: dict[str, Any], keeps_folder: bool = False) -> None:
+        notes = [*entry.notes, *outcome.pop("notes", ())]
+        if entry.folder and "files" not in outcome and not keeps_folder:
+            notes += filter(None, [set_aside(entry.folder)])  # it would pass for this line's model
+        entry.line = {"id": entry.item.id} | outcome | ({"notes": notes} if notes else {})
+        entry.line |= {
+            "fingerprint": entry.fingerprints.for_outcome(outcome),
+            "format_version": FORMAT_VERSION,
+        }
+        journal.append(entry.line)
+
+    calls: dict[_Entry, tuple[LanguageSpec, Path, BatchSettings]] = {}
+    for entry in [entry for entry in entries if entry.line is None]:
+        if entry.item.spec is None:
+            record(entry, {"status": entry.item.status, "error": entry.item.error})
+        else:
+            drop_drafts(folder := journal.folder / str(entry.item.id))
+            calls[entry] = (entry.item.spec, folder, settings)
     with closing(as_finished(work, calls, jobs, settings.allowance)) as outcomes:
-        for finished, (task, outcome) in enumerate(outcomes, len(tasks) - len(calls) + 1):
+        for finished, (entry, outcome) in enumerate(outcomes, len(entries) - len(calls) + 1):
             if isinstance(outcome, SynthError):
-                outcome = {"status": outcome.status, "error": str(outcome)}
-            _record(task, outcome, journal, settings)
-            progress(finished, len(tasks))
-
-
-def _record(task: _Task, outcome: dict[str, Any], journal: Journal, settings: Settings) -> None:
-    notes = [*task.item.notes, *outcome.pop("notes", ())]
-    modelless = task.owns_folder and outcome["status"] != "done" and not settings.classify_only
-    if modelless and journal.set_aside_model(str(task.item.id)):
-        notes.append(f"an earlier model of this id was moved to {SUPERSEDED}/")
-    task.line = {"id": task.item.id} | outcome | ({"notes": notes} if notes else {})
-    task.line |= {"fingerprint": task.fingerprints.for_outcome(outcome), "format_version": FORMAT_VERSION}
-    journal.append(task.line)
+                record(
+                    entry, {"status": outcome.status, "error": str(outcome)}, isinstance(outcome, FolderError)
+                )
+            else:
+                record(entry, outcome)
+            progress(finished, len(entries))

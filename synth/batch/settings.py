@@ -20,7 +20,7 @@ from synth.driver.reuse import compiler_version
 
 
 @dataclass(frozen=True)
-class Settings:
+class BatchSettings:
     """What applies to every input of a batch."""
 
     options: Options
@@ -28,6 +28,7 @@ class Settings:
     allowance: Allowance
     classify_only: bool
     reuse: bool
+    force: bool
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Fingerprints:
     bound: str
 
     @classmethod
-    def of(cls, item: Item, settings: Settings) -> Fingerprints:
+    def of(cls, item: Item, settings: BatchSettings) -> Fingerprints:
         """Return the digests, which cover the content of the input's file or catalog entry."""
         wanted = settings.options.to_json()
         # Like a limit, this changes only the lines that have no proof.
@@ -55,8 +56,13 @@ class Fingerprints:
     def for_outcome(self, outcome: dict[str, Any]) -> str:
         """Return the digest that a line with this outcome carries."""
         report = outcome.get("report")
-        whole = report and report["semigroup"] and report.get("proof", {}).get("status") != "unknown"
-        return self.free if whole or outcome["status"] == "invalid" else self.bound
+        return self.free if (report and _is_whole(report)) or outcome["status"] == "invalid" else self.bound
+
+
+def _is_whole(report: dict[str, Any]) -> bool:
+    """Return whether no limit has left a gap in a report: its semigroup, a class or the proof."""
+    decided = None not in report.get("other_classes", {}).values()
+    return bool(report["semigroup"]) and decided and report.get("proof", {}).get("status") != "unknown"
 
 
 def _digest(parts: list[Any]) -> str:
@@ -79,7 +85,7 @@ def _language(item: Item, limits: Limits) -> Any:
 
 
 def _content(path: Path, limits: Limits) -> str:
-    """Stand for a file by its bytes, so that a batch can be moved and a touched file is not redone."""
+    """Return a digest of a file's bytes, so that a file that was only moved or touched is not redone."""
     try:
         if not path.is_file() or path.stat().st_size > limits.file_bytes:
             return f"{path.name}, unread, of {path.stat().st_size} bytes"

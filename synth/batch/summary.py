@@ -26,6 +26,7 @@ class BatchResult:
         statuses = Counter(line["status"] for line in self.lines)
         proofs = Counter(report["proof"]["status"] for report in reports if "proof" in report)
         profiles = Counter(report["weakest_profile"] or "none" for report in reports)
+        others = [report["other_classes"] for report in reports if "other_classes" in report]
         return {
             "results": str(self.results),
             "inputs": len(self.lines),
@@ -33,5 +34,6 @@ class BatchResult:
             "statuses": {status: statuses[status] for status in STATUSES},
             "proofs": {status: proofs[status] for status in ("proved", "unknown")},
             "classes": {name: sum(r["classes"][name] for r in reports) for name in PROFILE_CLASS.values()},
+            "other_classes": {name: sum(bool(x[name]) for x in others) for name in next(iter(others), ())},
             "weakest_profiles": {profile: profiles[profile] for profile in (*PROFILES, "none")},
         }

@@ -2,45 +2,66 @@
 
 from __future__ import annotations
 
-import hashlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import synth.driver.pipeline  # noqa: F401 (loaded now, so that the first input's time is not spent on imports)
-from synth import catalog
-from synth.algebra import analyse
+from synth import algebra, catalog
 from synth.base.errors import InexpressibleError, InputError, SynthError
-from synth.batch.settings import Settings
+from synth.base.limits import Limits
+from synth.batch.settings import BatchSettings
 from synth.driver.compiling import compile_reading
-from synth.driver.result import Compiled, save_model_folder
+from synth.driver.folder import digests_of, save_model_folder
+from synth.driver.refusal import with_command
+from synth.driver.result import Compiled
 from synth.driver.spec import LanguageSpec
+from synth.driver.titles import title_of
+from synth.language import Reading
 from synth.language.dfa import Dfa
+from synth.model.folder import WEIGHTS
 
 
-def work(spec: LanguageSpec, folder: Path, settings: Settings) -> dict[str, Any]:
-    """Return the outcome's part of the input's line. An outcome without a report is raised."""
-    reading = spec.read_for(settings.options.predict, settings.limits)
+class FolderError(SynthError):
+    """An input's folder cannot take its model. The status is `failed`, so a later run tries again."""
+
+
+def work(spec: LanguageSpec, folder: Path, settings: BatchSettings) -> dict[str, Any]:
+    """Return the keys of the input's line that tell its outcome. One without a report is raised."""
+    options, limits = settings.options, settings.limits
+    reading = spec.read_for(options.predict, limits)
     outcome: dict[str, Any]
     try:
         if settings.classify_only:
-            names = catalog.matches(reading.dfa) if isinstance(reading.dfa, Dfa) else []
-            report = analyse(reading.dfa, settings.limits).to_json()
-            outcome = {"status": "done", "report": report | {"catalog": names, "notes": list(reading.notes)}}
+            outcome = {"status": "done", "report": classification(reading, limits)}
         else:
-            compiled = compile_reading(reading, settings.options, settings.limits, reuse=settings.reuse)
-            outcome = {"status": "done", "report": compiled.report, "sha256": _save(compiled, folder)}
+            compiled = compile_reading(reading, options, limits, title=title_of(spec), reuse=settings.reuse)
+            outcome = {"status": "done", "report": compiled.report} | _save(compiled, folder, settings.force)
     except InexpressibleError as error:
-        outcome = {"status": error.status, "report": error.report, "reason": str(error)}
+        refusal = with_command(error, spec, options)
+        outcome = {"status": refusal.status, "report": refusal.report, "reason": str(refusal)}
     return outcome | {"notes": list(reading.notes)}
 
 
-def _save(compiled: Compiled, folder: Path) -> str:
+def classification(
+    reading: Reading, limits: Limits, catalog_names: Callable[[Dfa], Iterable[str]] = catalog.matches
+) -> dict[str, Any]:
+    """Return the report of `classify`, with the notes on how the language was read."""
+    names = catalog_names(reading.dfa) if isinstance(reading.dfa, Dfa) else ()
+    return algebra.classify(reading.dfa, limits).to_json() | {
+        "catalog": list(names),
+        "notes": list(reading.notes),
+    }
+
+
+def _save(compiled: Compiled, folder: Path, force: bool) -> dict[str, Any]:
+    """Write the model folder, and return the digests that its line carries."""
     files = compiled.files()
     try:
         if folder.is_symlink():
             raise InputError(f"{folder} is a link, and a batch writes only inside its own folder")
-        save_model_folder(folder, files)
+        save_model_folder(folder, files, force=force)
     except InputError as error:
-        # A full disk is no fault of the input's, so the status is `failed` and a later run tries again.
-        raise SynthError(str(error)) from error
-    return hashlib.sha256(files["model.safetensors"]).hexdigest()
+        raise FolderError(str(error)) from error
+    digests = digests_of(files)
+    return {"sha256": digests[WEIGHTS], "files": digests}

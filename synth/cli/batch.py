@@ -18,7 +18,7 @@ from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.cli import INTERRUPTED
 from synth.cli.console import note, print_json
-from synth.cli.groups import AsJson, NoReuse, grouped
+from synth.cli.groups import AsJson, Force, NoReuse, grouped
 
 if TYPE_CHECKING:
     from synth.batch import BatchResult
@@ -40,9 +40,12 @@ def batch(
     options: Options,
     limits: Limits,
     jobs: Annotated[
-        int | None, typer.Option("--jobs", "-j", metavar="N", help="Processes. By default, one a core.")
+        int | None, typer.Option("--jobs", "-j", metavar="N", help="Processes. By default, one a processor.")
     ] = None,
     classify_only: Annotated[bool, typer.Option("--classify-only", help="Write no models.")] = False,
+    scratchpad: Annotated[
+        bool, typer.Option("--scratchpad", help="Take each language with the DFA's state after every letter.")
+    ] = False,
     max_seconds: Annotated[
         float, typer.Option(metavar="N", help="Most seconds for one input.", rich_help_panel="Limits")
     ] = Allowance.seconds,
@@ -50,6 +53,7 @@ def batch(
         int, typer.Option(metavar="MIB", help="Most MiB of memory for one input.", rich_help_panel="Limits")
     ] = Allowance.memory,
     no_reuse: NoReuse = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Compile many languages on this machine. Run it again to resume."""
@@ -65,7 +69,9 @@ def batch(
                 allowance=Allowance(seconds=max_seconds, memory=max_memory),
                 jobs=jobs,
                 classify_only=classify_only,
+                scratchpad=scratchpad,
                 reuse=not no_reuse,
+                force=force,
                 progress=progress,
                 note=lambda text: note(f"note: {text}"),
             )
@@ -129,16 +135,22 @@ def _describe(result: BatchResult) -> list[str]:
             f"{name:<19}{count:>9,}   {profile:<15}{weakest[profile]:>11,}"
             for name, count, profile in [*rows, ("not star_free", weakest["none"], "none")]
         ),
+        *_describe_other_classes(summary["other_classes"]),
         f"results: {result.results}",
     ]
+
+
+def _describe_other_classes(counts: dict[str, int]) -> list[str]:
+    header = [f"{'other class':<32}{'languages':>9}"] if counts else []
+    return header + [f"{name:<32}{count:>9,}" for name, count in counts.items()]
 
 
 def _describe_proofs(proved: int, unknown: int) -> list[str]:
     if not unknown:
         return [f"models: {proved:,}, all proved"] if proved else []
     return [
-        f"models: {proved:,} proved; {unknown:,} NOT proved, only tested on words (their proof is unknown; "
-        "--require-proof refuses such models)"
+        f"models: {proved:,} proved; {unknown:,} NOT proved, only tested on words (their proof is unknown, "
+        "which --no-require-proof allows)"
     ]
 
 

@@ -76,7 +76,6 @@ CHANGES = {
     "a changed entry": (lambda b: add_entry("mine", read_pattern("bb+").dfa, replace=True), ["z"]),
     "a deleted model": (lambda b: shutil.rmtree(b.out / "y"), ["y"]),
     "a deleted config": (lambda b: (b.out / "y" / "config.json").unlink(), ["y"]),
-    "changed weights": (lambda b: (b.out / "x" / "model.safetensors").write_bytes(b"0"), ["x"]),
 }
 
 
@@ -88,6 +87,65 @@ def test_a_second_run_does_just_what_has_changed(batch, change, redone):
     assert sorted(line["id"] for line in batch.lines) == sorted({"x", "y", "z", "odd", *redone})
     for line in batch.lines:
         assert line["id"] == "odd" or Compiled.load(batch.out / line["id"]).report == line["report"]
+
+
+@pytest.mark.parametrize(
+    "name", ["config.json", "model.safetensors", "language.json", "cascade.json", "report.json"]
+)
+def test_a_damaged_model_is_set_aside_and_written_again(batch, name):
+    batch.run()
+    whole = (batch.out / "x" / name).read_bytes()
+    for aside in (".superseded", ".superseded/.2"):
+        (batch.out / "x" / name).write_bytes(whole[:40])
+        assert batch.run(reuse=False) == ["x"]
+        assert (batch.out / "x" / name).read_bytes() == whole
+        assert (batch.out / aside / "x" / name).read_bytes() == whole[:40]
+        assert aside in batch.lines[0]["notes"][0]
+
+
+def edit_weights(folder):
+    weights = (folder / "model.safetensors").read_bytes()
+    (folder / "model.safetensors").write_bytes(edited := weights[:-2] + bytes([weights[-2] ^ 1, weights[-1]]))
+    return edited
+
+
+def test_an_edited_model_is_neither_trusted_nor_replaced_without_force(batch):
+    batch.run()
+    edited = edit_weights(batch.out / "x")
+    for dtype in ("bfloat16", "bfloat16", "float16"):
+        batch.run(options=Options(dtype=dtype))
+        assert (batch.lines[0]["status"], "--force" in batch.lines[0]["error"]) == ("failed", True)
+        assert (batch.out / "x" / "model.safetensors").read_bytes() == edited
+    assert batch.run(options=Options(dtype="float16"), force=True) == ["x"]
+    assert Compiled.load(batch.out / "x").report == batch.lines[0]["report"]
+
+
+def test_a_batch_never_replaces_or_moves_its_own_input(batch):
+    batch.run()
+    write_batch(batch.source, [("x", "a"), {"id": "again", "file": "out/x/language.json"}])
+    language = (batch.out / "x" / "language.json").read_bytes()
+    batch.run(force=True)
+    assert statuses(batch.lines) == [("x", "invalid"), ("again", "done")]
+    batch.run(classify_only=True)
+    assert statuses(batch.lines) == [("x", "done"), ("again", "done")]
+    assert (batch.out / "x" / "language.json").read_bytes() == language
+
+
+def test_a_model_without_a_proof_is_given_only_on_request(batch):
+    write_batch(batch.source, [("x", "(a(ab)*b)*")])
+    for options, status in [(None, "too_large"), (Options(require_proof=False), "done"), (None, "too_large")]:
+        batch.run(options=options, limits=Limits(explored_states=1))
+        assert (batch.lines[0]["status"], (batch.out / "x").exists()) == (status, status == "done")
+
+
+def test_a_period_or_a_scratchpad_gives_the_refused_language_a_model(batch):
+    write_batch(batch.source, LINES[-1:])
+    batch.run()
+    assert batch.lines[0]["reason"].endswith("synth compile --regex 'a(aa)*' --period 2")
+    batch.run(options=Options(period=2))
+    assert [Compiled.load(batch.out / "odd").accepts("a" * n) for n in (3, 4)] == [True, False]
+    assert batch.run(scratchpad=True) == ["odd"]
+    assert [Compiled.load(batch.out / "odd").accepts(["a", state]) for state in ("q0", "q1")] == [False, True]
 
 
 def test_other_options_redo_everything_and_keep_the_old_work_apart(batch):
@@ -104,8 +162,11 @@ def test_other_options_redo_everything_and_keep_the_old_work_apart(batch):
 def test_classified_lines_do_not_pass_for_compiled_ones(batch):
     batch.run(classify_only=True)
     assert len(batch.run()) == 4
+    edited = edit_weights(batch.out / "y")
     assert len(batch.run(classify_only=True)) == 4
-    assert Compiled.load(batch.out / "x").accepts("ab")
+    assert sorted(os.listdir(batch.out)) == [".superseded", "results.jsonl"]
+    assert Compiled.load(batch.out / ".superseded" / "x").accepts("ab")
+    assert (batch.out / ".superseded" / "y" / "model.safetensors").read_bytes() == edited
 
 
 def test_a_line_whose_input_has_gone_is_set_aside(batch):
@@ -133,11 +194,14 @@ def test_half_written_models_are_swept_away(batch):
     assert sorted(os.listdir(batch.out)) == ["results.jsonl", "x", "y", "z"]
 
 
-def test_results_of_format_1_still_open(batch):
-    sample = Path(__file__).parent / "sample"
+@pytest.mark.parametrize("name", ["sample", "sample-1b", "sample-2"])
+def test_the_folder_of_each_release_still_opens(batch, name, monkeypatch):
+    monkeypatch.setattr("synth.batch.settings.compiler_version", lambda: "a later one")
+    sample = Path(__file__).parent / name
     shutil.copytree(sample, batch.out)
     batch.run()
     assert read_results(batch.out / ".superseded") == read_results(sample)
+    assert Compiled.load(batch.out / "x").report == batch.lines[0]["report"]
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])

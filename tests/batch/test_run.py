@@ -91,8 +91,9 @@ def test_a_folder_is_classified_without_models(cli, tmp_path):
     outcome = cli("batch", tmp_path, "-o", tmp_path / "out", "--classify-only")
     [line] = read_results(tmp_path / "out")
     assert (line["id"], line["status"], line["report"]["weakest_profile"]) == ("even", "done", None)
+    assert (line["report"]["least_period"], line["report"]["other_classes"]["ac0"]) == (2, True)
     assert os.listdir(tmp_path / "out") == ["results.jsonl"]
-    assert "1 done" in outcome.out and "not read: more" in outcome.err
+    assert "1 done" in outcome.out and "ac0" in outcome.out and "not read: more" in outcome.err
 
 
 @pytest.mark.parametrize(("flags", "reused"), [((), True), (("--no-reuse",), False)])
@@ -104,8 +105,10 @@ def test_equal_languages_are_compiled_once_unless_reuse_is_off(cli, tmp_path, fl
 
 def test_a_hanging_crashing_or_flooding_input_costs_only_its_line(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "work", faults.batch_work)
-    source = write_batch(tmp_path / "in.jsonl", [(x, "a") for x in ("hangs", "crashes", "floods", "fine")])
-    lines = run_batch(source, tmp_path, allowance=Allowance(seconds=8, memory=300), jobs=2).lines
+    lines = []
+    for ids, allowance in [(["hangs"], {"seconds": 0.1}), (["crashes", "floods", "fine"], {"memory": 200})]:
+        source = write_batch(tmp_path / "in.jsonl", [(id, "a") for id in ids])
+        lines += run_batch(source, tmp_path, allowance=Allowance(**allowance), jobs=1).lines
     assert [line["status"] for line in lines] == ["too_large", "failed", "too_large", "done"]
     for line, cause in zip(lines, ["--max-seconds", "signal 9", "--max-memory"], strict=False):
         assert cause in line["error"]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.web.using import compile_pattern, downloaded, expect, states, verdict
+from tests.web.using import PHONE, compile_pattern, downloaded, expect, states, verdict
 
 
 @pytest.fixture(autouse=True)
@@ -15,10 +15,10 @@ def free_worker(page, servers):
         page.request.delete(f"{servers()}/jobs/{job['id']}")
 
 
-def describes(page, pattern):
+def describes(page, pattern, variant=""):
     expect(page.locator("#title")).to_have_text(pattern)
     expect(page.get_by_label("Regular expression")).to_have_value(pattern)
-    expect(page).to_have_title(f"{pattern} – nope-synth")
+    expect(page).to_have_title(f"{pattern}{variant} – nope-synth")
 
 
 def failing(page, path, times):
@@ -37,11 +37,11 @@ def test_form_title_and_result_follow_the_address(page, servers):
         compile_pattern(page, pattern)
         expect(page.locator("#report h1")).to_have_text(pattern)
     page.go_back()
-    describes(page, "a*b")
+    describes(page, "a*b", " (float16)")
     expect(page.get_by_label("Number type")).to_have_value("float16")
     assert verdict(page, "aab") == "accepted"
     page.get_by_role("navigation").get_by_role("link", name="b*a", exact=True).first.click()
-    describes(page, "b*a")
+    describes(page, "b*a", " (float32)")
     expect(page.locator("#report h1")).to_have_text("b*a")
 
 
@@ -98,6 +98,84 @@ def test_a_job_that_blocks_the_next_is_shown_and_a_double_click_makes_one(page, 
     page.locator("#blockers").get_by_role("button", name="Stop H*").click()
     assert verdict(page, "xy") == "accepted"
     expect(page.locator("#jobs li", has_text="H*")).to_contain_text("cancelled")
+
+
+def test_every_job_can_be_reached_and_a_running_one_stopped(page, servers):
+    def post(**keys):
+        return page.request.post(f"{servers()}/jobs", data=keys).json()["id"]
+
+    post(regex="m+n")
+    post(regex="H?")
+    for _ in range(6):
+        page.request.delete(f"{servers()}/jobs/{post(regex='later')}")
+    page.goto(servers())
+    while not page.request.get(f"{servers()}/jobs?status=running").json():
+        page.wait_for_timeout(50)
+    page.reload()
+    stop, oldest = page.get_by_role("button", name="Stop H?"), page.get_by_role("link", name="m+n")
+    expect(stop).to_be_visible()
+    expect(oldest).to_be_hidden()
+    stop.click()
+    page.get_by_role("button", name="Show older jobs").click()
+    expect(page.locator("#jobs li", has_text="H?")).to_contain_text("cancelled")
+    oldest.click()
+    assert verdict(page, "mn") == "accepted"
+
+
+def test_jobs_that_differ_in_options_differ_in_the_list_and_in_their_downloads(page, servers):
+    page.goto(servers())
+    names = []
+    for dtype in ("float16", "float32"):
+        page.get_by_label("Number type").select_option(dtype)
+        compile_pattern(page, "o+p")
+        expect(page.locator("#jobs li").first).to_have_text(f"o+p{dtype}done")
+        names += [downloaded(page, x).suggested_filename for x in ("Download the model", "Save the report")]
+    assert [re.sub("-[0-9a-f]{6}-", " ", name) for name in names] == [
+        f"o-p-{dtype} {kind}" for dtype in ("float16", "float32") for kind in ("model.zip", "report.html")
+    ]
+
+
+def test_a_slow_download_neither_blocks_nor_passes_for_another_jobs(page, servers):
+    page.goto(servers())
+    compile_pattern(page, "q+")
+    held, stock = [], page.locator("#download-stock")
+    page.route("**/stock", lambda route: held.append(route), times=1)
+    with page.expect_request("**/stock"):
+        stock.click()
+    expect(stock).to_have_class("busy")
+    compile_pattern(page, "r+")
+    expect(page.locator("#report h1")).to_have_text("r+")
+    expect(stock).not_to_have_class("busy")
+    assert downloaded(page, "Download a stock model").suggested_filename.startswith("r-")
+    with page.expect_download() as late:
+        held[0].continue_()
+    assert late.value.suggested_filename.startswith("q-")
+
+
+def test_too_large_a_file_is_called_that_and_back_returns_to_the_result(page, servers):
+    page.goto(servers())
+    compile_pattern(page, "s+")
+    expect(page.locator("#report h1")).to_have_text("s+")
+    page.get_by_label("File", exact=True).check()
+    field = page.get_by_label("Automaton file")
+    expect(field).to_have_accessible_description(re.compile("JSON.*JFLAP.*DOT.*CSV"))
+    field.set_input_files({"name": "large.dot", "mimeType": "", "buffer": bytes(6_000_000)})
+    page.get_by_role("button", name="Compile").click()
+    expect(page.locator("#error")).to_have_text(
+        "the file is larger than this service's limit of 4,194,304 bytes"
+    )
+    page.go_back()
+    describes(page, "s+")
+
+
+def test_on_a_phone_errors_and_results_come_into_view_with_the_focus(page, servers):
+    page.set_viewport_size(PHONE)
+    page.goto(servers())
+    for pattern, part in (("(ab", "#error"), ("(ab)*", "#summary .lead")):
+        compile_pattern(page, pattern)
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+        expect(page.locator(":focus")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
 def test_polling_outlasts_a_bad_gateway(page, servers):

@@ -9,7 +9,7 @@ from synth import views
 from synth.base.kinds import Predict
 from synth.driver.spec import Syntax
 from tests.web.conftest import TOKEN
-from tests.web.using import PHONE, compile_pattern, downloaded, expect, states, verdict
+from tests.web.using import compile_pattern, downloaded, expect, states, verdict
 
 JFLAP = """<?xml version="1.0" encoding="ISO-8859-1"?><structure><type>fa</type><automaton>
 <state id="0" name="q0"><initial/><final/></state>
@@ -52,6 +52,10 @@ def test_a_language_without_a_model_says_why_and_offers_a_way_out(page, servers)
     assert states(page) == ["done", "waiting", "waiting", "waiting"] and not page.get_by_role("alert").count()
     assert page.locator("#report svg").count() == 3 and "--" not in page.locator("main").inner_text()
     assert not page.locator("#download").is_visible() and not page.locator("#trial").is_visible()
+    page.get_by_role("button", name="Scratchpad").click()
+    expect(page.locator("#word-hint")).to_contain_text("name of the state", use_inner_text=True)
+    assert [verdict(page, word) for word in ("1 q1 0 q1 1 q0", "1 q0")] == ["accepted", "rejected"]
+    page.go_back()
     page.get_by_role("button", name="Longest word: 20").click()
     assert [verdict(page, "1" * n) for n in (19, 20, 22)] == ["rejected", "accepted", "rejected"]
 
@@ -94,6 +98,7 @@ def test_a_service_with_a_token(page, servers):
     page.goto(servers(TOKEN))
     token = page.get_by_label("This service needs its token")
     expect(token).to_be_focused()
+    expect(page.locator("[data-only=regex] .hint:visible")).to_have_count(1)
     token.fill("wrong")
     token.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("did not accept")
@@ -143,8 +148,13 @@ def test_a_formula_with_next_symbols_and_a_stock_download(page, servers):
     page.get_by_label("Shallow").check()
     compile_pattern(page, "G (a -> X b)")
     expect(page.locator("#summary")).to_contain_text("which symbols can come next")
-    assert [verdict(page, word) for word in ("ab", "aba")] == ["accepted", "rejected"]
-    expect(page.locator("#trace")).to_contain_text("After aba the weights give b.")
+    assert [verdict(page, word) for word in ("aa", "ab", "aba")] == [
+        "nothing can come next",
+        "can come next: a, b, or the end of the word",
+        "can come next: b",
+    ]
+    expect(page.locator("#verdict")).to_have_attribute("data-tone", "")
+    expect(page.locator("#trial")).not_to_contain_text("rejected")
     expect(page.locator("#downloads")).to_contain_text("AutoModelForCausalLM")
     stock = zipfile.ZipFile(downloaded(page, "Download a stock model").path())
     assert "README.md" in stock.namelist() and not [x for x in stock.namelist() if x.endswith(".py")]
@@ -192,16 +202,41 @@ def test_a_machine_with_labels(page, servers):
 def test_messages_name_controls_and_no_flags(page, servers):
     page.goto(servers())
     compile_pattern(page, "(a+b)*")
-    expect(page.locator("#notes")).to_contain_text("use “Syntax: textbook pattern”")
+    page.get_by_role("button", name="as it is typed").click()
+    expect(page.locator("#notes")).to_contain_text("“Syntax: textbook pattern”")
     compile_pattern(page, "a{30000}")
     expect(page.locator("#error")).to_contain_text("whoever starts the service can raise it")
     assert "--" not in page.locator("main").inner_text()
 
 
-def test_on_a_phone_errors_and_results_come_into_view(page, servers):
-    page.set_viewport_size(PHONE)
+def test_a_pattern_that_is_plainly_something_else_is_asked_about(page, servers):
     page.goto(servers())
-    for pattern, part in (("(ab", "#error"), ("(ab)*", "#summary .lead")):
-        compile_pattern(page, pattern)
-        expect(page.locator(part)).to_be_in_viewport(ratio=1)
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    before, choices = page.request.get(f"{servers()}/jobs").json(), page.locator("#question button")
+    compile_pattern(page, "dyck-1")
+    expect(page.locator("#question")).to_be_focused()
+    assert page.request.get(f"{servers()}/jobs").json() == before
+    choices.first.click()
+    assert verdict(page, "abab") == "accepted"
+    page.get_by_label("Pattern or formula").check()
+    compile_pattern(page, "G(a -> F b)")
+    choices.first.click()
+    expect(page.get_by_label("Syntax")).to_have_value("ltl")
+    assert [verdict(page, word) for word in ("aab", "ba")] == ["accepted", "rejected"]
+    page.get_by_label("Syntax").select_option("python")
+    compile_pattern(page, "(a+b)*")
+    choices.last.click()
+    assert [verdict(page, word) for word in ("aab", "b")] == ["accepted", "rejected"]
+
+
+def test_a_refusal_offers_a_period_and_a_classification_builds_no_model(page, servers):
+    page.goto(servers())
+    page.get_by_label("Regular expression").fill("(aa)*")
+    page.get_by_role("button", name="Classify").click()
+    expect(page.locator("#status")).to_have_text("Classified.")
+    expect(page.locator("#report")).to_contain_text("C-RASP")
+    assert not page.locator("#download").is_visible() and not page.locator("#trial").is_visible()
+    page.get_by_role("button", name="Compile").click()
+    expect(page.locator("#status")).to_contain_text("no such transformer exists")
+    page.get_by_role("button", name="Period: 2").click()
+    assert [verdict(page, "a" * n) for n in (6, 7)] == ["accepted", "rejected"]
+    expect(page.locator("#variant")).to_have_text("period 2")

@@ -9,7 +9,7 @@ from tests.web.conftest import TOKEN
 from tests.web.using import compile_pattern, downloaded, expect, verdict
 from tests.workers.rig import SYNTH, Rig, free_port, until
 
-# The `location` is the one that docs/pictures.md gives.
+# The `location` is the one that docs/service.md gives.
 NGINX = """daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
     access_log off;
@@ -53,7 +53,7 @@ def test_a_job_waits_for_a_worker_and_outlasts_a_restart_of_the_service(page, tm
         rig.kill(service)
         expect(page.locator("#status")).to_contain_text("trying again")
         rig.start(*SYNTH, "serve", "--port", service.url.rpartition(":")[2], SYNTH_API_TOKEN=TOKEN)
-        rig.worker(SYNTH_LEASE_SECONDS=30)
+        rig.worker()
         assert [verdict(page, word) for word in ("abab", "aba")] == ["accepted", "rejected"]
         assert (
             "model.safetensors" in zipfile.ZipFile(downloaded(page, "Download the model").path()).namelist()

@@ -32,7 +32,7 @@ def broker(rig, dead_broker, monkeypatch):
 def shared_cluster(tmp_path_factory):
     with closing(Rig(tmp_path_factory.mktemp("cluster"))) as rig:
         rig.start_redis()
-        rig.worker(SYNTH_LEASE_SECONDS=30)
+        rig.log = rig.worker().log
         yield rig
 
 

@@ -19,8 +19,9 @@ from tests import needs
 from workers import Client, Settings
 
 PATIENCE = 90  # seconds; only a failing test waits this long
-LEASE = 3
+LEASE = 600  # no lease runs out by itself, however loaded the machine is; see `Rig.age`
 PASSWORD = "open-sesame"
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 SYNTH = (sys.executable, "-m", "synth")
 
 
@@ -112,7 +113,7 @@ class Rig:
 
     def start_redis(
         self,
-        options=("--requirepass", PASSWORD, "--appendonly", "yes", "--appendfsync", "always"),
+        options=("--requirepass", PASSWORD, *DURABLE),
         bind="127.0.0.1",
     ):
         place = ("--bind", bind, "--port", self.port, "--dir", self.folder)
@@ -137,6 +138,12 @@ class Rig:
 
     def client(self, **terms):
         return Client(self.url, **terms)
+
+    def age(self):
+        """Make every lease overdue, and every job that waits an old one, as if hours had passed."""
+        for key in ("synth:leases", *self.redis.keys("synth:waiting:*")):
+            for id in self.redis.zrange(key, 0, -1):
+                self.redis.zadd(key, {id: 0}, xx=True)
 
     def runs(self, alphabet):
         """Return the stage and process of every run on the language with this alphabet."""

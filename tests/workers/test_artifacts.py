@@ -19,7 +19,7 @@ def served(tmp_path_factory):
     """A rig on Redis with a `web` client, and the `id` of a job that is done."""
     with closing(Rig(tmp_path_factory.mktemp("artifacts"))) as rig:
         rig.start_redis()
-        rig.worker(SYNTH_LEASE_SECONDS=30)
+        rig.worker()
         rig.api = rig.serve("--max-backlog", 2, "--max-body-seconds", 1)
         rig.web = connect(rig.api)
         rig.id = finish(rig.web, post(rig.web, regex="(ab)*"))["id"]
@@ -65,18 +65,25 @@ def test_a_trace_gives_the_verdict_or_the_outputs(served):
     assert [trace(served.id, word)["accepted"] for word in ("ab", ["a"], "abc")] == [True, False, False]
     id = finish(served.web, post(served.web, regex="ab", predict="next"))["id"]
     assert trace(id, "a")["outputs"] == [["a"], ["b"]]
+    assert [trace(id, word)["summary"] for word in ("a", "ab", "b")] == [
+        "can come next: b",
+        "can come next: the end of the word",
+        "nothing can come next",
+    ]
 
 
-def test_an_inexpressible_job_has_a_report_and_no_export(served):
-    id = finish(served.web, post(served.web, regex="(aa)*"))["id"]
-    codes = [served.web.get(f"/jobs/{id}/{kind}").status_code for kind in ("report", "export", "stock")]
-    assert codes == [200, 409, 409]
+@pytest.mark.parametrize("classify_only", [False, True])
+def test_a_job_without_a_model_has_a_report_and_no_export(served, classify_only):
+    id = finish(served.web, post(served.web, regex="(aa)*", classify_only=classify_only))["id"]
+    codes = [served.web.get(f"/jobs/{id}/{x}").status_code for x in ("report", "model", "export", "stock")]
+    assert codes == [200, 409, 409, 409]
+    assert served.web.post(f"/jobs/{id}/trace", json={"word": ""}).status_code == 409
 
 
 @pytest.mark.parametrize(("kind", "has_code"), [("export", True), ("stock", False)])
 def test_an_export_comes_as_a_zip(served, kind, has_code):
     response = served.web.get(f"/jobs/{served.id}/{kind}")
-    assert response.headers["Content-Disposition"] == f'attachment; filename="ab-{kind}.zip"'
+    assert response.headers["Content-Disposition"] == f'attachment; filename="ab-{served.id[:6]}-{kind}.zip"'
     with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
         assert "model.safetensors" in archive.namelist()
         assert ("auto_map" in json.loads(archive.read("config.json"))) == has_code

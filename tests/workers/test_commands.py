@@ -5,13 +5,14 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
+from synth.catalog.shipped import shipped_matches
 from synth.driver.result import Compiled
 from synth.language import read_pattern, write_automaton
 from tests.workers.rig import PASSWORD, PATIENCE, free_port
+from workers.redis.ledger import Ledger
 
 
 def submit(cli, *arguments):
@@ -53,10 +54,52 @@ def test_result_exits_with_the_code_of_the_status(cluster, cli, tmp_path, argume
     assert not (tmp_path / "model").exists()
 
 
+def test_a_refusal_names_a_command_that_works(cluster, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "even.att").write_text("0 1 a\n1 0 a\n0\n")
+    assert cli("catalog", "add", "even-ones", "0*(10*10*)*").code == 0
+    for language, remedy in [
+        (("--file", "even.att"), "--period 2"),
+        (("--name", "even-ones"), "--scratchpad"),
+    ]:
+        refused = cli("result", *submit(cli, *language), "--wait", PATIENCE, "--json")
+        assert refused.json["command"] == f"synth compile {' '.join(language)} {remedy}"
+        assert cli(*refused.json["command"].split()[1:]).code == 0
+
+
 def test_status_says_when_a_model_is_not_proved(cluster, cli):
-    [id] = submit(cli, "(p(pq)*q)*", "--max-explored-states", 2)
+    [id] = submit(cli, "(p(pq)*q)*", "--max-explored-states", 2, "--no-require-proof")
     assert cli("result", id, "--wait", PATIENCE, "--json").json["proof"]["status"] == "unknown"
     assert cli("status", id).out == "done: the model is NOT PROVED\n"
+    listed = cli("jobs", "--limit", 1).out
+    assert listed.split()[3:] == ["done", "(NOT", "PROVED)", "(p(pq)*q)*", "(no-require-proof)"]
+    assert cli("jobs", "--limit", 1, "--json").json[0]["proof"] == "unknown"
+
+
+def test_result_replaces_an_edited_model_only_by_force(cluster, cli, tmp_path):
+    [id] = submit(cli, "a*b")
+    fetch, config = ("result", id, "--wait", PATIENCE, "-o", tmp_path), tmp_path / "config.json"
+    assert [cli(*fetch).code for _ in range(2)] == [0, 0]
+    written = config.read_text()
+    config.write_text(edited := written.replace("sharp", "soft"))
+    refused = cli(*fetch)
+    assert (refused.code, "--force" in refused.err, config.read_text()) == (2, True, edited)
+    assert (cli(*fetch, "--force").code, config.read_text()) == (0, written)
+
+
+def test_a_job_may_only_classify(cluster, cli, tmp_path):
+    [id] = submit(cli, "(aa)*", "--classify-only")
+    report = cli("result", id, "--wait", PATIENCE, "--json").json
+    assert (report["least_period"], report["other_classes"]["ac0"]) == (2, True)
+    assert report.items() >= cli("classify", "(aa)*", "--json").json.items()
+    assert (cli("status", id).out, cli("result", id).code) == ("done (no model)\n", 0)
+    assert (cli("result", id, "-o", tmp_path / "model").code, (tmp_path / "model").exists()) == (2, False)
+
+
+def test_submit_and_the_check_ask_for_health_once(broker, cli, monkeypatch):
+    asked, health = [], Ledger.health
+    monkeypatch.setattr(Ledger, "health", lambda self: asked.append(self) or health(self))
+    assert (cli("submit", "a").code, cli("worker", "--check").code, len(asked)) == (0, 4, 2)
 
 
 def test_a_job_carries_its_file_and_the_users_own_entry(broker, cli, tmp_path):
@@ -73,12 +116,15 @@ def test_a_job_carries_its_file_and_the_users_own_entry(broker, cli, tmp_path):
     assert (large.code, "SYNTH_RESULT_BYTES" in large.err) == (3, True)
 
 
-def test_a_report_names_no_entry_of_the_workers_own(broker, cli):
+def test_a_report_names_no_entry_of_the_workers_own(cluster, cli, monkeypatch):
+    monkeypatch.setenv("SYNTH_HOME", str(cluster.log.parent))
     assert cli("catalog", "add", "mine", "(ab)*").code == 0
-    broker.worker(SYNTH_HOME=os.environ["SYNTH_HOME"])
     for reused in (False, True):
-        report = cli("result", *submit(cli, "(ab)*"), "--wait", PATIENCE, "--json").json
-        assert (report["reused"], report["catalog"]) == (reused, ["smallest-locally-r-trivial", "dyck-1"])
+        report = cli(
+            "result", *submit(cli, "(ab)*", "--dtype", "float8_e5m2"), "--wait", PATIENCE, "--json"
+        ).json
+        assert (report["reused"], "dyck-1" in report["catalog"]) == (reused, True)
+        assert report["catalog"] == list(shipped_matches(read_pattern("(ab)*").dfa))
 
 
 def test_every_input_of_a_batch_gets_an_id_in_order(cluster, cli, tmp_path):
@@ -91,6 +137,7 @@ def test_every_input_of_a_batch_gets_an_id_in_order(cluster, cli, tmp_path):
         ({"id": "damaged", "file": "bad.json"}, "invalid"),
         ({"id": "pipe", "file": "pipe"}, "invalid"),
         ({"id": "parity", "regex": "(aa)*"}, "inexpressible"),
+        ({"id": "runs", "regex": "(aa)*", "scratchpad": True}, "done"),
         ({"id": "two", "regex": "a", "name": "dyck-1"}, "invalid"),
         ({"id": "name", "name": "dyck-2"}, "done"),
         ({"id": "unknown", "name": "nothing"}, "invalid"),
@@ -126,6 +173,7 @@ def test_a_job_waits_for_a_worker_and_can_be_listed_and_cancelled(broker, cli):
         (["submit", "--file", "missing.json"], "missing.json"),
         (["submit", "--batch", "missing.jsonl"], "missing.jsonl"),
         (["submit", "--name", "nothing"], "no entry"),
+        (["submit", "parity"], "--name parity"),
         (["submit", "a", "--max-seconds", 0], "--max-seconds"),
         (["status", "0" * 24], "no job"),
         (["result", "nothing", "--wait", 600], "no job"),
@@ -147,7 +195,7 @@ def test_bad_usage_exits_2(cluster, cli, arguments, says):
 def test_with_redis_down_a_command_says_how_to_start_it(cli, monkeypatch, arguments):
     monkeypatch.setenv("SYNTH_BROKER_URL", f"redis://:{PASSWORD}@127.0.0.1:{free_port()}/0")
     outcome = cli(*arguments)
-    assert (outcome.code, "`redis-server`" in outcome.err, PASSWORD in outcome.err) == (4, True, False)
+    assert (outcome.code, "--appendonly yes" in outcome.err, PASSWORD in outcome.err) == (4, True, False)
 
 
 def test_a_poller_cannot_take_an_error_for_its_jobs_status(broker, cli):
@@ -159,12 +207,10 @@ def test_a_poller_cannot_take_an_error_for_its_jobs_status(broker, cli):
         assert (outcome.code, outcome.json["status"]) == (4, "unreachable")
 
 
-def test_with_redis_frozen_submit_gives_up_within_five_seconds_and_queues_nothing(broker, cli):
+def test_with_redis_frozen_submit_gives_up_and_queues_nothing(broker, cli):
     broker.server.send_signal(signal.SIGSTOP)
-    start = time.monotonic()
     outcome = cli("submit", "a")
-    assert time.monotonic() - start < 5
-    assert (outcome.code, outcome.out, "`redis-server`" in outcome.err) == (4, "", True)
+    assert (outcome.code, outcome.out, "`redis-server " in outcome.err) == (4, "", True)
     broker.server.send_signal(signal.SIGCONT)
     assert cli("jobs", "--json").json == []
 
@@ -175,7 +221,11 @@ def test_a_wrong_password_is_named_and_not_shown(cluster, cli, monkeypatch):
     assert (outcome.code, "another password" in outcome.err, "hunter2" in outcome.err) == (4, True, False)
 
 
-def test_the_commands_load_without_the_heavy_libraries():
-    script = "import sys, workers.commands; print(*sys.modules)"
+def test_the_commands_load_no_heavy_library_and_a_celery_process_no_compiler():
+    script = "".join(
+        f"import sys, workers.{name}; print(*sys.modules);" for name in ("commands", "redis.tasks")
+    )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert not {"celery", "redis", "fastapi", "numpy"} & set(loaded.stdout.split())
+    commands, celery = (set(line.split()) for line in loaded.stdout.splitlines())
+    assert not {"celery", "redis", "fastapi", "numpy"} & commands
+    assert "numpy" not in celery

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -12,6 +13,7 @@ import pytest
 
 from tests import needs
 from tests.workers.rig import PASSWORD, PATIENCE, SYNTH, free_port, until
+from workers import Settings
 
 ROOT = Path(__file__).parents[2]
 SECRETS = {"REDIS_PASSWORD": PASSWORD, "SYNTH_API_TOKEN": "token"}
@@ -35,6 +37,16 @@ def test_there_is_no_default_secret(missing):
     outcome = configure(SECRETS | {missing: ""})
     assert outcome.returncode != 0
     assert f"put {missing} in .env" in outcome.stderr
+
+
+def test_the_settings_have_the_products_defaults_and_can_be_changed(services, monkeypatch):
+    changed = json.loads(configure(SECRETS | {"SYNTH_KEEP_SECONDS": "5", "REDIS_MAXMEMORY": "7mb"}).stdout)
+    assert "7mb" in changed["services"]["redis"]["command"]
+    for name in ("worker", "api"):
+        assert changed["services"][name]["environment"]["SYNTH_KEEP_SECONDS"] == "5"
+        for variable, value in services[name]["environment"].items():
+            monkeypatch.setenv(variable, value)
+        assert replace(Settings.from_environment(), broker_url=None) == Settings()
 
 
 def test_only_the_api_is_published_and_nothing_runs_as_root(services):
@@ -70,10 +82,11 @@ def test_the_commands_and_health_checks_work_as_plain_processes(services, rig):
     assert not healthy("redis")
     rig.start_redis(services["redis"]["command"][1:])
     assert rig.redis.config_get("appendonly") == {"appendonly": "yes"}
+    assert rig.redis.config_get("maxmemory") == {"maxmemory": str(2**30)}
     assert [healthy(name) for name in ("redis", "worker", "api")] == [True, False, False]
-    for name in ("worker", "api"):
-        start(name, services[name]["command"])
-    until(lambda: healthy("api") and healthy("worker"))
+    _, api = (start(name, services[name]["command"]) for name in ("worker", "api"))
+    until(lambda: "listening on" in api.log.read_text() and rig.client().health().workers)
+    assert healthy("api") and healthy("worker")
     token = {"Authorization": "Bearer token"}
     with httpx.Client(
         base_url=f"http://127.0.0.1:{port}", headers=token, trust_env=False, timeout=PATIENCE

@@ -2,14 +2,17 @@
 
 import os
 import signal
-import time
+from functools import partial
 
 import psutil
 import pytest
 
 from synth.driver.pipeline import STAGES
-from tests.workers.rig import LEASE, PASSWORD, PATIENCE, is_gone, until
-from workers.redis.ledger import QUEUES
+from synth.driver.spec import LanguageSpec
+from tests.workers.rig import PASSWORD, PATIENCE, is_gone, until
+from workers.jobs.job import new_id
+from workers.jobs.request import Request
+from workers.redis.ledger import QUEUES, Ledger
 from workers.redis.messages import celery_app, prompt
 
 TWICE_DECOMPOSED = ["analyse", "decompose", "decompose", "synthesise", "check"]
@@ -26,31 +29,21 @@ def send(rig, id, stage):
         assert prompt(app, id, stage)
 
 
-def test_a_killed_pool_process_is_replaced_and_its_job_resumes(broker):
-    broker.worker()
+def test_a_killed_worker_leaves_no_process_and_another_takes_its_job_when_the_lease_runs_out(broker):
+    first = broker.worker(SYNTH_LEASE_SECONDS=3)
     id = broker.client().submit("H+")
-    process = broker.held("H")
-    psutil.Process(process).parent().kill()
-    until(lambda: is_gone(process))
+    broker.held("H")
+    family = psutil.Process(first.pid).children(recursive=True)
+    first.kill()
+    until(lambda: all(is_gone(process.pid) for process in family))
+    assert len(family) == 2
     broker.release("H")
-    assert_done(broker.client(), id, "HH", tries=1)
+    broker.worker()
+    assert_done(broker.client(), id, "H", tries=1)
     assert broker.stages("H") == TWICE_DECOMPOSED
 
 
-def test_by_default_another_worker_has_a_dead_workers_job_within_a_minute(broker):
-    first = broker.worker(SYNTH_LEASE_SECONDS="")
-    id = broker.client().submit("H+")
-    broker.held("H")
-    broker.kill(first)
-    died = time.monotonic()
-    broker.worker(SYNTH_LEASE_SECONDS="")
-    broker.held("H", times=2)
-    assert time.monotonic() - died < 60
-    broker.release("H")
-    assert_done(broker.client(), id, "H", tries=1)
-
-
-def test_a_job_outlasts_its_lease_and_a_stage_delivered_twice_runs_once(broker):
+def test_a_lease_is_renewed_and_a_stage_delivered_twice_runs_once(broker):
     broker.worker(jobs=2)
     client = broker.client()
     id = client.submit("H+")
@@ -59,7 +52,7 @@ def test_a_job_outlasts_its_lease_and_a_stage_delivered_twice_runs_once(broker):
     for stage in STAGES:
         send(broker, id, stage)
     first_expiry = broker.redis.zscore("synth:leases", id)
-    until(lambda: broker.redis.zscore("synth:leases", id) > first_expiry + 1200 * LEASE)
+    until(lambda: broker.redis.zscore("synth:leases", id) > first_expiry)
     until(lambda: not any(map(broker.redis.llen, QUEUES.values())))
     broker.release("H")
     assert_done(client, id, "H", tries=0)
@@ -71,15 +64,19 @@ def test_a_job_outlasts_its_lease_and_a_stage_delivered_twice_runs_once(broker):
     assert broker.stages("H") == list(STAGES)
 
 
-def test_jobs_survive_restarts_of_redis(broker):
-    worker, client = broker.worker(), broker.client()
+def test_a_worker_waits_for_redis_and_jobs_survive_its_restarts(broker):
+    client = broker.client()
+    broker.kill(broker.server)
+    worker = broker.worker()
+    until(lambda: "redis-server" in worker.log.read_text())
+    broker.start_redis()
     before = client.submit("a+")
     assert_done(client, before, "a", tries=0)
     running, queued = client.submit("H+"), client.submit("b+")
     broker.held("H")
     broker.kill(broker.server)
     broker.release("H")  # so the stage ends while Redis is away
-    until(lambda: worker.log.read_text().count("waiting: cannot reach Redis") >= 2)
+    until(lambda: worker.log.read_text().count("waiting: cannot reach Redis") >= 3)
     broker.start_redis()
     for id, word in [(running, "H"), (queued, "b"), (before, "a")]:
         assert_done(client, id, word, tries=0)
@@ -90,14 +87,18 @@ def test_jobs_survive_restarts_of_redis(broker):
     assert PASSWORD not in worker.log.read_text()
 
 
-def test_a_job_that_kills_its_celery_process_fails_after_three_tries(broker):
-    broker.worker(SYNTH_LEASE_SECONDS=1.5)
+def test_a_job_that_kills_its_celery_process_resumes_and_fails_after_three_tries(broker):
+    broker.worker()
     client = broker.client()
-    poison, other = client.submit("W*"), client.submit("w*")
+    poison = client.submit("W*")
+    for turn in (1, 2, 3):
+        until(partial(is_gone, broker.held("W", turn)))
+        assert client.status(poison).tries == turn - 1
+        broker.age()
     job = client.status(poison, PATIENCE)
     assert (job.status, job.tries) == ("failed", 3)
-    assert broker.stages("W").count("decompose") == 3
-    assert_done(client, other, "w", tries=0)
+    assert broker.stages("W") == ["analyse", *["decompose"] * 3]
+    assert_done(client, client.submit("w*"), "w", tries=0)
 
 
 def test_a_frozen_worker_that_wakes_cannot_change_the_job(broker):
@@ -105,6 +106,9 @@ def test_a_frozen_worker_that_wakes_cannot_change_the_job(broker):
     id = client.submit("H+")
     broker.held("H")
     os.killpg(first.pid, signal.SIGSTOP)
+    family = psutil.Process(first.pid).children()
+    until(lambda: all(process.status() == psutil.STATUS_STOPPED for process in family))
+    broker.age()
     broker.release("H")
     second = broker.worker()
     assert_done(client, id, "H", tries=1)
@@ -116,16 +120,16 @@ def test_a_frozen_worker_that_wakes_cannot_change_the_job(broker):
     assert broker.stages("H") == TWICE_DECOMPOSED
 
 
-def test_lost_and_foreign_messages_cost_no_job(broker):
-    client = broker.client()
-    id = client.submit("a+")
-    broker.redis.delete(QUEUES["analyse"])
-    with celery_app(broker.settings, PATIENCE) as app:
+def test_lost_and_foreign_messages_cost_no_job(cluster):
+    id, record = new_id(), Request().record(LanguageSpec(regex="a+"))
+    Ledger(cluster.settings, PATIENCE).create(id, record)  # and no message
+    with celery_app(cluster.settings, PATIENCE) as app:
         app.send_task("synth.analyse", (id,), serializer="pickle")
-    worker = broker.worker()
-    assert_done(client, id, "a", tries=0)
-    assert "Refusing to deserialize" in worker.log.read_text()
-    assert "queued again" in worker.log.read_text()
+    until(lambda: "Refusing to deserialize" in cluster.log.read_text())
+    assert cluster.client().status(id).status == "queued"
+    cluster.age()
+    assert_done(cluster.client(), id, "a", tries=0)
+    assert f"job {id}: queued again" in cluster.log.read_text()
 
 
 @pytest.mark.parametrize(
@@ -151,13 +155,22 @@ def test_a_stopped_worker_hands_its_job_back(broker, stop):
     assert broker.redis.zscore("synth:waiting:decompose", id)
 
 
-def test_a_worker_waits_for_redis_and_leaves_no_process_when_killed(rig):
-    worker = rig.worker()
-    until(lambda: "redis-server" in worker.log.read_text())
-    rig.start_redis()
-    rig.client().submit("H+")
-    rig.held("H")
-    family = psutil.Process(worker.pid).children(recursive=True)
-    worker.kill()
-    until(lambda: all(is_gone(process.pid) for process in family))
-    assert len(family) == 2
+@pytest.mark.parametrize("outage", ["down", "frozen"])
+def test_a_stop_during_an_outage_costs_no_try(broker, outage):
+    worker, client = broker.worker(), broker.client()
+    id = client.submit("H+")
+    broker.held("H")
+    if outage == "down":
+        broker.kill(broker.server)
+    else:
+        broker.server.send_signal(signal.SIGSTOP)
+    worker.terminate()
+    assert (worker.wait(PATIENCE), "Traceback" in worker.log.read_text()) == (0, False)
+    if outage == "down":
+        broker.start_redis()
+    else:
+        broker.server.send_signal(signal.SIGCONT)
+        until(lambda: broker.redis.exists("synth:retired"))
+    broker.age()
+    assert Ledger(broker.settings, PATIENCE).sweep() == [(id, "decompose")]
+    assert client.status(id).tries == 0

@@ -4,25 +4,46 @@ import re
 import signal
 import socket
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
 import redis
+from fastapi.testclient import TestClient
 
 from synth.base.errors import ServiceError
 from synth.driver.pipeline import STAGES
 from tests import needs
-from tests.workers.rig import PASSWORD, PATIENCE, connect, finish, free_port, is_gone, metrics, post, until
+from tests.workers.rig import (
+    DURABLE,
+    PASSWORD,
+    PATIENCE,
+    finish,
+    free_port,
+    is_gone,
+    metrics,
+    post,
+    until,
+)
 from workers import Client, Settings
+from workers.http.app import create_app
+from workers.redis.backend import RedisBackend
 from workers.redis.ledger import Ledger
 from workers.redis.messages import celery_app, prompt
 
 DOCS = Path(__file__).parents[2] / "docs" / "service.md"
 
 
+@pytest.fixture
+def web(broker):
+    """The HTTP service on the broker, in this process."""
+    with closing(RedisBackend(broker.settings, PATIENCE)) as backend:
+        yield TestClient(create_app(backend), base_url="http://localhost")
+
+
 def test_a_frozen_celery_process_fails_the_check_and_is_replaced(broker, cli):
-    worker = broker.worker(SYNTH_LEASE_SECONDS=7)
+    worker = broker.worker(SYNTH_LEASE_SECONDS=5)
     until(lambda: cli("worker", "--check").code == 0)
     [frozen] = psutil.Process(worker.pid).children()
     frozen.suspend()
@@ -33,11 +54,11 @@ def test_a_frozen_celery_process_fails_the_check_and_is_replaced(broker, cli):
     until(lambda: cli("worker", "--check").code == 0)
 
 
-def test_health_and_metrics_follow_the_jobs(broker, cli):
-    web = connect(broker.serve(SYNTH_LEASE_SECONDS=1))
+def test_health_and_metrics_follow_the_jobs(broker, web):
     assert web.get("/health").json()["status"] == "ok"
     ids = [post(web, regex="a+"), post(web, regex="(aa)*")]
-    until(lambda: web.get("/health").status_code == 503)
+    broker.redis.set("synth:moved", 0)
+    assert web.get("/health").status_code == 503
     health = web.get("/health").json()
     assert (health["status"], health["unfinished"], "synth worker" in health["error"]) == ("stalled", 2, True)
     assert metrics(web).items() >= {"synth_jobs_waiting analyse": 2, "synth_health stalled": 1}.items()
@@ -107,13 +128,38 @@ def test_a_cluster_is_refused_by_name(rig, cli, monkeypatch, database, has_slots
         assert (outcome.code, "Redis Cluster" in outcome.err) == (4, True)
 
 
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [
+        ({"appendonly": "no"}, "--appendonly yes"),
+        ({"maxmemory": "1gb", "maxmemory-policy": "allkeys-lru"}, "noeviction"),
+        ({"maxmemory": "1gb", "maxmemory-policy": "volatile-lru"}, "noeviction"),
+        ({}, "+info"),
+    ],
+)
+def test_a_redis_that_may_lose_jobs_is_refused_unless_that_is_allowed(
+    broker, cli, monkeypatch, settings, says
+):
+    earlier = broker.client().submit("a")
+    for name, value in settings.items():
+        broker.redis.config_set(name, value)
+    if not settings:
+        use_acl(broker, monkeypatch, without="+info")
+    for command in (["submit", "a"], ["worker"], ["worker", "--check"], ["serve", "--port", 0]):
+        outcome = cli(*command)
+        assert (outcome.code, says in outcome.err, "SYNTH_ALLOW_VOLATILE=1" in outcome.err) == (4, True, True)
+    assert [job["id"] for job in cli("jobs", "--json").json] == [earlier]
+    assert Client().health().condition == "stalled"
+    monkeypatch.setenv("SYNTH_ALLOW_VOLATILE", "1")
+    assert (cli("submit", "a").code, Client().health().condition) == (0, "ok")
+
+
 def limit_memory(broker, free):
     broker.redis.config_set("maxmemory", broker.redis.info("memory")["used_memory"] + free)
 
 
-def test_a_nearly_full_redis_refuses_jobs_and_finishes_those_it_took(broker):
-    web = connect(broker.serve())
-    limit_memory(broker, 1_500_000)
+def test_a_nearly_full_redis_refuses_jobs_and_finishes_those_it_took(broker, web):
+    limit_memory(broker, 1_000_000)
     ids = []
     while (response := web.post("/jobs", json={"regex": f"a{{{len(ids) + 1}}}"})).status_code == 202:
         ids.append(response.json()["id"])
@@ -133,7 +179,9 @@ def test_past_maxmemory_every_job_still_ends(broker, cli):
     broker.redis.config_set("maxmemory", 1)
     assert (cli("cancel", cancelled).out, client.health().condition) == ("cancelled\n", "full")
     assert "maxmemory" in cli("submit", "c").err
-    ended = [client.status(waiting, PATIENCE)]
+    sweeper = Ledger(Settings(broker_url=broker.url, lease_seconds=0.001), PATIENCE)
+    until(lambda: sweeper.sweep() == [] and client.status(waiting).final)
+    ended = [client.status(waiting)]
     broker.release("H")
     for job in [*ended, client.status(running, PATIENCE)]:
         assert (job.status, "maxmemory" in job.error) == ("failed", True)
@@ -171,7 +219,7 @@ def test_tls_checks_the_name_before_it_sends_the_password(rig, monkeypatch, tmp_
     subprocess.run([needs.program("openssl"), *request.split(), *files], check=True, capture_output=True)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     tls = ("--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key)
-    rig.start_redis(("--requirepass", PASSWORD, *tls, "--tls-auth-clients", "no"))
+    rig.start_redis(("--requirepass", PASSWORD, *DURABLE, *tls, "--tls-auth-clients", "no"))
     rig.redis.config_resetstat()
     url = f"rediss://:{PASSWORD}@127.0.0.1:{port}/0"
     with celery_app(Settings(broker_url=url), PATIENCE) as app:

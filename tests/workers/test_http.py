@@ -8,10 +8,13 @@ from contextlib import closing
 
 import pytest
 
+from synth.base.options import Options
+from synth.batch.keys import KEYS
 from synth.driver.pipeline import STAGES
 from synth.driver.result import Compiled
 from synth.language import read_pattern, write_automaton
 from tests.workers.rig import PASSWORD, PATIENCE, Rig, connect, finish, is_gone, metrics, post, until
+from workers.http.schemas import Submission
 
 MAX_BODY = 100_000
 AUTOMATON = write_automaton(read_pattern("a+b").dfa, "json")
@@ -42,6 +45,8 @@ def web(tmp_path_factory):
         ({"regex": "a*b", "reverse": True, "up_to": 2, "require_proof": True}, "ba", "baa"),
         ({"regex": "p U q", "syntax": "ltl", "propositions": True}, ["{p}", "{q}"], ["{}", "{q}"]),
         ({"regex": "a{9}", "shallow": True}, "a" * 9, "a" * 8),
+        ({"regex": "(aa)*", "period": 2}, "aaaa", "aaa"),
+        ({"regex": "(aa)*", "scratchpad": True}, ["a", "q1", "a", "q0"], ["a", "q0"]),
         ({"automaton": "0 1 a\n1 2 b\n2\n", "format": "att", "start": "1"}, "b", "ab"),
     ],
 )
@@ -85,6 +90,7 @@ def test_a_job_without_a_model_says_why(web, body, status):
         (b'{"regex": "a", "name": "dyck-1"}', 422, "regex and name"),
         (b'{"regex": 1}', 422, "regex"),
         (b'{"regex": "a", "layer_norm": "yes"}', 422, "layer_norm"),
+        (b'{"regex": "a", "period": 0}', 422, "period"),
         (b'{"regex": "a", "dtype": "int8"}', 422, "bfloat16"),
         (b'{"regex": "a", "compliment": true}', 422, "compliment: unknown key"),
         (b'{"regex": "a", "\\ud800": true}', 422, ""),
@@ -176,13 +182,37 @@ def test_the_catalog_health_and_openapi(web, cli):
 
 
 def test_an_upload_takes_the_options_of_a_job(web):
-    query = {"file_name": "mine.json", "reverse": True, "predict": "next"}
+    query = {"file_name": "mine.json", "reverse": True, "predict": "next", "period": 2}
     job = finish(web, web.post("/uploads", params=query, content=AUTOMATON.encode("utf-16")).json()["id"])
     assert (job["title"], job["request"]) == ("reverse of mine.json", query)
     compiled = model(web, job["id"])
     assert (compiled.dfa, compiled.model.output.kind) == (read_pattern("ba+").dfa, "next")
     disposition = web.get(f"/jobs/{job['id']}/model").headers["Content-Disposition"]
-    assert disposition == 'attachment; filename="reverse-of-mine-json-model.zip"'
+    assert disposition == (
+        f'attachment; filename="reverse-of-mine-json-predict-next-period-2-{job["id"][:6]}-model.zip"'
+    )
+
+
+def test_every_option_and_key_of_a_batch_line_can_be_posted():
+    assert {*KEYS, *Options().to_json()} - Submission.model_fields.keys() == {"file"}
+
+
+def test_the_meanings_of_a_pattern_do_not_tell_which_files_the_server_has(web):
+    def meanings(text):
+        return [x["keys"] for x in web.post("/meanings", json={"regex": text}).json()]
+
+    assert (meanings("(ab)*"), meanings("parity")[0]) == ([], {"name": "parity"})
+    assert len(meanings("log")) == len(meanings("lug"))  # the server's folder holds its log
+
+
+def test_the_manual_names_the_routes_and_loads_nothing_from_elsewhere(web):
+    page = web.get("/docs").text
+    assert ("POST /jobs" in page, "scratchpad" in page, "//" in page, "<script" in page) == (
+        True,
+        True,
+        False,
+        False,
+    )
 
 
 def test_a_request_with_an_idempotency_key_is_safe_to_repeat(web):

@@ -60,6 +60,7 @@ def finish(client, *arguments, **options):
         ("(a(ab)*b)*", Options(shallow=True)),
         ("a*b*a*", Options(shallow=True)),
         ("(ab)*", Options(predict="next")),
+        ("([ab]a)*", Options(period=2)),
     ],
 )
 def test_a_job_gives_the_files_that_compiling_gives(client, pattern, options):
@@ -121,11 +122,34 @@ def test_a_users_cascade_is_compiled_as_it_stands(client, predict):
     assert client.files(client.submit(mine), PATIENCE) == api.compile(mine).files()
 
 
-def test_a_proof_can_be_required_also_of_a_reused_result(client):
+def test_a_proof_is_required_by_default_also_of_a_reused_result(client):
     limits = Limits(explored_states=1)
-    assert finish(client, "(x(xy)*y)*", Options(), limits).report["proof"]["status"] == "unknown"
-    job = finish(client, "(x(xy)*y)*", Options(require_proof=True), limits)
-    assert (job.status, "--require-proof" in job.error) == ("too_large", True)
+    assert finish(client, "(x(xy)*y)*", Options(require_proof=False), limits).proof == "unknown"
+    job = finish(client, "(x(xy)*y)*", Options(), limits)
+    assert (job.status, "--no-require-proof" in job.error) == ("too_large", True)
+
+
+def test_a_shared_result_belongs_to_its_period_and_scratchpad(client):
+    runs, plain = LanguageSpec(regex="(tt)*", scratchpad=True), LanguageSpec(regex="(tt)*")
+    asked = [(plain, 2), (plain, 4), (plain, 3), (plain, 1), (runs, 1), (plain, 2), (runs, 1)]
+    jobs = [finish(client, spec, Options(period=period)) for spec, period in asked]
+    assert [job.report.get("reused") for job in jobs] == [False, False, None, None, False, True, True]
+    assert [client.result(job.id).model.period for job in jobs if job.proof] == [2, 4, 1, 2, 1]
+    assert [job.variant for job in jobs[:2]] == ["period 2", "period 4"]
+
+
+def test_a_job_that_only_classifies_is_done_and_has_no_model(client):
+    job = finish(client, "(uuu)*", classify_only=True)
+    assert (job.status, job.proof, job.report["least_period"]) == ("done", None, 3)
+    assert client.language(job.id) == read_pattern("(uuu)*").dfa
+    with pytest.raises(ServiceError, match="only classified"):
+        client.result(job.id)
+
+
+def test_a_text_that_is_plainly_no_pattern_is_refused_unless_it_is_said_to_be_one(client):
+    with pytest.raises(InputError, match="catalog"):
+        client.submit("parity")
+    assert client.result(client.submit(LanguageSpec(regex="parity")), PATIENCE).accepts("parity")
 
 
 def test_a_batch_with_an_idempotency_key_is_queued_once(client, tmp_path):
@@ -187,6 +211,8 @@ def test_cancelling_stops_a_running_job_and_skips_a_queued_one(service, client):
     until(lambda: client.status(running).detail == "held by the test")
     last = client.status(client.submit("g*"))
     assert (last.waiting.running, last.waiting.ahead, last.title) == ((running,), 1, "g*")
+    listed = [[job.id for job in client.jobs(status)] for status in ("queued", "running")]
+    assert listed == [[last.id, queued], [running]]
     client.cancel(last.id)
     assert [client.cancel(id).status for id in (queued, running)] == ["cancelled", "cancelled"]
     until(lambda: is_gone(process))
@@ -215,9 +241,9 @@ def test_a_job_that_kills_its_process_fails_after_three_tries(service, client):
 @pytest.mark.parametrize(
     ("pattern", "terms", "says"),
     [
-        ("H2", {"max_seconds": 0.5}, "0.5 seconds; raise it with --max-seconds"),
-        ("S*", {"max_seconds": 1.5}, "1.5 seconds; raise it with --max-seconds"),  # no one stage is too slow
-        ("M*", {"max_memory": 300}, "300 MiB of memory; raise it with --max-memory"),
+        ("H2", {"max_seconds": 0.2}, "0.2 seconds; raise it with --max-seconds"),
+        ("S*", {"max_seconds": 0.5}, "0.5 seconds; raise it with --max-seconds"),  # no one stage is too slow
+        ("M*", {"max_memory": 200}, "200 MiB of memory; raise it with --max-memory"),
     ],
 )
 def test_a_job_has_a_time_and_a_memory_limit(service, pattern, terms, says):
@@ -238,9 +264,9 @@ def test_a_full_queue_refuses_and_recovers(service):
 
 def test_jobs_are_listed_newest_first_across_pages(client, tmp_path):
     last = finish(client, "l+")
-    (tmp_path / "bad.jsonl").write_text("".join(f'{{"id": {n}}}\n' for n in range(510)))
+    (tmp_path / "bad.jsonl").write_text("".join(f'{{"id": {n}}}\n' for n in range(110)))
     ids = client.submit_batch(tmp_path / "bad.jsonl")
-    assert [job.id for job in client.jobs(limit=511)] == [*reversed(ids), last.id]
+    assert [job.id for job in client.jobs(limit=111)] == [*reversed(ids), last.id]
     assert [job.id for job in client.jobs("done", 1)] == [last.id]
 
 

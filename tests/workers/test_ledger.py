@@ -14,6 +14,8 @@ from synth.driver.pipeline import STAGES, Work
 from tests.workers.rig import PASSWORD, PATIENCE, until
 from workers.jobs.codec import CODECS
 from workers.jobs.job import Job, new_id
+from workers.jobs.packing import unpack
+from workers.jobs.request import Request
 from workers.redis.ledger import QUEUES, Ledger
 from workers.redis.messages import celery_app, prompt
 
@@ -129,16 +131,52 @@ def test_stored_records_of_format_1_are_read_and_run(cluster):
     )
 
 
-@pytest.mark.parametrize("stage", ["decompose", "synthesise", "check"])
-def test_a_job_that_the_first_release_began_is_finished_and_not_shared(cluster, stage):
+def resumed(cluster, stage, name):
+    """Run a stored record on from its stage, and return the job's id."""
     id = new_id()
-    assert ledger_of(cluster).create(id, sample(stage, SAMPLE.with_name("records-1-in-flight.json")))
+    assert ledger_of(cluster).create(id, sample(stage, SAMPLE.with_name(f"records-{name}-in-flight.json")))
     with celery_app(cluster.settings, PATIENCE) as app:
         prompt(app, id, stage)
+    return id
+
+
+@pytest.mark.parametrize("stage", ["decompose", "synthesise", "check"])
+def test_a_job_that_the_first_release_began_is_finished_and_not_shared(cluster, stage):
+    id = resumed(cluster, stage, "1")
     compiled = cluster.client().result(id, PATIENCE)
     assert (compiled.accepts("xxyy"), compiled.accepts("xyyx")) == (True, False)
     assert compiled.report["proof"]["status"] == "proved"
     assert cluster.redis.hget(f"synth:job:{id}", "result") == f"synth:result:{id}".encode()
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_job_of_format_1_that_needed_no_proof_still_needs_none(cluster, stage):
+    job = cluster.client().status(resumed(cluster, stage, "1b"), PATIENCE)
+    assert (job.status, job.proof, job.variant) == ("done", "unknown", "float16, no-require-proof")
+    assert cluster.client().result(job.id).accepts("xxyy")
+
+
+def test_a_request_from_before_the_option_needs_no_proof():
+    assert "require_proof" not in unpack(sample("queued")["request"])["options"]
+    assert Request.from_record(sample("queued")).options.require_proof is False
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stored_job_of_format_2_is_finished(cluster, stage):
+    compiled = cluster.client().result(resumed(cluster, stage, "2"), PATIENCE)
+    assert (compiled.model.period, compiled.accepts("xxy"), compiled.accepts("xy")) == (2, True, False)
+
+
+def test_only_so_many_lost_leases_are_excused(broker):
+    client, ledger = broker.client(), ledger_of(broker)
+    id, tries = client.submit("a"), []
+    ledger.retire("host:1", "stopped")
+    for worker in ("died", *["stopped"] * 11):
+        ledger.claim(id, f"{worker}/lease", "analyse")
+        broker.age()
+        assert ledger.sweep() == [(id, "analyse")]
+        tries.append(client.status(id).tries)
+    assert tries == [1] * 11 + [2]
 
 
 def test_the_script_touches_only_the_keys_that_it_declares(broker):
@@ -153,6 +191,8 @@ def test_the_script_touches_only_the_keys_that_it_declares(broker):
         until(ledger.sweep)
         client.cancel(cancelled)
         ledger.announce("worker")
+        ledger.retire("worker", "token")
+        ledger.unfinished()
         client.status(lost)
         broker.redis.echo("end")
         declared, touched = [], set()
@@ -167,5 +207,5 @@ def test_the_script_touches_only_the_keys_that_it_declares(broker):
 
 
 def test_a_record_of_another_format_is_refused():
-    with pytest.raises(ServiceError, match="format 2 and this release reads format 1"):
-        Job.from_record("id", sample("finished") | {"format": b"2"})
+    with pytest.raises(ServiceError, match="format 3 and this release reads up to format 2"):
+        Job.from_record("id", sample("finished") | {"format": b"3"})

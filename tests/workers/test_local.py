@@ -54,10 +54,33 @@ def test_a_stored_file_of_format_1_is_read_and_resumed(path):
         assert client.result(queued.id, PATIENCE).accepts("ba")
 
 
+@pytest.mark.parametrize(
+    ("name", "proofs"), [("1b", ["unknown", "unknown"]), ("2", ["proved", None, "proved"])]
+)
+def test_the_jobs_of_a_later_file_keep_their_meaning(path, name, proofs):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(SAMPLE.with_name(f"jobs-{name}.sql").read_text())
+    with Client(LocalBackend(processes=1)) as client:
+        jobs = [client.status(job.id, PATIENCE) for job in client.jobs()]
+        assert [(job.status, job.proof) for job in jobs] == [("done", proof) for proof in proofs]
+        assert client.result(jobs[-1].id).model.dtype == "float16"
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_only_its_owner_can_read_the_file_and_its_logs(path, is_old):
+    if is_old:
+        path.touch()
+        path.chmod(0o644)
+    with Client(LocalBackend(processes=1)) as client:
+        client.jobs()
+        modes = {file.name: file.stat().st_mode & 0o777 for file in path.parent.glob("jobs.sqlite3*")}
+    assert modes == {f"jobs.sqlite3{ending}": 0o600 for ending in ("", "-wal", "-shm")}
+
+
 def test_a_damaged_or_newer_file_is_refused_and_left_alone(path):
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(ServiceError, match="format 2"):
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(ServiceError, match="format 3"):
         LocalBackend()
     path.write_text("something else" * 100)
     with pytest.raises(ServiceError, match=r"cannot keep jobs in .*jobs.sqlite3"):

@@ -30,7 +30,7 @@ def ip(command, *inside):
     subprocess.run([*inside, "ip", *command.split()], check=True)
 
 
-def start_host(rig, number):
+def start_host(rig, number, **variables):
     """Start a worker in a namespace of its own, whose one link leads to this one."""
     holder = rig.start("unshare", "--net", "sleep", "infinity")
     namespace = f"/proc/{holder.pid}/ns/net"
@@ -42,7 +42,7 @@ def start_host(rig, number):
     ip(f"address add 10.0.{number}.2/24 dev uplink", *inside)
     ip("link set uplink up", *inside)
     url = f"redis://:{PASSWORD}@10.0.{number}.1:{rig.port}/0"
-    return rig.start(*inside, *SYNTH, "worker", "--jobs", 1, SYNTH_BROKER_URL=url)
+    return rig.start(*inside, *SYNTH, "worker", "--jobs", 1, SYNTH_BROKER_URL=url, **variables)
 
 
 def endings(worker):
@@ -56,7 +56,7 @@ def endings(worker):
 def scale_out(rig):
     ip("link set lo up")
     rig.start_redis(bind="0.0.0.0")  # which is this namespace's three addresses
-    client, first = rig.client(), start_host(rig, 1)
+    client, first = rig.client(), start_host(rig, 1, SYNTH_LEASE_SECONDS=4)
     cut_off = client.submit("H+")
     rig.held("H")
     second = start_host(rig, 2)

@@ -14,18 +14,18 @@ from synth.base.errors import InexpressibleError, InputError, LimitError, Storag
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.version import __version__
 from workers.client import Client
-from workers.http import artifacts, jobs, overview
+from workers.http import artifacts, jobs, manual, overview
 from workers.http.access import DEFAULT_ACCESS, Access
 from workers.http.artifact_pool import ArtifactPool, BacklogError
 from workers.http.dependencies import MalformedError
-from workers.http.guard import Guard
+from workers.http.guard import RequestGuard
 from workers.http.page import routes as page
 from workers.http.schemas import AsciiJson
 from workers.jobs.backend import Backend
 from workers.jobs.job import NoModelError, QueueFullError, UnknownJobError
 from workers.jobs.request import Request as JobRequest
 
-_ROUTERS = (jobs.router, artifacts.router, overview.router, page.router)
+_ROUTERS = (jobs.router, artifacts.router, overview.router, manual.router, page.router)
 # Health checks and browsers cannot send a token.
 _PUBLIC = frozenset({"/health", "/docs", "/openapi.json"}) | page.PUBLIC
 # The first kind that fits decides.
@@ -59,6 +59,7 @@ def create_app(
         title="nope-synth",
         summary="Compile a regular language to the proved weights of a transformer.",
         version=__version__,
+        docs_url=None,
         redoc_url=None,
     )
     app.state.client = Client(
@@ -71,7 +72,7 @@ def create_app(
         app.include_router(router)
     for kind in (SynthError, ValidationError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _answer)
-    app.add_middleware(Guard, access=access, public=_PUBLIC)
+    app.add_middleware(RequestGuard, access=access, public=_PUBLIC)
     if access.token is not None:
         schema = app.openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,6 +11,7 @@ from functools import partial
 from queue import LifoQueue
 
 import psutil
+from cachetools import LRUCache
 
 from synth.base.allowance import Allowance
 from synth.base.errors import ServiceError
@@ -19,7 +19,7 @@ from synth.system.isolation import TICK, Child
 from workers.client import Client
 from workers.jobs.job import Job
 
-Maker = Callable[..., bytes]  # takes a job's `Outcome` and further arguments
+Maker = Callable[..., bytes]  # takes a job's `JobOutcome` and further arguments
 _PROCESSES = 2  # so that a trace need not wait for one long report
 _CACHE_BYTES = 64 * 2**20
 _NICENESS = 10
@@ -37,7 +37,7 @@ class ArtifactPool:
 
     def __init__(self, client: Client, allowance: Allowance, most: int) -> None:
         self._client, self._allowance, self._most = client, allowance, most
-        self._cache: OrderedDict[Hashable, bytes] = OrderedDict()
+        self._cache: LRUCache[Hashable, bytes] = LRUCache(_CACHE_BYTES, getsizeof=len)
         self._pending: dict[Hashable, asyncio.Future[bytes]] = {}
         self._threads = ThreadPoolExecutor(_PROCESSES)
         self._closed = threading.Event()
@@ -59,7 +59,6 @@ class ArtifactPool:
         # An idempotency key can give an expired job's id to another job, so the id alone will not do.
         key = (maker, job.id, job.submitted, arguments)
         if key in self._cache:
-            self._cache.move_to_end(key)
             return self._cache[key]
         if key not in self._pending:
             self._require_open()
@@ -81,16 +80,15 @@ class ArtifactPool:
     def _finish(self, key: Hashable, keep: bool, future: asyncio.Future[bytes]) -> None:
         del self._pending[key]
         if not future.cancelled() and future.exception() is None and keep:
-            self._cache[key] = future.result()
-            while len(self._cache) > 1 and sum(map(len, self._cache.values())) > _CACHE_BYTES:
-                self._cache.popitem(last=False)
+            with suppress(ValueError):  # it is larger than the whole cache
+                self._cache[key] = future.result()
 
     def _run(self, maker: Maker, id: str, arguments: tuple[Hashable, ...]) -> bytes:
         self._require_open()
         outcome, child = self._client.outcome(id), self._idle.get()
         try:
             child.start(maker, outcome, *arguments, allowance=self._allowance)
-            with suppress(psutil.Error):  # the server and the jobs get the cores first
+            with suppress(psutil.Error):  # the server and the jobs get the processors first
                 psutil.Process(child.pid).nice(_NICENESS)
             while not child.poll(TICK):
                 self._require_open()

@@ -12,7 +12,7 @@ from synth.base.errors import InputError
 from synth.driver.titles import shortened
 from workers.client import Client
 from workers.http.dependencies import Body, Service, body_of
-from workers.http.schemas import REFUSAL, Verdict, Word, problems
+from workers.http.schemas import REFUSAL, TraceAnswer, TraceRequest, problems
 from workers.jobs.job import Job, NoModelError
 from workers.jobs.outcome import draw_report, trace_word, zip_export
 
@@ -59,21 +59,24 @@ async def report(id: str, client: Service, request: Request, title: str | None =
         job.require_done()
     heading = shortened(title) if title else job.title
     page = await state.artifact_pool.make(draw_report, job, heading, state.limits)
-    return _in_pieces(page, "text/html", _REPORT_HEADERS)
+    return _in_pieces(page, "text/html", _REPORT_HEADERS | _named(job, "report.html", "inline"))
 
 
 @router.post(
-    "/jobs/{id}/trace", response_model=Verdict, responses=problems(404, 409, 429), openapi_extra=body_of(Word)
+    "/jobs/{id}/trace",
+    response_model=TraceAnswer,
+    responses=problems(404, 409, 429),
+    openapi_extra=body_of(TraceRequest),
 )
 async def trace(id: str, body: Body, client: Service, request: Request) -> Response:
     """Run the weights of a job that is `done` on a word."""
-    word = Word.model_validate(body).word
+    word = TraceRequest.model_validate(body).word
     if len(word) > _LONGEST_WORD:
         raise InputError(
             f"a word here may be {_LONGEST_WORD:,} long; download the model, and use `synth run`"
         )
     job = await run_in_threadpool(client.status, id)
-    job.require_done()
+    job.require_model()
     symbols = word if isinstance(word, str) else tuple(word)
     answer = await request.app.state.artifact_pool.make(trace_word, job, symbols, keep=False)
     return _in_pieces(answer, "application/json", {})
@@ -89,12 +92,20 @@ async def _export(id: str, client: Client, request: Request, *, stock: bool) -> 
 def _require_model(job: Job) -> None:
     if job.status != "done":
         raise NoModelError(f"job {job.id} has no model: its status is {job.status}", job.status)
+    job.require_model()
 
 
 def _download(content: bytes, job: Job, kind: str) -> Response:
-    stem = "-".join(re.findall("[A-Za-z0-9]+", job.title or ""))[:60].rstrip("-") or "language"
-    headers = {"Content-Disposition": f'attachment; filename="{stem}-{kind}.zip"'}
-    return _in_pieces(content, "application/zip", headers)
+    return _in_pieces(content, "application/zip", _named(job, f"{kind}.zip", "attachment"))
+
+
+def _named(job: Job, ending: str, disposition: str) -> dict[str, str]:
+    """Return the header that names a file after its job. The id tells `a*b` from `a+b`."""
+    parts = (
+        "-".join(re.findall("[A-Za-z0-9]+", text or ""))[:60].rstrip("-") for text in (job.title, job.variant)
+    )
+    name = "-".join(filter(None, [*parts, job.id[:6], ending]))
+    return {"Content-Disposition": f'{disposition}; filename="{name}"'}
 
 
 def _in_pieces(content: bytes, media_type: str, headers: Mapping[str, str]) -> Response:

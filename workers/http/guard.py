@@ -18,7 +18,7 @@ _LINGER_SECONDS = 2.0
 _HOST = re.compile(r"(?:\[(?P<six>[^\]]*)\]|(?P<other>[^:]*))(?::[0-9]*)?")
 
 
-class Guard:
+class RequestGuard:
     """ASGI middleware. `public` paths need no token, so they must show nothing of any job."""
 
     def __init__(self, app: ASGIApp, access: Access, public: Collection[str]) -> None:
@@ -31,7 +31,7 @@ class Guard:
         refusal = self._stranger(scope, headers)
         declared = headers.get("content-length", "")
         if refusal is None and declared.isdecimal() and int(declared) > self._access.max_body_bytes:
-            refusal = self._too_large()
+            refusal = self._too_large(scope)
         if refusal is not None:
             return await _refuse(refusal, receive, send)
         body, more = bytearray(), True
@@ -47,7 +47,7 @@ class Guard:
             body += message.get("body", b"")
             more = message.get("more_body", False)
             if len(body) > self._access.max_body_bytes:
-                return await _refuse(self._too_large(), receive, send, more)
+                return await _refuse(self._too_large(scope), receive, send, more)
         unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
         async def replay() -> Message:
@@ -67,9 +67,10 @@ class Guard:
         problem = "this service needs its token, in the header Authorization: Bearer TOKEN"
         return AsciiJson({"error": problem}, 401, {"WWW-Authenticate": "Bearer"})
 
-    def _too_large(self) -> AsciiJson:
-        limit = f"{self._access.max_body_bytes:,} bytes"
-        return AsciiJson({"error": f"the body is past the limit of {limit} (--max-body-bytes)"}, 413)
+    def _too_large(self, scope: Scope) -> AsciiJson:
+        sent = "file" if scope["path"].endswith("/uploads") else "request"
+        limit = f"{self._access.max_body_bytes:,} bytes (--max-body-bytes)"
+        return AsciiJson({"error": f"the {sent} is larger than this service's limit of {limit}"}, 413)
 
     def _too_slow(self) -> AsciiJson:
         limit = f"{self._access.max_body_seconds:g} seconds"
@@ -77,7 +78,10 @@ class Guard:
 
 
 def _foreign(method: str, headers: Headers) -> str | None:
-    """Any page in the user's browser can send to loopback, and its site can point its own name there."""
+    """Return why a request seems to come from another site, if it does.
+
+    Any page in the user's browser can send to loopback, and its site can point its own name there.
+    """
     host = headers.get("host", "localhost")
     parts = _HOST.fullmatch(host)
     if not parts or not is_loopback(parts["six"] or parts["other"] or ""):

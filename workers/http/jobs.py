@@ -12,9 +12,19 @@ from synth.base.errors import InputError, ServiceError
 from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.batch.keys import spec_from_json
+from synth.driver.bare import other_meanings
 from workers.client import Client
 from workers.http.dependencies import Body, Content, IdempotencyKey, Service, body_of
-from workers.http.schemas import REFUSAL, AsciiJson, JobState, Submission, Upload, problems
+from workers.http.schemas import (
+    REFUSAL,
+    AsciiJson,
+    JobState,
+    PossibleMeaning,
+    Submission,
+    TypedPattern,
+    Upload,
+    problems,
+)
 from workers.jobs.job import Status
 
 router = APIRouter(responses=REFUSAL)
@@ -62,15 +72,22 @@ def upload(
 def _queue(
     client: Client, given: dict[str, Any], folder: Path | None, limits: Limits, idempotency_key: str | None
 ) -> Response:
-    reuse = given.pop("reuse", True)
+    how = {key: given.pop(key) for key in ("reuse", "classify_only") if key in given}
     options = Options(**{key.name: given.pop(key.name) for key in fields(Options) if key.name in given})
     spec = spec_from_json(given, folder)
-    id = client.submit(spec, options, limits, reuse=reuse, idempotency_key=idempotency_key)
+    id = client.submit(spec, options, limits, idempotency_key=idempotency_key, **how)
     try:
         job = client.status(id).to_json()
     except ServiceError:  # the job is stored, so the answer must not be a refusal
         job = {"id": id, "status": "queued", "stage": None, "tries": 0}
     return AsciiJson(job, 202, {"Location": f"/jobs/{id}"})
+
+
+@router.post("/meanings", response_model=list[PossibleMeaning], openapi_extra=body_of(TypedPattern))
+def meanings(body: Body) -> Response:
+    """List the ways to take a pattern that is plainly something else. An ordinary pattern has none."""
+    found = other_meanings(TypedPattern.model_validate(body).regex)
+    return AsciiJson([{"what": meaning.what, "keys": dict(meaning.keys)} for meaning in found])
 
 
 @router.get("/jobs", response_model=list[JobState])

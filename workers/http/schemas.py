@@ -34,6 +34,7 @@ class _Choices(BaseModel):
     complement: bool | None = Field(None, description="Take the complement over the alphabet.")
     reverse: bool | None = Field(None, description="Mirror the words, before the complement is taken.")
     up_to: int | None = Field(None, description="Keep the words of at most so many symbols.")
+    scratchpad: bool | None = Field(None, description="Follow each letter by the name of the state reached.")
     propositions: bool | None = Field(None, description="A symbol is a set of a formula's atoms.")
     format: str | None = Field(None, description="What an automaton file is; by default told from its text.")
     attention: str | None = _choice(PROFILES, "By default the first profile that can accept the language.")
@@ -41,7 +42,9 @@ class _Choices(BaseModel):
     layer_norm: bool | None = Field(None, description="Use both LayerNorms in each layer.")
     predict: str | None = _choice(Predict, f"What the model gives; by default `{Options.predict}`.")
     shallow: bool | None = Field(None, description="Let heads count, and take the fewest layers.")
-    require_proof: bool | None = Field(None, description="A model that is not proved is `too_large`.")
+    period: int | None = Field(None, description="Add a position embedding that repeats after so many.")
+    require_proof: bool | None = Field(None, description="With false, a model may come without a proof.")
+    classify_only: bool | None = Field(None, description="Give the report of `classify`, and no model.")
     reuse: bool | None = Field(None, description="With false, stored results are neither read nor written.")
 
 
@@ -70,7 +73,22 @@ class Upload(_Choices):
     start: str | None = Field(None, description="The start state.")
 
 
-class Word(BaseModel):
+class TypedPattern(BaseModel):
+    """Text that was typed where a pattern belongs."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    regex: str
+
+
+class PossibleMeaning(BaseModel):
+    """One way to take such text."""
+
+    what: str
+    keys: dict[str, Any] = Field(description="The keys of a batch line that say it.")
+
+
+class TraceRequest(BaseModel):
     """A word as it is typed, or as a list of symbols."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
@@ -78,11 +96,12 @@ class Word(BaseModel):
     word: str | list[str]
 
 
-class Verdict(BaseModel):
+class TraceAnswer(BaseModel):
     """What the weights answer. A word with a symbol outside the alphabet has a `note` in place of `html`."""
 
     accepted: bool | None = Field(description="Null for a model that gives no verdict.")
     outputs: list[list[str]] | None = Field(None, description="The names that are on after each prefix.")
+    summary: str | None = Field(None, description="The outputs after the whole word, in words.")
     html: str | None = Field(None, description="The trace, as it stands in a report.")
     note: str | None = None
 
@@ -98,11 +117,13 @@ class JobState(BaseModel):
     finished: datetime | None = None
     label: str | None = Field(None, description="The id of the job's line in a batch.")
     title: str | None = Field(None, description="The pattern, or the name of the file or catalog entry.")
+    variant: str | None = Field(None, description="The options that the title does not tell, in words.")
     request: dict[str, Any] | None = Field(None, description="The keys that were given, but a file's text.")
     detail: str | None = Field(None, description="How far the stage is.")
     waiting: Waiting | None = None
     error: str | None = None
     notes: list[str] | None = Field(None, description="How the input was understood.")
+    proof: str | None = Field(None, description="`proved` or `unknown`, for a job that has a model.")
     report: dict[str, Any] | None = Field(None, description="As `synth compile --json` prints it.")
 
 
@@ -128,7 +149,7 @@ class HealthState(BaseModel):
     error: str | None = None
 
 
-class Problem(BaseModel):
+class RefusalBody(BaseModel):
     """Why a request was refused."""
 
     error: str
@@ -136,7 +157,7 @@ class Problem(BaseModel):
 
 def problems(*codes: int) -> dict[int | str, dict[str, Any]]:
     """Return what OpenAPI says of a route's refusals with these codes."""
-    return {code: {"model": Problem} for code in codes}
+    return {code: {"model": RefusalBody} for code in codes}
 
 
-REFUSAL: dict[int | str, dict[str, Any]] = {"default": {"model": Problem, "description": "A refusal"}}
+REFUSAL: dict[int | str, dict[str, Any]] = {"default": {"model": RefusalBody, "description": "A refusal"}}

@@ -78,7 +78,7 @@ def _backend(settings: Settings, processes: int | None) -> Backend:
 
         backend = RedisBackend(settings)
         try:
-            backend.reach()
+            backend.promptly(backend.require_fit)
         except UnfitBrokerError:
             raise
         except BrokerError as error:

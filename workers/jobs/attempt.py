@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from pkgutil import resolve_name
+from typing import Any
 
 from synth.base.allowance import Allowance
-from synth.base.errors import LimitError, SynthError
+from synth.base.errors import InexpressibleError, LimitError, SynthError
+from synth.driver.refusal import with_command
 from synth.system.isolation import TICK, Child, CrashError
 from workers.jobs.job import Fields, Record, ending
-from workers.jobs.request import Request
+from workers.jobs.request import Request, submitted_spec
 from workers.settings import Settings
-
-T = TypeVar("T")
 
 
 class AbandonedError(Exception):
     """The work is no longer wanted here: the job was cancelled or handed on, or this worker is stopping."""
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A function of `workers.jobs.stages` by name, so that only the isolated process loads the compiler."""
+
+    name: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve_name, (f"workers.jobs.stages:{self.name}",)  # imported before the job's clock starts
 
 
 class Attempt:
@@ -48,6 +59,8 @@ class Attempt:
         except CrashError:
             raise
         except SynthError as error:
+            if isinstance(error, InexpressibleError) and (spec := submitted_spec(self._record)):
+                error = with_command(error, spec, self.request.options)
             kept = {name: self._added[name] for name in ("language", "notes") if name in self._added}
             return kept | ending(error)
         return self._added | {"spent": repr(self._spent).encode()}
@@ -62,14 +75,18 @@ class Attempt:
         """The record, with what has been added."""
         return {**self._record, **self._added}
 
-    def step(self, function: Callable[..., Record], *arguments: Any) -> None:
-        """Add the fields that a function computes from the request, the record and further arguments."""
-        self._added |= self.call(function, self.request, self.record, *arguments)
+    def step(self, name: str, *arguments: Any) -> None:
+        """Add the fields that `call` gives."""
+        self._added |= self.call(name, *arguments)
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Return the function's value, computed in the isolated process and charged to the job."""
-        child, allowance = self._child, self._allowance
-        child.start(function, *arguments, allowance=allowance, progress=self._progress, spent=self._spent)
+    def call(self, name: str, *arguments: Any) -> Any:
+        """Call a function of `workers.jobs.stages` with the request, the record and further arguments.
+
+        It runs in the isolated process, and its time is charged to the job.
+        """
+        child, allowance, given = self._child, self._allowance, (self.request, self.record, *arguments)
+        step: Any = _Step(name)
+        child.start(step, *given, allowance=allowance, progress=self._progress, spent=self._spent)
         while not child.poll(TICK):
             if not self._wanted():
                 child.close()

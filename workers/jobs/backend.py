@@ -58,6 +58,9 @@ class Backend(Protocol):
     def pages(self) -> Iterator[list[str]]:
         """Yield the jobs' ids some at a time, newest first."""
 
+    def unfinished(self) -> list[str]:
+        """Return the ids of the jobs that are queued or running, newest first."""
+
     def archive(self, id: str) -> bytes | None:
         """Return the zipped model folder of a job that is done."""
 

@@ -15,7 +15,7 @@ from synth.language.dfa import machine_from_json
 from synth.model.folder import model_files, model_from_files
 from synth.model.form import Slot
 from workers.jobs.job import Fields, Record
-from workers.jobs.packing import pack, unpack, unzip_files, zip_files
+from workers.jobs.packing import compress, decompress, pack, unpack, unzip_files, zip_files
 from workers.jobs.request import Request
 
 
@@ -33,6 +33,7 @@ CODECS = {
     "analysis": _as_json(Analysis),
     "profile": _Codec(str.encode, lambda content: Profile(content.decode())),
     "cascade": _as_json(Cascade),
+    "certificate": _Codec(compress, decompress),
     "model": _Codec(
         lambda model: zip_files(model_files(model)),
         lambda content: model_from_files(unzip_files(content), "the job's model"),

@@ -11,23 +11,29 @@ from datetime import UTC, datetime
 from typing import Any, Literal, cast, get_args
 
 from synth.base.errors import InexpressibleError, InputError, LimitError, ServiceError, SynthError
+from synth.driver.titles import shortened
 from workers.jobs.packing import pack, unpack
 
-RECORD_FORMAT = 1
+# Format 2 adds `period`, `scratchpad`, `classify_only` and the certificate, and requires a proof by default.
+RECORD_FORMAT = 2
 TRIES = 3
+STAGES = ("analyse", "decompose", "synthesise", "check")  # those of `synth.driver.pipeline`
 
 Status = Literal["queued", "running", "done", "inexpressible", "invalid", "too_large", "failed", "cancelled"]
 STATUSES: tuple[str, ...] = get_args(Status)
-FINAL_STATUSES = tuple(status for status in STATUSES if status not in ("queued", "running"))
+UNFINISHED_STATUSES = ("queued", "running")
+FINAL_STATUSES = tuple(status for status in STATUSES if status not in UNFINISHED_STATUSES)
 
 # Fields by name. Redis keeps a record as a hash, and the local queue as a row.
 Record = Mapping[str, bytes]
 Fields = dict[str, bytes]  # what a step adds to a record
-SUMMARY_FIELDS = (
+# The fields from which a `Job` is read.
+JOB_FIELDS = (
     *("format", "status", "stage", "tries", "submitted", "finished"),
-    *("label", "title", "asked", "detail", "error"),
+    *("label", "title", "asked", "detail", "error", "notes", "report"),
 )
-DETAIL_FIELDS = (*SUMMARY_FIELDS, "notes", "report")
+# The keys of a request that a job's title tells.
+_IN_TITLE = ("regex", "name", "file_name", "complement", "reverse", "up_to", "scratchpad")
 
 
 class UnknownJobError(InputError):
@@ -40,7 +46,7 @@ class UnknownJobError(InputError):
 
 
 class NoModelError(ServiceError):
-    """The job is not finished, failed or was cancelled. `status` is the job's."""
+    """The job is not finished, failed, was cancelled or only classified. `status` is the job's."""
 
     def __init__(self, message: str, status: str) -> None:
         super().__init__(message)
@@ -82,12 +88,25 @@ class Job:
     waiting: Waiting | None = None
     error: str | None = None
     notes: tuple[str, ...] = ()
+    proof: str | None = None  # `proved` or `unknown` if the job has a model, and otherwise None
     report: dict[str, Any] | None = None
 
     @property
     def final(self) -> bool:
         """Whether the status can no longer change."""
         return self.status in FINAL_STATUSES
+
+    @property
+    def variant(self) -> str | None:
+        """What tells the job from others with its title: the options that are not at their defaults."""
+        chosen = {key: value for key, value in (self.request or {}).items() if key not in _IN_TITLE}
+        return ", ".join(shortened(_option(*pair), 40) for pair in chosen.items()) or None
+
+    def require_model(self) -> None:
+        """Raise as `require_done` does, and also for a job that only classified its language."""
+        self.require_done()
+        if self.proof is None:
+            raise NoModelError(f"job {self.id} only classified its language, and has no model", self.status)
 
     def require_done(self) -> None:
         """Raise the error that belongs to the status, unless it is `done`."""
@@ -112,11 +131,13 @@ class Job:
             "finished": self.finished and self.finished.isoformat(timespec="milliseconds"),
             "label": self.label,
             "title": self.title,
+            "variant": self.variant,
             "request": self.request,
             "detail": self.detail,
             "waiting": self.waiting and asdict(self.waiting),
             "error": self.error,
             "notes": list(self.notes) or None,
+            "proof": self.proof,
             "report": self.report,
         }
         return always | {key: value for key, value in sometimes.items() if value is not None}
@@ -124,10 +145,13 @@ class Job:
     @classmethod
     def from_record(cls, id: str, record: Record) -> Job:
         """Read a stored record."""
-        require_format(record)
+        is_old = record_format(record) == 1
         status = record["status"].decode()
         names = ("label", "title", "asked", "detail", "error", "report")
         packed = {name: unpack(record[name]) for name in names if name in record}
+        asked = packed.pop("asked", None)
+        if is_old and asked is not None and not asked.pop("require_proof", False):
+            asked["require_proof"] = False  # the default then, and a choice now
         return cls(
             id=id,
             status=cast(Status, status),
@@ -136,7 +160,8 @@ class Job:
             submitted=_moment(record["submitted"]),
             finished=_moment(record["finished"]) if "finished" in record else None,
             notes=tuple(unpack(record["notes"])) if "notes" in record else (),
-            request=packed.pop("asked", None),
+            request=asked,
+            proof=packed.get("report", {}).get("proof", {}).get("status"),
             detail=packed.pop("detail", None) or None,
             **packed,
         )
@@ -146,14 +171,28 @@ def _moment(milliseconds: bytes) -> datetime:
     return datetime.fromtimestamp(int(milliseconds) / 1000, UTC)
 
 
-def require_format(record: Record) -> None:
-    """Raise `ServiceError` for a record that another release wrote in a format of its own."""
+def _option(key: str, value: Any) -> str:
+    """Return a key of a request and its value in a word or two.
+
+    >>> [_option(*pair) for pair in [("layer_norm", True), ("require_proof", False), ("period", 2)]]
+    ['layer-norm', 'no-require-proof', 'period 2']
+    """
+    name = key.replace("_", "-")
+    if isinstance(value, bool):
+        return name if value else f"no-{name}"
+    text = " ".join(value) if isinstance(value, list) else str(value)
+    return text if key in ("dtype", "attention", "syntax") else f"{name} {text}"
+
+
+def record_format(record: Record) -> int:
+    """Return a record's format. Raises `ServiceError` for one that a later release wrote."""
     found = record.get("format", b"none").decode(errors="replace")
-    if found != str(RECORD_FORMAT):
+    if found not in map(str, range(1, RECORD_FORMAT + 1)):
         raise ServiceError(
-            f"the job's record has format {found} and this release reads format {RECORD_FORMAT}; "
+            f"the job's record has format {found} and this release reads up to format {RECORD_FORMAT}; "
             "run one release on all clients and workers"
         )
+    return int(found)
 
 
 def new_id() -> str:

@@ -17,9 +17,22 @@ from synth.base.errors import ServiceError
 _LEVEL = 1
 
 
+def compress(content: bytes) -> bytes:
+    """Return bytes, compressed."""
+    return zlib.compress(content, _LEVEL)
+
+
+def decompress(content: bytes) -> bytes:
+    """Read what `compress` wrote, checking it against its checksum."""
+    try:
+        return zlib.decompress(content)
+    except zlib.error as error:
+        raise ServiceError(f"the job's stored data is damaged ({error}); submit it again") from error
+
+
 def pack(document: Any) -> bytes:
     """Return a JSON document, compressed."""
-    return zlib.compress(json.dumps(document, separators=(",", ":")).encode(), _LEVEL)
+    return compress(json.dumps(document, separators=(",", ":")).encode())
 
 
 def unpack(content: bytes) -> Any:
@@ -28,10 +41,7 @@ def unpack(content: bytes) -> Any:
     >>> unpack(pack({"states": 3}))
     {'states': 3}
     """
-    try:
-        return json.loads(zlib.decompress(content))
-    except (zlib.error, ValueError) as error:
-        raise ServiceError(f"the job's stored data is damaged ({error}); submit it again") from error
+    return json.loads(decompress(content))
 
 
 def zip_files(files: Mapping[str, bytes]) -> bytes:

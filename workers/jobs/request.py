@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from synth.base.allowance import DEFAULT_ALLOWANCE, Allowance
@@ -13,7 +14,7 @@ from synth.base.options import Options
 from synth.catalog import find_entry
 from synth.driver.spec import LanguageSpec
 from synth.driver.titles import title_of
-from workers.jobs.job import RECORD_FORMAT, Record, ending, require_format
+from workers.jobs.job import RECORD_FORMAT, Record, ending, record_format
 from workers.jobs.packing import pack, unpack
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Request:
     options: Options = field(default_factory=Options)
     limits: Limits = DEFAULT_LIMITS
     reuse: bool = True
+    classify_only: bool = False
     max_seconds: float | None = None  # None leaves the choice to the worker
     max_memory: int | None = None
     spec: LanguageSpec | None = None
@@ -84,29 +86,46 @@ class Request:
         return _FRESH | fields | {"notes": pack(notes), "request": pack(asdict(request))}
 
     def _asked(self, spec: LanguageSpec) -> dict[str, Any]:
-        """Return the request as its submitter may see it again: with a file's name, and without its text."""
+        """Return the keys that are not at their defaults, for `Job.request`. A file appears by its name."""
         chosen = {
             key.name: getattr(group, key.name)
             for group in (spec, self.options)
             for key in dataclasses.fields(group)
             if key.name not in ("file", "automaton") and getattr(group, key.name) != key.default
         }
+        chosen |= {"classify_only": True} if self.classify_only else {}
         return chosen | ({"file_name": spec.file.name} if spec.file else {})
 
     @classmethod
     def from_record(cls, record: Record) -> Request:
-        """Read the request of an unfinished job."""
-        require_format(record)
+        """Read the request of an unfinished job, with the meaning that it had when it was submitted."""
+        defaults = {"require_proof": False} if record_format(record) == 1 else {}
         try:
             fields = unpack(record["request"])
             if spec := fields["spec"]:
-                if isinstance(spec["alphabet"], list):
-                    spec["alphabet"] = tuple(spec["alphabet"])
-                fields["spec"] = LanguageSpec(**spec | {"file": None})
-            fields |= {"options": Options(**fields["options"]), "limits": Limits(**fields["limits"])}
-            return cls(**fields)
+                fields["spec"] = _spec_from(spec | {"file": None})
+            options, limits = Options(**defaults | fields["options"]), Limits(**fields["limits"])
+            return cls(**fields | {"options": options, "limits": limits})
         except (KeyError, TypeError) as error:
             raise SynthError(f"this release cannot read the job's request: {error!r}") from error
+
+
+def submitted_spec(record: Record) -> LanguageSpec | None:
+    """Return a job's language as its submitter named it, without a file's text. None if it was a machine."""
+    if "asked" not in record:
+        return None
+    asked = unpack(record["asked"])
+    given = {key.name: asked[key.name] for key in dataclasses.fields(LanguageSpec) if key.name in asked}
+    if "file_name" in asked:
+        given["file"] = Path(asked["file_name"])
+    elif not given.keys() & {"regex", "name"}:
+        given["automaton"] = ""
+    return _spec_from(given)
+
+
+def _spec_from(fields: dict[str, Any]) -> LanguageSpec:
+    alphabet = fields.get("alphabet")
+    return LanguageSpec(**fields | {"alphabet": tuple(alphabet) if isinstance(alphabet, list) else alphabet})
 
 
 def refused_record(error: SynthError) -> Record:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from synth import catalog
 from synth.base.errors import InputError, ServiceError
+from synth.batch.work import classification
 from synth.cascade.form import Cascade
 from synth.cascade.given import read_cascade
 from synth.catalog.shipped import shipped_matches
@@ -28,9 +29,14 @@ from workers.jobs.job import Fields, Record
 from workers.jobs.packing import pack, unpack, unzip_files, zip_files
 from workers.jobs.request import Request
 
+CatalogNames = Callable[[Dfa], Iterable[str]]
+
 
 def read(request: Request, record: Record) -> Fields:
-    """Turn what the request names into the task, unless that is a machine. Notes which compiler began."""
+    """Read the language that the request names, and add it as a task, with the version of this compiler.
+
+    A language that was submitted as a machine is in the record already.
+    """
     fields = {"compiler": compiler_version().encode()}
     if request.spec is None and request.cascade is None:
         return fields
@@ -51,8 +57,17 @@ def run(request: Request, record: Record, stage: str) -> Fields:
     return _done(after.compiled, request, record) | (_key(after.task, after.compiled) if shared else {})
 
 
+def classify(request: Request, record: Record, names: CatalogNames = shipped_matches) -> Fields:
+    """End a job that asks only for its language's classes."""
+    reading = Reading(read_work(request, record).task.language, tuple(unpack(record["notes"])))
+    forget_work()
+    return {"status": b"done", "report": pack(classification(reading, request.limits, names))}
+
+
 def compile_here(request: Request, record: Record) -> Fields:
     """Run all the stages at once, reusing the results stored on this machine."""
+    if request.classify_only:
+        return classify(request, record, catalog.matches)
     task = read_work(request, record).task
     compiled = compile_or_reuse(task, reuse=request.reuse, progress=report_progress)
     return _done(compiled, request, record, catalog.matches)
@@ -96,16 +111,14 @@ def _key(task: Task, compiled: Compiled) -> Fields:
 
 
 def _done(
-    compiled: Compiled,
-    request: Request,
-    record: Record,
-    names: Callable[[Dfa], Iterable[str]] = shipped_matches,
+    compiled: Compiled, request: Request, record: Record, names: CatalogNames = shipped_matches
 ) -> Fields:
     """Return the fields that end a job with a model. Its own report stays out of the shared archive.
 
     A worker names built-in entries alone: a name of its own may be another language to the submitter.
     """
     forget_work()
-    report = delivered(compiled, request.options, unpack(record["notes"]), names).report
+    title = unpack(record["title"]) if "title" in record else None
+    report = delivered(compiled, request.options, unpack(record["notes"]), names, title=title).report
     weights = unzip_files(record["model"]) if "model" in record else None
     return {"status": b"done", "report": pack(report), "archive": zip_files(compiled.files(weights))}

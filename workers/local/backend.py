@@ -12,25 +12,23 @@ from typing import TypeVar
 
 from synth.base.allowance import DEFAULT_ALLOWANCE
 from synth.base.errors import ServiceError
-from synth.driver.pipeline import STAGES
 from synth.system.home import synth_home
 from synth.system.isolation import Child, CrashError
-from workers.jobs import stages
 from workers.jobs.attempt import AbandonedError, Attempt
 from workers.jobs.backend import Health, worker_name
-from workers.jobs.job import Record, new_id
+from workers.jobs.job import STAGES, Record, new_id
 from workers.jobs.packing import pack
-from workers.local.table import Table
+from workers.local.table import JobTable
 from workers.settings import Settings, process_count
 
 T = TypeVar("T")
 _IDLE_SECONDS = 1.0  # between two looks for jobs that another server has added or left behind
 _DETAIL_SECONDS = 0.5  # between two notes of how far a stage is
-_FIRST_STAGE = next(iter(STAGES))
+_FIRST_STAGE = STAGES[0]
 _log = logging.getLogger("synth.serve")
 
 
-class LocalBackend(Table):
+class LocalBackend(JobTable):
     """A `Backend` that runs `processes` jobs at a time until it is closed. Unfinished jobs resume."""
 
     def __init__(self, settings: Settings | None = None, *, processes: int | None = None) -> None:
@@ -126,8 +124,8 @@ class LocalBackend(Table):
 
 
 def _compile(attempt: Attempt) -> None:
-    attempt.step(stages.read)
-    attempt.step(stages.compile_here)
+    attempt.step("read")
+    attempt.step("compile_here")
 
 
 class _Presence:

@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from synth.base.errors import ServiceError
-from workers.jobs.job import DETAIL_FIELDS, RECORD_FORMAT, TRIES, Record, out_of_tries
+from workers.jobs.job import JOB_FIELDS, RECORD_FORMAT, TRIES, Record, out_of_tries
 from workers.settings import Settings
 
 # The large fields come last, so that reading the others does not pass over them.
-_FIELDS = (*DETAIL_FIELDS, "digest", "since", "spent", "language", "request", "archive")
+_FIELDS = (*JOB_FIELDS, "digest", "since", "spent", "language", "request", "archive")
 _SCHEMA = (
     # `expires` is null exactly while a job is unfinished, and `owner` names the server that runs it.
     "CREATE TABLE IF NOT EXISTS jobs (serial INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL, "
@@ -23,27 +23,38 @@ _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS counts (name TEXT PRIMARY KEY, total INTEGER NOT NULL)",
     f"PRAGMA user_version = {RECORD_FORMAT}",
 )
-_PAGE = 500
+_PAGE = 100
 
 
 def _now() -> int:
     return time.time_ns() // 10**6
 
 
-class Table:
+def _make_private(path: Path) -> None:
+    """Let only its owner read the file, and the logs that SQLite keeps beside it with the file's mode."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    # An existing file is not opened: closing it would drop the locks of this process's other connections.
+    with suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+    for file in path.parent.glob(f"{path.name}*"):
+        with suppress(FileNotFoundError):
+            file.chmod(0o600)
+
+
+class JobTable:
     """The records in one file. Every method is one transaction."""
 
     def __init__(self, path: Path, settings: Settings) -> None:
         self._path, self._keep = path, settings.keep_milliseconds
         self._lock = threading.Lock()
         with self._explained():
-            path.parent.mkdir(parents=True, exist_ok=True)
+            _make_private(path)
             self._database = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         with self._transaction() as database:
             found = database.execute("PRAGMA user_version").fetchone()[0]
-            if found not in (0, RECORD_FORMAT):
+            if not 0 <= found <= RECORD_FORMAT:
                 raise ServiceError(
-                    f"{path} has format {found}, and this release reads format {RECORD_FORMAT}"
+                    f"{path} has format {found}, and this release reads up to format {RECORD_FORMAT}"
                 )
             for statement in _SCHEMA:
                 database.execute(statement)
@@ -51,11 +62,9 @@ class Table:
             for name in _FIELDS:  # an earlier release's file lacks some optional fields
                 if name not in present:
                     database.execute(f"ALTER TABLE jobs ADD COLUMN {name} BLOB")
-        # With a write-ahead log a change need not wait for the disk to outlive a killed server. A file
-        # system that cannot have one keeps the slower default.
+        # With a write-ahead log a change waits for the disk once. Some file systems cannot have one.
         with suppress(sqlite3.OperationalError):
-            if self._database.execute("PRAGMA journal_mode = WAL").fetchall() == [("wal",)]:
-                self._database.execute("PRAGMA synchronous = NORMAL")
+            self._database.execute("PRAGMA journal_mode = WAL")
 
     def close(self) -> None:
         with self._lock:
@@ -173,6 +182,12 @@ class Table:
             running = database.execute("SELECT id FROM jobs WHERE expires IS NULL AND owner > ''")
             counts = database.execute("SELECT name, total FROM counts")
             return self._count_unfinished(), tuple(id for (id,) in running), dict(counts)
+
+    def unfinished(self) -> list[str]:
+        """Return the ids of the jobs that are queued or running, newest first."""
+        with self._transaction("DEFERRED") as database:
+            rows = database.execute("SELECT id FROM jobs WHERE expires IS NULL ORDER BY serial DESC")
+            return [id for (id,) in rows]
 
     def ahead(self, id: str) -> int:
         """Count the queued jobs that come before this one."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-from concurrent.futures import Future
 from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -23,44 +21,33 @@ _TIMEOUT = 2.0  # with the command's start, a dead or frozen server is reported 
 class RedisBackend(Ledger):
     """A `Backend` on the broker."""
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, _TIMEOUT)
+    def __init__(self, settings: Settings, timeout: float = _TIMEOUT) -> None:
+        super().__init__(settings, timeout)
         self._settings = settings
 
-    def reach(self) -> None:
-        """Raise `BrokerError` unless Redis answers in time.
-
-        A socket's timeout covers neither looking up a name nor trying its several addresses.
-        """
-        answer: Future[Health] = Future()
-
-        def ask() -> None:
-            try:
-                answer.set_result(self.health())
-            except Exception as error:
-                answer.set_exception(error)
-
-        threading.Thread(target=ask, daemon=True).start()
-        try:
-            answer.result(_TIMEOUT + 0.5)
-        except TimeoutError:
-            raise self._connection.unreachable("no answer") from None
+    def reach(self) -> Health:
+        """Return the service's health. Raises `BrokerError` unless Redis answers in time."""
+        return self.promptly(self.health)
 
     @cached_property
     def _app(self) -> Celery:
         from workers.redis.messages import celery_app
 
-        return celery_app(self._settings, _TIMEOUT)
+        return celery_app(self._settings, self._connection.timeout)
 
     def add(self, id: str, record: Record, most: int | None = None) -> bool:
-        from workers.redis.messages import prompt
-
-        app = self._app  # made first, so that the message closely follows the record
+        self._app  # noqa: B018 (loaded first, so that the message closely follows the record)
         if not self.create(id, record, most):
             return False
         if record["status"] == b"queued":
-            prompt(app, id, record["stage"].decode())  # should this fail, the sweeper sends it
+            self.prompt(id, record["stage"].decode())  # should this fail, the sweeper sends it
         return True
+
+    def prompt(self, id: str, stage: str) -> None:
+        """Ask the workers to run a stage of a job. Celery is loaded only when that is first needed."""
+        from workers.redis.messages import prompt
+
+        prompt(self._app, id, stage)
 
     def close(self) -> None:
         if "_app" in vars(self):
@@ -71,9 +58,8 @@ class RedisBackend(Ledger):
 def check_worker() -> None:
     """Raise `ServiceError`, with the cause, unless a worker on this host takes jobs and jobs move."""
     with closing(RedisBackend(Settings.from_environment())) as backend:
-        backend.reach()
-        backend.require_queues()
-        health = backend.health()
+        health = backend.reach()
+        backend.require_fit()
     if not health.has_local_worker:
         raise ServiceError("no worker on this host takes jobs; start one with `synth worker`, or see its log")
     if health.condition == "stalled":

@@ -15,6 +15,7 @@ from synth.base.errors import ServiceError
 from workers.settings import Broker
 
 WORKER_TIMEOUT = 10.0
+START = "redis-server --appendonly yes --appendfsync always"  # a job is on disk before it gets its id
 # Some releases of redis-py check the certificate's name only if they are told to.
 TLS_CHECKS: dict[str, Any] = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
 
@@ -55,7 +56,7 @@ class Connection:
         """Return the error that says how to start Redis."""
         return BrokerError(
             f"cannot reach Redis at {self.broker} ({str(cause).rstrip('.')}). Start it with "
-            "`redis-server` and a worker with `synth worker`, or set SYNTH_BROKER_URL to a server that runs"
+            f"`{START}` and a worker with `synth worker`, or set SYNTH_BROKER_URL to a server that runs"
         )
 
     @contextmanager

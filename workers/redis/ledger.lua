@@ -4,9 +4,9 @@
 -- An unfinished job is in exactly one of LEASES and its stage's WAITING; a final job is in EXPIRING.
 -- A call touches one job at most, and no key that is not in KEYS.
 
-local RECORD, RESULT, JOBS, LEASES, EXPIRING, WORKERS, SERIAL, COUNTS, MOVED = unpack(KEYS, 1, 9)
+local RECORD, RESULT, JOBS, LEASES, EXPIRING, WORKERS, SERIAL, COUNTS, MOVED, RETIRED = unpack(KEYS, 1, 10)
 local WAITING, QUEUE = {}, {}
-for index = 10, #KEYS, 2 do
+for index = 11, #KEYS, 2 do
   local stage = KEYS[index]:match('[^:]+$')
   WAITING[stage], QUEUE[stage] = KEYS[index], KEYS[index + 1]
 end
@@ -15,6 +15,7 @@ local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 local BATCH = 500 -- bounds the time for which one call holds the server
+local EXCUSES = 10 -- lost leases that cost a job no try; bounded, since a job may be what brings Redis down
 local JOB_BYTES = 32768 -- of memory set aside for each unfinished job
 local WORKER_BYTES = 524288 -- for what Redis needs once workers come: connections, statistics of commands
 -- The shares of maxmemory that must stay free after taking a job, and after storing a stage's work. The
@@ -33,6 +34,20 @@ local function field(name) return redis.call('HGET', RECORD, name) end
 local function count(name, amount) redis.call('HINCRBY', COUNTS, name, amount or 1) end
 local function due(key, moment, most) return redis.call('ZRANGEBYSCORE', key, '-inf', moment, 'LIMIT', 0, most) end
 
+-- Returns a function that gives the values of a section of INFO by name. It gives nil if an ACL forbids INFO.
+local function info(section)
+  local text = redis.pcall('INFO', section)
+  return function(name) return type(text) == 'string' and text:match('\n' .. name .. ':([^\r]*)') or nil end
+end
+
+-- Returns the name of the setting by which this server may lose a job, or ''.
+local function volatility()
+  local is_logged, memory = info('persistence')('aof_enabled'), info('memory')
+  if not is_logged then return 'info' end
+  if is_logged ~= '1' then return 'appendonly' end
+  return memory('maxmemory') ~= '0' and memory('maxmemory_policy') ~= 'noeviction' and 'eviction' or ''
+end
+
 local function is_unfinished()
   local status = field('status')
   return status == 'queued' or status == 'running'
@@ -46,9 +61,9 @@ end
 
 local function has_room(bytes, spare)
   if past_maxmemory then return false end
-  local info = redis.pcall('INFO', 'memory') -- an ACL may forbid it
-  if type(info) ~= 'string' or not info:find('maxmemory_policy:noeviction', 1, true) then return true end
-  local function figure(name) return tonumber(info:match('\n' .. name .. ':(%d+)')) or 0 end
+  local memory = info('memory')
+  if memory('maxmemory_policy') ~= 'noeviction' then return true end
+  local function figure(name) return tonumber(memory(name)) or 0 end
   local most = figure('maxmemory')
   return most == 0 or figure('used_memory') - figure('mem_not_counted_for_evict') + bytes <= most * (1 - spare)
 end
@@ -58,7 +73,7 @@ local function has_room_for_job()
 end
 
 local function withdraw()
-  redis.call('HDEL', RECORD, 'lease', 'detail', 'since')
+  redis.call('HDEL', RECORD, 'lease', 'run', 'detail', 'since')
   redis.call('ZREM', LEASES, id)
   for _, key in pairs(WAITING) do redis.call('ZREM', key, id) end
 end
@@ -70,7 +85,7 @@ local function settle()
     redis.call('ZADD', WAITING[field('stage')], now, id)
     return field('stage')
   elseif field('status') then
-    redis.call('HDEL', RECORD, 'request', 'task', 'compiler', 'analysis', 'cascade', 'model', 'slots')
+    redis.call('HDEL', RECORD, 'request', 'task', 'compiler', 'analysis', 'cascade', 'certificate', 'model', 'slots')
     redis.call('HSET', RECORD, 'finished', now)
     redis.call('PEXPIRE', RECORD, keep)
     redis.call('ZADD', EXPIRING, now + keep, id)
@@ -89,14 +104,25 @@ end
 
 local function prolong(lease)
   redis.call('ZADD', LEASES, now + lease, id)
+  redis.call('HSET', RECORD, 'run', info('server')('run_id') or '')
   redis.call('SET', MOVED, now)
+end
+
+-- A lease that ran out is not the job's fault if Redis has restarted since it was renewed, or if its worker
+-- was told to stop. A lease's token starts with the token of its worker and a slash.
+local function is_excused()
+  local run, worker = field('run'), (field('lease') or ''):match('^(.*)/')
+  local has_restarted = run and run ~= (info('server')('run_id') or '')
+  local has_retired = worker and redis.call('ZSCORE', RETIRED, worker)
+  return (has_restarted or has_retired) and redis.call('HINCRBY', RECORD, 'excuses', 1) <= EXCUSES
 end
 
 local steps = {}
 
 -- After `deadline` the client has stopped waiting and has reported a failure, so there must be no job.
-function steps.create(deadline, most, ...)
+function steps.create(deadline, most, allows_volatile, ...)
   if field('status') then return 'stored' end
+  if allows_volatile == '0' and volatility() ~= '' then return 'volatile' end
   if now > tonumber(deadline) then return 'late' end
   local unfinished = count_unfinished()
   if most ~= '' and unfinished >= tonumber(most) then return 'too many' end
@@ -193,7 +219,11 @@ function steps.recover(grace, starved, no_room_error, tries, last_error)
     return false
   end
   local expiry = redis.call('ZSCORE', LEASES, id)
-  if expiry then return tonumber(expiry) <= now and lose(tries, last_error) end
+  if expiry then
+    if tonumber(expiry) > now then return false end
+    if is_excused() then return settle() end
+    return lose(tries, last_error)
+  end
   if past_maxmemory and starved == '1' then
     fail(no_room_error)
   elseif past_maxmemory or tonumber(redis.call('ZSCORE', WAITING[field('stage')], id) or 0) > now - grace then
@@ -205,6 +235,26 @@ end
 function steps.announce(worker, lease)
   redis.call('ZADD', WORKERS, now + lease, worker)
   redis.call('ZREMRANGEBYSCORE', WORKERS, '-inf', now)
+end
+
+function steps.retire(worker, token)
+  redis.call('ZREM', WORKERS, worker)
+  redis.call('ZADD', RETIRED, now, token)
+  redis.call('ZREMRANGEBYSCORE', RETIRED, '-inf', now - keep)
+end
+
+steps.volatility = volatility
+
+-- Returns each unfinished job's serial number and id.
+function steps.unfinished()
+  local keys, jobs = {LEASES}, {}
+  for _, key in pairs(WAITING) do table.insert(keys, key) end
+  for _, key in ipairs(keys) do
+    for _, job in ipairs(redis.call('ZRANGE', key, 0, -1)) do
+      table.insert(jobs, {tonumber(redis.call('ZSCORE', JOBS, job)) or 0, job})
+    end
+  end
+  return jobs
 end
 
 function steps.ahead()
@@ -223,6 +273,7 @@ function steps.census()
     now - (redis.call('GET', MOVED) or now),
     has_room_for_job() and 1 or 0,
     not past_maxmemory and refusal or '',
+    volatility(),
   }
 end
 

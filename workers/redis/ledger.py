@@ -3,33 +3,38 @@
 from __future__ import annotations
 
 import math
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from importlib.resources import files
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from synth.base.errors import ServiceError
 from workers.jobs.backend import Condition, Health
-from workers.jobs.job import TRIES, Record, out_of_tries
+from workers.jobs.job import STAGES, TRIES, Record, out_of_tries
 from workers.jobs.packing import pack
-from workers.redis.connection import Connection
+from workers.redis.connection import START, Connection, UnfitBrokerError
 from workers.settings import Settings
 
+T = TypeVar("T")
 # The key of each stage's queue. Workers serve the queues in the order of these names, so jobs that have
 # begun are finished first and only a few half-made models are in Redis at any time.
-QUEUES = {
-    "check": "synth:queue:1-check",
-    "synthesise": "synth:queue:2-synthesise",
-    "decompose": "synth:queue:3-decompose",
-    "analyse": "synth:queue:4-analyse",
-}
+QUEUES = {stage: f"synth:queue:{turn}-{stage}" for turn, stage in enumerate(reversed(STAGES), 1)}
 # The script's keys after a job's record and its result, in the order in which it unpacks them.
 _SHARED_KEYS = (
     *(f"synth:{name}" for name in ("jobs", "leases", "expiring", "workers", "serial", "counts", "moved")),
+    "synth:retired",
     *chain.from_iterable((f"synth:waiting:{stage}", queue) for stage, queue in QUEUES.items()),
 )
-_PAGE = 500
+# What the script's `volatility` finds, and how to mend it.
+_VOLATILE = {
+    b"appendonly": f"keeps no log, so a crash would lose the jobs that it accepted; start it as `{START}`",
+    b"eviction": "drops jobs when it is full; set its maxmemory-policy to noeviction",
+    b"info": "does not let this user see whether it keeps jobs through a crash; add +info to the user's ACL",
+}
+_PAGE = 100
 _MAKE_ROOM = "raise its maxmemory, or lower SYNTH_KEEP_SECONDS so that finished jobs expire sooner"
 _NO_ROOM = pack(f"Redis ran out of memory for this job's work; {_MAKE_ROOM}, and submit the job again")
 _WORKER_LOST = out_of_tries("each time, the worker that ran the job died or fell silent")
@@ -40,6 +45,7 @@ class Ledger:
 
     def __init__(self, settings: Settings, timeout: float) -> None:
         self._connection = Connection(settings.broker, timeout)
+        self._allows_volatile = settings.allow_volatile
         self._keep = settings.keep_milliseconds
         self._lease = math.ceil(settings.lease_seconds * 1000)
         self._full = f"Redis at {settings.broker} has too little memory left for another job; {_MAKE_ROOM}"
@@ -50,6 +56,25 @@ class Ledger:
     def close(self) -> None:
         self._connection.close()
 
+    def promptly(self, call: Callable[[], T]) -> T:
+        """Return the value of a call to this ledger, or raise `BrokerError` soon after the timeout.
+
+        A socket's own timeout covers neither looking up a name nor trying its several addresses.
+        """
+        answer: Future[T] = Future()
+
+        def ask() -> None:
+            try:
+                answer.set_result(call())
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=ask, daemon=True).start()
+        try:
+            return answer.result(self._connection.timeout + 0.5)
+        except TimeoutError:
+            raise self._connection.unreachable("no answer") from None
+
     def _step(self, step: str, id: str = "", *arguments: str | bytes | int, result: str = "") -> Any:
         keys = (_record(id), _result(result), *_SHARED_KEYS)
         with self._connection.contact():
@@ -58,12 +83,15 @@ class Ledger:
     def create(self, id: str, fields: Record, most: int | None = None) -> bool:
         """Store a new record, unless `most` jobs are unfinished. A record that has this id already stays.
 
-        Raises `ServiceError` if Redis might then lack the memory to finish its jobs.
+        Raises `ServiceError` if Redis might lose the job, or then lack the memory to finish its jobs.
         """
         with self._connection.contact() as redis:
             seconds, microseconds = redis.time()
         deadline = int((seconds + microseconds / 1e6 + self._connection.timeout) * 1000)
-        answer = self._step("create", id, deadline, "" if most is None else most, *_flat(fields))
+        terms = deadline, "" if most is None else most, int(self._allows_volatile)
+        answer = self._step("create", id, *terms, *_flat(fields))
+        if answer == b"volatile":
+            raise UnfitBrokerError(self._risk(self._step("volatility")) or "Redis is being set up; try again")
         if answer == b"late":
             raise self._connection.unreachable("it was too slow to take the job")
         if answer == b"no room":
@@ -123,8 +151,21 @@ class Ledger:
         """Say that a worker takes jobs, which holds for one lease, or that it does not."""
         self._step("announce", "", worker, self._lease if alive else 0)
 
-    def require_queues(self) -> None:
-        """Raise `UnfitBrokerError` unless this user may touch the keys in which Celery lists its queues."""
+    def retire(self, worker: str, token: str) -> None:
+        """Say that a worker has stopped as it was told to, so that the leases it leaves cost no try."""
+        self._step("retire", "", worker, token)
+
+    def _risk(self, volatility: bytes) -> str | None:
+        """Return how this server may lose jobs, unless it cannot or the operator allows that."""
+        if not volatility or self._allows_volatile:
+            return None
+        waiver = "If jobs may be lost, set SYNTH_ALLOW_VOLATILE=1"
+        return f"Redis at {self._connection.broker} {_VOLATILE[volatility]}. {waiver}"
+
+    def require_fit(self) -> None:
+        """Raise `UnfitBrokerError` if Redis may lose jobs, or keeps this user from Celery's queues."""
+        if risk := self._risk(self._step("volatility")):
+            raise UnfitBrokerError(risk)
         with self._connection.contact() as redis:
             redis.exists(
                 "_kombu.binding_deadlines", *(f"_kombu.binding.{queue}" for queue in QUEUES.values())
@@ -132,13 +173,15 @@ class Ledger:
 
     def health(self) -> Health:
         """Count the jobs, name the workers, and say whether jobs move."""
-        waiting, running, workers, counts, still, has_room, refusal = self._step("census")
+        waiting, running, workers, counts, still, has_room, refusal, volatility = self._step("census")
         by_stage = {stage.decode(): number for stage, number in waiting}
         unfinished = sum(by_stage.values()) + len(running)
         condition: Condition = "ok"
         problem = None
         if refusal:
             condition, problem = "stalled", f"Redis takes no writes: {refusal.decode(errors='replace')}"
+        elif risk := self._risk(volatility):
+            condition, problem = "stalled", risk
         elif unfinished and still > 2 * self._lease:
             advice = "see the workers' logs" if workers else "start a worker with `synth worker`"
             condition, problem = "stalled", f"no job has moved for {still // 1000:,} seconds; {advice}"
@@ -177,6 +220,10 @@ class Ledger:
                 return
             yield [id.decode() for id, _ in page]
             before = f"({page[-1][1]:.0f}"
+
+    def unfinished(self) -> list[str]:
+        """Return the ids of the jobs that are queued or running, newest first."""
+        return [id.decode() for _, id in sorted(self._step("unfinished"), reverse=True)]
 
     def stored(self, *keys: str) -> dict[str, bytes]:
         """Return the archives that were committed under any of these keys."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import secrets
 import subprocess
 import sys
 import threading
@@ -12,12 +13,14 @@ from contextlib import suppress
 
 from synth.base.allowance import DEFAULT_ALLOWANCE, Allowance
 from workers.jobs.backend import worker_name
+from workers.redis.backend import RedisBackend
 from workers.redis.connection import WORKER_TIMEOUT, BrokerError, UnfitBrokerError
 from workers.redis.ledger import Ledger
-from workers.redis.messages import celery_app, prompt
 from workers.settings import Settings, process_count
 
-_GRACE_SECONDS = 8.0  # for a process to hand its job back; Docker allows ten in all
+# A stop takes at most these two and half a second. By default Docker allows ten seconds.
+_GRACE_SECONDS = 6.0  # for a process to hand its job back
+_FAREWELL_SECONDS = 1.0  # for Redis to hear that the worker has stopped
 _START_SECONDS = 60.0  # for a process to give its first sign of life
 _SILENT_SECONDS = 5.0  # after which a process no longer counts as taking jobs
 _log = logging.getLogger("synth.worker")
@@ -32,13 +35,14 @@ def run_worker(
 ) -> None:
     """Work on the broker's jobs until `stop` is set or an exception, such as Ctrl-C's, arrives.
 
-    `processes` jobs run at a time, by default one a core. `allowance` is for jobs that bring none.
+    `processes` jobs run at a time, by default one a processor. `allowance` is for jobs that bring none.
     On stopping, the jobs that run are handed back to the queue. While Redis is away, this waits for it.
-    Raises `ServiceError` at the start if Redis is a cluster, or if its ACL keeps this user from the queues.
+    Raises `ServiceError` at the start if Redis is a cluster, may lose jobs, or denies the queues.
     """
     settings, stop = settings or Settings.from_environment(), stop or threading.Event()
-    pool = _Pool(settings, process_count(processes), allowance)
-    sweeper = _Sweeper(settings)
+    token = secrets.token_hex(8)  # a worker's name may come again, as in a restarted container
+    pool = _Pool(settings, process_count(processes), allowance, token)
+    sweeper = _Sweeper(settings, token)
     try:
         while not stop.is_set():
             if sweeper.pulse(pool.takes_jobs()):
@@ -71,9 +75,9 @@ class _Process(subprocess.Popen[bytes]):
 class _Pool:
     """The Celery processes."""
 
-    def __init__(self, settings: Settings, size: int, allowance: Allowance) -> None:
+    def __init__(self, settings: Settings, size: int, allowance: Allowance, token: str) -> None:
         limits = (str(allowance.seconds), str(int(allowance.memory)))
-        self._command = [sys.executable, "-P", "-m", "workers.redis.tasks", *limits]
+        self._command = [sys.executable, "-P", "-m", "workers.redis.tasks", *limits, token]
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("CELERY_")}
         # The password travels in the environment, since every user can read a command line.
         self._environment = inherited | settings.to_environment() | {"OPENBLAS_NUM_THREADS": "1"}
@@ -123,10 +127,12 @@ class _Pool:
 class _Sweeper:
     """Tells Redis whether this worker takes jobs, and sends a new message for each job that lacks one."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._ledger = Ledger(settings, WORKER_TIMEOUT)
-        self._app = celery_app(settings, WORKER_TIMEOUT)
+    def __init__(self, settings: Settings, token: str) -> None:
+        self._settings, self._token = settings, token
+        self._ledger = RedisBackend(settings, WORKER_TIMEOUT)
+        # This connection is opened early and then left idle. So a frozen Redis, which would answer no new
+        # login, still finds the worker's last word on it when it wakes.
+        self._farewell = Ledger(settings, _FAREWELL_SECONDS)
         self._name = worker_name()
         self._connected: bool | None = None
         self._has_begun = False
@@ -136,16 +142,18 @@ class _Sweeper:
         """Announce the worker if it takes jobs, and sweep. Returns whether Redis answers."""
         asked = time.monotonic()
         try:
-            self._ledger.announce(self._name, takes_jobs)
             if not self._connected:
-                self._ledger.require_queues()
-            if self._connected is False or time.monotonic() - asked > self._settings.pulse_seconds:
+                self._ledger.require_fit()
+                with suppress(BrokerError):
+                    self._farewell.announce(self._name, alive=False)
+            self._ledger.announce(self._name, takes_jobs)
+            if self._connected is False or time.monotonic() - asked > self._settings.lease_seconds / 5:
                 # No one could renew a lease while Redis was away, so its holder first gets the time to.
                 self._resume = time.monotonic() + self._settings.lease_seconds
             if time.monotonic() >= self._resume:
                 for id, stage in self._ledger.sweep():
                     _log.warning("job %s: queued again for %s", id, stage)
-                    prompt(self._app, id, stage)
+                    self._ledger.prompt(id, stage)
         except BrokerError as error:
             if isinstance(error, UnfitBrokerError) and not self._has_begun:
                 raise
@@ -159,11 +167,10 @@ class _Sweeper:
         return self._connected
 
     def sign_off(self) -> None:
-        try:
-            if self._connected:
-                self._ledger.announce(self._name, alive=False)
-        except BrokerError:
-            pass  # the announcement runs out by itself
+        """Tell Redis that the worker has stopped. If Redis is down, its restart excuses the leases."""
+        with suppress(BrokerError):
+            if self._has_begun:
+                self._farewell.promptly(lambda: self._farewell.retire(self._name, self._token))
+        self._farewell.close()
         self._ledger.close()
-        self._app.close()
         _log.info("worker %s has stopped", self._name)

@@ -24,11 +24,9 @@ from celery.signals import worker_ready
 from celery.worker import state
 
 from synth.base.allowance import Allowance
-from synth.driver.pipeline import STAGES
 from synth.system.isolation import Child, CrashError
-from workers.jobs import stages
 from workers.jobs.attempt import AbandonedError, Attempt
-from workers.jobs.job import Fields
+from workers.jobs.job import STAGES, Fields
 from workers.redis.connection import WORKER_TIMEOUT, BrokerError
 from workers.redis.ledger import QUEUES, Ledger
 from workers.redis.messages import celery_app, prompt, task_name
@@ -42,8 +40,8 @@ _log = logging.getLogger("synth.worker")
 class _Lease:
     """This process's hold on one job."""
 
-    def __init__(self, ledger: Ledger, id: str, pulse: float, child: Child) -> None:
-        self.token = secrets.token_hex(8)
+    def __init__(self, ledger: Ledger, id: str, worker: str, pulse: float, child: Child) -> None:
+        self.token = f"{worker}/{secrets.token_hex(8)}"
         self._ledger, self._id, self._pulse, self._child = ledger, id, pulse, child
         self._renewed = time.monotonic()
 
@@ -65,18 +63,17 @@ class _Lease:
 class _Stages:
     """The tasks of one Celery process, and the isolated process that they share."""
 
-    def __init__(self, settings: Settings, allowance: Allowance, child: Child) -> None:
-        self._settings, self._allowance, self._child = settings, allowance, child
+    def __init__(self, settings: Settings, allowance: Allowance, worker: str, child: Child) -> None:
+        self._settings, self._allowance, self._worker, self._child = settings, allowance, worker, child
         self._ledger = Ledger(settings, WORKER_TIMEOUT)
         self.app = celery_app(settings, WORKER_TIMEOUT)
         for stage in STAGES:
             self._register(stage)
 
     def _register(self, stage: str) -> None:
-        @self.app.task(name=task_name(stage), bind=True, shared=False)
-        def run(task: Any, id: str) -> None:
-            task.request.chain = None  # an earlier release's message names the later stages too
-            # This error means a stop during an outage, after which the lease runs out by itself.
+        @self.app.task(name=task_name(stage), shared=False)
+        def run(id: str) -> None:
+            # This error means a stop during an outage, after which the lease runs out at no cost.
             with suppress(BrokerError):
                 self._carry_on(id, stage)
 
@@ -93,7 +90,8 @@ class _Stages:
 
         Returns the stage for which the job waits then, if any.
         """
-        ledger, lease = self._ledger, _Lease(self._ledger, id, self._settings.pulse_seconds, self._child)
+        ledger = self._ledger
+        lease = _Lease(ledger, id, self._worker, self._settings.pulse_seconds, self._child)
         record = _insist(ledger.claim, id, lease.token, stage)
         if not record:
             return None
@@ -113,15 +111,17 @@ class _Stages:
             stage = following
 
     def _work(self, stage: str, attempt: Attempt) -> None:
-        if stage == next(iter(STAGES)):
-            attempt.step(stages.read)
-            if attempt.request.reuse and (archives := self._stored(attempt)):
-                attempt.step(stages.reuse, archives)
+        if stage == STAGES[0]:
+            attempt.step("read")
+            if attempt.request.classify_only:
+                attempt.step("classify")
+            elif attempt.request.reuse and (archives := self._stored(attempt)):
+                attempt.step("reuse", archives)
         if attempt.record["status"] != b"done":
-            attempt.step(stages.run, stage)
+            attempt.step("run", stage)
 
     def _stored(self, attempt: Attempt) -> dict[str, bytes]:
-        keys = attempt.call(stages.reuse_keys, attempt.request, attempt.record)
+        keys = attempt.call("reuse_keys")
         try:
             return self._ledger.stored(*keys)
         except BrokerError:
@@ -163,24 +163,24 @@ def _beat() -> None:
 
 
 def _beat_while_idle(sender: Any, **_: Any) -> None:
-    """The consumer's timer runs in the loop that waits for messages, and so only while that loop does."""
+    """Have the loop that waits for messages give signs of life, so that they stop if that loop hangs."""
     sender.timer.call_repeatedly(_BEAT_SECONDS, _beat)
 
 
 def _die_with_supervisor() -> None:
-    """The supervisor holds this process's standard input open, until it dies in whatever way."""
+    """Kill this process when its standard input closes, as it does however the supervisor dies."""
     while os.read(0, 1):
         pass
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def _consume(allowance: Allowance) -> int:
+def _consume(allowance: Allowance, token: str) -> int:
     threading.Thread(target=_die_with_supervisor, daemon=True).start()
     os.set_blocking(1, False)
     worker_ready.connect(_beat_while_idle)
     _log.setLevel(logging.INFO)
     with Child() as child:
-        worker = _Stages(Settings.from_environment(), allowance, child).app.Worker(
+        worker = _Stages(Settings.from_environment(), allowance, token, child).app.Worker(
             hostname=f"synth-{os.getpid()}@{socket.gethostname()}",
             pool="solo",
             concurrency=1,
@@ -196,4 +196,4 @@ def _consume(allowance: Allowance) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_consume(Allowance(seconds=float(sys.argv[1]), memory=int(sys.argv[2]))))
+    sys.exit(_consume(Allowance(seconds=float(sys.argv[1]), memory=int(sys.argv[2])), sys.argv[3]))

@@ -20,7 +20,7 @@ def _hold(folder, name):
 
 def _misbehave(folder, stage, alphabet):
     if "S" in alphabet:  # slow in every stage
-        time.sleep(1)
+        time.sleep(0.3)
     if stage != "decompose":
         return
     if "H" in alphabet:  # held until the test lets it go
@@ -31,7 +31,7 @@ def _misbehave(folder, stage, alphabet):
         os.kill(os.getppid(), signal.SIGKILL)
         time.sleep(60)
     if "M" in alphabet:  # floods the memory
-        flood = b"x" * 400 * 2**20
+        flood = b"x" * 250 * 2**20
         time.sleep(len(flood))
     if "E" in alphabet:
         raise ZeroDivisionError("a fault of the compiler")

@@ -29,8 +29,13 @@ export function on(id, type, action) {
   });
 }
 
-// Scrolls to something that has just appeared, unless its beginning is well in view.
+// Scrolls to something that has just appeared, unless its beginning is well in view. If that leaves the focus
+// off screen, the focus follows.
 export function reveal(target) {
   const { top, height } = target.getBoundingClientRect();
   if (top < 0 || top + Math.min(height, 240) > innerHeight) target.scrollIntoView();
+  target.tabIndex = -1;
+  const focused = document.activeElement.getBoundingClientRect();
+  const isLost = document.activeElement === document.body || focused.top < 0 || focused.top >= innerHeight;
+  if (isLost) target.focus({ preventScroll: true });
 }

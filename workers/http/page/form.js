@@ -12,7 +12,7 @@ export function readForm() {
   const keys = {};
   for (const field of named.filter((x) => !x.matches(":disabled"))) {
     if (field.type === "checkbox") {
-      if (field.checked) keys[field.name] = true;
+      if (field.checked !== field.defaultChecked) keys[field.name] = field.checked;
     } else if (field.value !== "" || field.name === "regex") {
       keys[field.name] = field.type === "number" ? field.valueAsNumber : field.value;
     }
@@ -29,13 +29,7 @@ export function formState() {
 // Shows a job's request, or with none the defaults. `file` is its file, if this page still holds that.
 export function fillForm(request, file) {
   form.reset();
-  if (request) {
-    form.elements.source.value = ["regex", "name"].find((key) => key in request) ?? "file";
-    if (request.name) chooseEntry(request.name);
-    for (const field of named.filter(({ name }) => name in request)) {
-      field[field.type === "checkbox" ? "checked" : "value"] = asTyped(request[field.name]);
-    }
-  }
+  if (request) setControls({ ...request, source: ["regex", "name"].find((key) => key in request) ?? "file" });
   if (file) {
     const chosen = new DataTransfer();
     chosen.items.add(file);
@@ -43,6 +37,16 @@ export function fillForm(request, file) {
   }
   const lost = request?.file_name && !file;
   element("earlier-file").textContent = lost ? `This job read ${request.file_name}; to compile it again, choose it.` : "";
+  showChoices();
+}
+
+// Sets the controls that these keys of POST /jobs name, and the `source` if one is given. The others stay.
+export function setControls(keys) {
+  if (keys.source) form.elements.source.value = keys.source;
+  if (keys.name) chooseEntry(keys.name);
+  for (const field of named.filter(({ name }) => name in keys)) {
+    field[field.type === "checkbox" ? "checked" : "value"] = asTyped(keys[field.name]);
+  }
   showChoices();
 }
 
@@ -66,6 +70,7 @@ export function showChoices() {
   element("description").textContent = control("name").selectedOptions[0]?.title ?? "";
 }
 
+showChoices();
 form.addEventListener("input", showChoices);
 control("file").addEventListener("input", () => element("earlier-file").replaceChildren());
 for (const hint of form.querySelectorAll(".options .hint")) {

@@ -1,19 +1,23 @@
 // What goes wrong, and what the service notes, in the terms of the page.
 
 import { button, element, reveal } from "./dom.js";
-import { control } from "./form.js";
+import { control, setControls } from "./form.js";
 import { Outage } from "./service.js";
 
-const OPTION = /(?<![\w-])--([a-z]+(?:-[a-z]+)*)(?: ([\w+-]+))?/g;
+const OPTION = /(?<![\w-])--([a-z]+(?:-[a-z]+)*)(?: (\w[\w+-]*))?/g;
 
-// Returns the control for an option of the command line, and the word after the option if it is a value of it.
+// Returns the control for an option of the command line: its key and value, and a label that tells both.
+// `takesNext` says that the word after the option is that value.
 function setting(option, next) {
-  const field = control(option.replaceAll("-", "_"));
+  const isOff = option.startsWith("no-");
+  const field = control(option.replace(/^no-/, "").replaceAll("-", "_"));
   if (!field) return null;
+  const key = field.name;
   const name = field.ariaLabel ?? field.labels[0].querySelector("span").textContent;
+  if (field.type === "checkbox") return { key, value: !isOff, label: isOff ? `${name}: off` : name };
   const choice = [...(field.options ?? [])].find(({ value }) => value === next);
   const shown = choice?.text ?? (field.type === "number" && /^\d+$/.test(next) ? next : null);
-  return { field, value: shown && next, label: shown ? `${name}: ${shown}` : name };
+  return { key, value: next, takesNext: Boolean(shown), label: shown ? `${name}: ${shown}` : name };
 }
 
 // The service words its messages for the command line. The page has controls, and cannot raise a limit.
@@ -24,24 +28,33 @@ export function inPageTerms(message) {
     .replace(/--max-[a-z-]+/g, "the service's limit")
     .replace(OPTION, (whole, option, next) => {
       const found = setting(option, next);
-      return found ? `“${found.label}”${next && !found.value ? ` ${next}` : ""}` : whole;
+      return found ? `“${found.label}”${next && !found.takesNext ? ` ${next}` : ""}` : whole;
     });
 }
 
-// Turns each option that a report advises into a button that compiles with it.
-export function offerAdvice(report) {
+// Turns each set of options that a report advises into a button that compiles with them. `remedy` has all the
+// keys that the compiler would change, such as an attention that is too weak for the advised period.
+export function offerAdvice(report, remedy) {
   for (const code of report.querySelectorAll(".advice code")) {
-    const [, option, next] = [...code.textContent.matchAll(OPTION)][0];
-    const { field, value, label } = setting(option, next);
+    const settings = [...code.textContent.matchAll(OPTION)].map(([, option, next]) => setting(option, next));
+    if (!code.textContent.startsWith("--") || settings.includes(null)) continue;
     const follow = () => {
-      field.value = value;
+      if (remedy && settings.some(({ key }) => key in remedy)) setControls(remedy);
+      setControls(Object.fromEntries(settings.map(({ key, value }) => [key, value])));
       element("language").requestSubmit();
     };
-    code.replaceWith(button(label, follow));
+    code.replaceWith(button(settings.map(({ label }) => label).join(", "), follow));
   }
 }
 
 export const isBusy = (id) => element(id).classList.contains("busy");
+
+// Puts an error into the paragraph `problem`, with a button that calls `again` if the fault may pass.
+export function showProblem(problem, error, again, subject = "") {
+  problem.replaceChildren(subject + inPageTerms(error.message));
+  if (error instanceof Outage) problem.append(" ", button("Try again", again));
+  if (problem.offsetParent) reveal(problem);
+}
 
 // Runs an action, with a sign of work on `busy`. The paragraph `problem` holds the fault of its latest run only.
 const latest = new WeakMap();
@@ -54,9 +67,7 @@ export async function attempt(action, problem, busy) {
     await action();
   } catch (error) {
     if (error.name === "AbortError" || latest.get(problem) !== run) return;
-    problem.append(inPageTerms(error.message));
-    if (error instanceof Outage) problem.append(" ", button("Try again", () => attempt(action, problem, busy)));
-    if (problem.offsetParent) reveal(problem);
+    showProblem(problem, error, () => attempt(action, problem, busy));
   } finally {
     if (latest.get(busy) === run) busy.classList.remove("busy");
   }

@@ -2,10 +2,11 @@
 
 import { listCatalog } from "./catalog.js";
 import { element, on, reveal, sleep } from "./dom.js";
-import { fillForm, formState, readForm } from "./form.js";
+import { control, fillForm, formState, readForm } from "./form.js";
 import { addressOf, addressedJob, cancel, explainWait, isUnfinished, listRecent, titleOf } from "./jobs.js";
 import { attempt, isBusy } from "./messages.js";
 import { showStages, showStatus, showTitle, statusOf } from "./progress.js";
+import { dropQuestion, isPlain, settle } from "./question.js";
 import { clearResult, showResult } from "./result.js";
 import { call, jobPath, pointAtToken } from "./service.js";
 
@@ -13,6 +14,7 @@ const files = new Map(); // by job, the files that were uploaded from this page
 const submissions = new Map(); // by state of the form, the promise of the latest job that it was sent as
 let current = new AbortController(); // ends the requests for a job once another takes its place
 let shown = null; // the state of the form that belongs to what is shown, and the job once it is known
+let asked = null; // the state of the form whose pattern is being checked for another meaning
 
 const run = (action) => attempt(action, element("error"), element("status"));
 
@@ -41,6 +43,7 @@ function markChanges() {
 function putFormBack() {
   // A job of an earlier release has no request, and the form must not pass for it.
   fillForm(shown.job.request ?? {}, files.get(shown.job.id));
+  if (shown.job.request?.regex && !shown.job.request.syntax) settle(shown.job.request.regex);
   shown.state = formState();
   markChanges();
 }
@@ -61,22 +64,33 @@ async function send({ keys, file }, earlier) {
 }
 
 // Awaits a job. If there is none, only the error is left to show.
-async function found(promised, signal) {
+async function found(promised, signal, onRefusal) {
   try {
     return await promised;
   } catch (error) {
-    if (!signal.aborted) clear("");
+    if (!signal.aborted) {
+      clear("");
+      onRefusal?.();
+    }
     throw error;
   }
 }
 
 async function submit() {
-  const state = formState();
+  const [state, request] = [formState(), readForm()];
+  asked = state;
+  try {
+    if (!(await isPlain(request.keys, () => run(submit))) || asked !== state) return markChanges();
+  } finally {
+    if (asked === state) asked = null;
+  }
   const signal = clear("Sending…");
   shown = { state };
   reveal(element("outcome"));
-  submissions.set(state, send(readForm(), submissions.get(state)));
-  const job = await found(submissions.get(state), signal);
+  submissions.set(state, send(request, submissions.get(state)));
+  // A refusal takes the place of the job that the address names, and Back must return to that job.
+  const leaveJob = () => addressedJob() && history.pushState(null, "", location.pathname + location.search);
+  const job = await found(submissions.get(state), signal, leaveJob);
   if (!signal.aborted && addressedJob() !== job.id) history.pushState(null, "", addressOf(job));
   listRecent();
   signal.throwIfAborted();
@@ -86,6 +100,8 @@ async function submit() {
 
 async function resume() {
   const id = addressedJob();
+  asked = null;
+  dropQuestion();
   const signal = clear(id ? "Finding the job…" : "");
   listRecent();
   if (!id) return;
@@ -101,7 +117,7 @@ function poll(id, signal) {
 }
 
 async function follow(job, signal) {
-  showTitle(titleOf(job));
+  showTitle(titleOf(job), job.variant);
   markChanges();
   for (let pause = 60; isUnfinished(job); pause = Math.min(pause * 1.3, 1000)) {
     showStages(job);
@@ -129,8 +145,9 @@ async function conclude(job, signal) {
   if (!markChanges()) reveal(element("outcome"));
 }
 
-on("language", "submit", () => {
-  const isUnderWay = shown?.state === formState() && isBusy("status");
+on("language", "submit", ({ submitter }) => {
+  control("classify_only").checked = submitter === element("classify");
+  const isUnderWay = [asked, shown?.state].includes(formState()) && isBusy("status");
   if (!isUnderWay) run(submit);
   pointAtToken("Enter the token first. The language is then compiled.");
 });

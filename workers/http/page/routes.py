@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
 from synth.base.kinds import DTYPES, PROFILES
-from synth.language.formats.kinds import Format
+from synth.language.formats.kinds import FileFormat
 
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript"}
 _ASSETS = [x.name for x in files(__package__).iterdir() if x.name.rpartition(".")[2] in _MEDIA_TYPES]
@@ -19,7 +19,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
-_CHOICES: dict[str, Iterable[str]] = {"profiles": PROFILES, "dtypes": DTYPES, "formats": Format}
+_CHOICES: dict[str, Iterable[str]] = {"profiles": PROFILES, "dtypes": DTYPES, "formats": FileFormat}
 router = APIRouter(include_in_schema=False)
 
 

@@ -52,7 +52,9 @@ async function once(path, options, read) {
   }
   const problem = await response.json().catch(() => ({}));
   const Kind = response.status >= 500 || response.status === 429 ? Outage : Error;
-  throw new Kind(problem.error ?? `The service answered with status ${response.status}.`);
+  // A proxy's refusal has no message.
+  const tooLarge = response.status === 413 ? "The file or pattern is larger than this service takes." : null;
+  throw new Kind(problem.error ?? tooLarge ?? `The service answered with status ${response.status}.`);
 }
 
 // Sends a request until it is answered, at most `tries` times. `onOutage` hears of each failure before that.
