@@ -199,6 +199,8 @@ class Loops:
                 ):
                     continue
             most_found = max(most_found, len(images.sets))
+            # The images of two states are far fewer, and in an automaton without structure they show a swap.
+            yield Holonomy(table, orbit(table, limits.image_sets, min(starts, 2)))
         limits.require("image_sets", most_found, purpose)
 
     @cached_property

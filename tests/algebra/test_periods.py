@@ -8,7 +8,9 @@ import pytest
 import synth
 from synth.algebra import Analysis, analyse, least_period
 from synth.algebra.decisions import Loops
+from synth.algebra.images import orbit
 from synth.base.errors import LimitError
+from synth.base.limits import Limits
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
@@ -112,3 +114,10 @@ def test_a_machine_with_outputs_has_a_least_period():
 def test_a_huge_period_meets_the_limit_on_states(period):
     with pytest.raises(LimitError, match="--max-states"):
         analyse(synth.to_dfa("a*b*"), period=period)
+
+
+def test_an_automaton_without_structure_has_no_period_though_its_image_sets_are_too_many():
+    rng, states = random.Random(0), 60
+    dfa = Dfa(Alphabet.of("ab"), [rng.choices(range(states), k=2) for _ in range(states)], [1, 0] * 30)
+    assert not orbit(dfa.delta, 2000).complete
+    assert least_period(dfa, Limits(image_sets=2000)) is None
