@@ -45,7 +45,7 @@ def test_sums_saturate_as_in_the_simulator(tmp_path, profile, dtype):
 @pytest.mark.parametrize(
     "shape",
     [
-        {},
+        {"period": 3},
         {"layer_norm": True, "hidden": (3, 4)},
         {"constant_query": True, "weights": "sparse", "hidden": None},
         {"d_key": 1, "d_value": 3, "hidden": ()},

@@ -1,12 +1,15 @@
 """An exact export is a model folder to the other commands, also once PyTorch has edited and saved it."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from synth.export import export_model
+from synth.model.folder import load_model
 from tests.export.loading import compiled, load, torch
 
 PATTERN = "(a(ab)*b)*"
@@ -46,10 +49,30 @@ def test_edited_weights_are_proved_again(cli, tmp_path):
     assert cli("verify", folder, PATTERN, "--complement").code == 0
 
 
-def test_an_edit_that_the_dtype_cannot_hold_is_never_rounded(cli, tmp_path):
-    folder = export_model(compiled(PATTERN), tmp_path / "exported").folder
-    outcome = cli("verify", saved(folder, tmp_path / "saved", lambda model: model.unembed.b_U.add_(0.1)))
+def test_an_edit_that_the_dtype_cannot_hold_is_run_and_saved_rounded(tmp_path):
+    tokenizer, model = load(export_model(compiled(PATTERN), tmp_path / "exported").folder)
+    model.unembed.b_U.fill_(0.1)
+    model.unembed.W_U.zero_()
+    model.save_pretrained(tmp_path / "saved")
+    held = torch.tensor(0.1).bfloat16().item()
+    assert model(**tokenizer([""], return_tensors="pt")).logits[0, 1] == held
+    assert load_model(tmp_path / "saved").unembed.b.tolist() == [held]
+
+
+def test_a_stored_weight_that_the_dtype_cannot_hold_is_refused(cli, tmp_path):
+    path = saved(export_model(compiled(PATTERN), tmp_path / "exported").folder, tmp_path) / "model.safetensors"
+    weights = load_file(path)
+    save_file(weights | {"unembed.b_U": weights["unembed.b_U"] + 0.1}, path)
+    outcome = cli("verify", tmp_path)
     assert outcome.code == 2 and "unembed.b_U holds" in outcome.err and "torch.bfloat16" in outcome.err
+
+
+@pytest.mark.parametrize(("name", "pattern"), [("release_0_2", "(ab)*"), ("with_period", "(abab)*")])
+def test_a_stored_export_of_next_opens(cli, name, pattern):
+    assert cli("verify", folder := RELEASED.with_name(name), pattern).code == 0
+    tokenizer, model = load(folder)
+    can_end = model(**tokenizer("ababab", return_tensors="pt")).logits[0, :, tokenizer.eos_token_id] > 0
+    assert can_end.tolist() == [bool(re.fullmatch(pattern, "ababab"[:n])) for n in range(7)]
 
 
 def test_an_export_of_the_first_release_opens(cli, tmp_path):
@@ -81,22 +104,17 @@ def test_an_unknown_kind_of_head_is_an_error(cli, tmp_path):
     assert "layer 0 needs an attention" in cli("verify", folder).err
 
 
-def test_backward_points_to_the_stock_export(tmp_path):
-    tokenizer, model = load(export_model(compiled(PATTERN), tmp_path).folder)
-    assert not any(weight.requires_grad for weight in model.parameters())
-    output = model(**tokenizer(["ab"], return_tensors="pt"), labels=torch.tensor([1]), use_cache=True)
-    for fail in (output.loss.backward, output.logits[0, 1].backward):
-        with pytest.raises(RuntimeError, match="--stock"):
-            fail()
-    with pytest.raises(RuntimeError, match="--stock"):
-        torch.autograd.grad(output.loss, model.embed.W_E)
-    # In all else the outputs are plain tensors, on which a probe can be trained.
-    assert repr(output.logits) == "tensor([[0., 1.]])" and output.logits.numpy().tolist() == [[0, 1]]
-    torch.save(output.logits, tmp_path / "logits.pt")
-    assert type(torch.load(tmp_path / "logits.pt")) is torch.Tensor
-    probe = torch.ones(2, requires_grad=True)
-    (output.logits @ probe).sum().backward()
-    assert probe.grad.tolist() == [0, 1]
+def test_it_is_frozen_until_gradients_are_asked_for_and_can_then_be_tuned_and_saved(cli, tmp_path):
+    tokenizer, model = load(export_model(compiled("(ab)*"), tmp_path / "exported").folder)
+    batch = tokenizer(["ab"], return_tensors="pt")
+    assert not model(**batch).logits.requires_grad
+    model.unembed.requires_grad_()
+    model(**batch, labels=torch.tensor([0])).loss.backward()
+    assert model.unembed.b_U.grad.item() == pytest.approx(torch.sigmoid(torch.tensor(1.0)).item())
+    torch.optim.SGD(model.unembed.parameters(), lr=3).step()
+    assert model(**batch).logits.argmax().item() == 0
+    model.save_pretrained(tmp_path / "tuned")
+    assert cli("run", tmp_path / "tuned", "ab").out.split() == ["reject"]
 
 
 def test_the_input_embeddings_are_the_models(tmp_path):

@@ -53,7 +53,7 @@ def test_the_kernel_runs_in_the_models_type_and_only_when_chosen(tmp_path, monke
     assert calls == [(getattr(torch, dtype), 1)] * len(loaded.model.blocks)
 
 
-@pytest.mark.filterwarnings("ignore:this model has soft heads")
+@pytest.mark.filterwarnings("ignore:this model's heads")
 @pytest.mark.parametrize("widths", [{"d_key": 3, "d_value": 1}, {"d_key": 1, "d_value": 3}], ids=str)
 def test_the_kernel_is_strictly_causal_and_skips_padding(tmp_path, widths):
     model, words = random_model(0, "float32", ("sliding", "soft"), **widths), ["", "abbab", "ba"]

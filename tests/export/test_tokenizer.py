@@ -77,3 +77,17 @@ def test_decoding_gives_one_symbol_of_each_letter(tmp_path):
 def test_a_pair_of_texts_is_refused(tmp_path):
     with pytest.raises(ValueError, match="one word, not a pair"):
         Loaded(random_model(0), tmp_path).tokenizer("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("spec", "word"),
+    [
+        ({"regex": "[ \n]+x", "scratchpad": True}, r"␣ q1 \n q1 x q3"),
+        ({"regex": "F(p & q)", "syntax": "ltl", "propositions": True}, "{} { q, p }"),
+    ],
+)
+def test_spaces_and_sets_are_typed_as_for_run(tmp_path, spec, word):
+    source = compiled(synth.LanguageSpec(**spec))
+    loaded = Loaded(source, tmp_path)
+    decoded = loaded.tokenizer.decode(loaded.tokenizer.encode(word), skip_special_tokens=True)
+    assert loaded.verdicts([word, decoded]) == synth.run(source, [word, decoded]) == [True, True]

@@ -10,10 +10,10 @@ from synth.model.order import needs_left_to_right
 from synth.trials.verification import Proof
 
 _OPENING = """\
-# A transformer compiled from a regular language
+# A transformer for a regular language
 
-nope-synth {version} wrote this folder. The model has no position embeddings and follows "A Compositional
-Theory of Causally Masked Transformers".
+nope-synth {version} wrote this folder. The model follows "A Compositional Theory of Causally Masked
+Transformers", and has {positions}.
 {meaning}
 
 | profile | number type | layers | d_model | parameters | LayerNorm |
@@ -39,11 +39,11 @@ _SLOTS = """\
 _HOOKS = """\
 Hook points are named as in TransformerLens: `model.hook_dict` lists them, and
 `model.run_with_hooks(**batch, fwd_hooks=[(name, function)])` patches them. Tensors are float32 and hold
-values of the number type above, whatever `dtype` is asked for. There are no gradients: for those,
-export with `--stock`."""
+values of the number type above, whatever `dtype` is asked for. The weights are frozen; after
+`model.requires_grad_()`, gradients pass straight through the rounding."""
 
 _LEFT_TO_RIGHT = """\
-**This model needs left-to-right rounding.** Its soft heads remember through the rounding of their sums after
+**This model needs left-to-right rounding.** Its heads remember through the rounding of their sums after
 every term. The default attention does exactly that. Under `attn_implementation="sdpa"`, a GPU kernel or any
 other order of summation, expect wrong verdicts."""
 
@@ -57,6 +57,8 @@ def model_card(source: Source, proof: Proof | None) -> str:
     """Return the exported `README.md`."""
     model, task = source.model, task_for(source.model.output.kind)
     shape = {"model": model, "layers": len(model.layers), "normed": "yes" if model.layer_norm else "no"}
+    repeating = f"a position embedding that repeats after {model.period} positions"
+    shape["positions"] = repeating if model.period > 1 else "no position embeddings"
     usage = _USAGE.format(head=task.head, words=example_arguments(model.alphabet, source.language))
     parts = [
         front_matter(task.pipeline),

@@ -24,7 +24,7 @@ def exact_draft(source: Source, limits: Limits) -> Draft:
     notes = [] if proof and proof.status == "proved" else [proof_summary(source, proof)]
     if needs_left_to_right(model):
         notes.append(
-            'Soft heads need left-to-right rounding: do not load with attn_implementation="sdpa". For a'
+            'These heads need left-to-right rounding: do not load with attn_implementation="sdpa". For a'
             " model that runs on any kernel, export with --stock."
         )
     # Refuted weights were edited, so the slots no longer tell which coordinates get cleared.

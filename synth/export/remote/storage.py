@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from .arithmetic import Arithmetic
+
 _BESIDE = ("language.json", "cascade.json", "certificate.json", "report.json")
 _NO_FLOAT64 = "this model sums in float64, which Apple's MPS lacks, so it stays on the CPU"
 
@@ -19,6 +21,7 @@ _NO_FLOAT64 = "this model sums in float64, which Apple's MPS lacks, so it stays 
 class Unrounded(PreTrainedModel):
     """Weights that stay float32 on a device with float64, and are saved with their language."""
 
+    arithmetic: Arithmetic
     _beside: dict[str, bytes] | None = None
 
     @classmethod
@@ -34,7 +37,9 @@ class Unrounded(PreTrainedModel):
         return loaded
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
-        """Save the weights, with the files against which `synth verify` and `synth report` judge them."""
+        """Save the weights as the model uses them, rounded, and the files that `synth verify` needs."""
+        weights = kwargs.get("state_dict") or self.state_dict()
+        kwargs["state_dict"] = {name: self.arithmetic.fl(weight.detach()) for name, weight in weights.items()}
         super().save_pretrained(save_directory, *args, **kwargs)
         if os.path.isdir(save_directory):
             for name, content in (self._beside or {}).items():

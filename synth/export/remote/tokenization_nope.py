@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,8 @@ from transformers import PreTrainedTokenizer
 
 _BOS, _EOS = 0, 1
 _PAST_CODE_POINTS = 0x110000
+_ESCAPE = re.compile(r"\\(?:[\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})")
+_SET = re.compile(r"\{[^{}]*\}")  # of propositions, as {p,q}
 
 
 class _Symbols(str):
@@ -24,6 +27,14 @@ class _Symbols(str):
         word = cls(" ".join(symbols))
         word.symbols = symbols
         return word
+
+
+def _unescaped(typed: str) -> str:
+    return _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), typed.replace("␣", " "))
+
+
+def _typed_space(found: re.Match[str]) -> str:
+    return "␣" if found[0] == " " else found[0].encode("unicode_escape").decode()
 
 
 class NopeTokenizer(PreTrainedTokenizer):
@@ -47,6 +58,8 @@ class NopeTokenizer(PreTrainedTokenizer):
             (*pair, token) for token, x in enumerate(entries) for pair in x.get("ranges", ())
         )
         self._spaced = any(len(symbol) > 1 for symbol in self._listed)
+        braced = [symbol for symbol in self._listed if "{" in symbol or "}" in symbol]
+        self._has_sets = bool(braced) and all(map(_SET.fullmatch, braced)) and not self._knows("{")
         specials = {f"{entry['special']}_token": entry["token"] for entry in entries if "special" in entry}
         self._ending = [_EOS] if ends_with_eos else []
         settings = {"ends_with_eos": ends_with_eos, "clean_up_tokenization_spaces": False}
@@ -74,11 +87,21 @@ class NopeTokenizer(PreTrainedTokenizer):
 
     def tokenize(self, text: str, *args: Any, **kwargs: Any) -> list[str]:
         """Return the tokens of a word. Nothing is stripped, and no text stands for a special token."""
-        symbols = text.symbols if isinstance(text, _Symbols) else text.split() if self._spaced else text
+        symbols = text.symbols if isinstance(text, _Symbols) else self._split(text) if self._spaced else text
         names = {symbol: self._tokens[self._convert_token_to_id(symbol)] for symbol in set(symbols)}
         return [names[symbol] for symbol in symbols]
 
+    def _split(self, text: str) -> list[str]:
+        """Return the symbols of a word with spaces between them. A space is typed ␣, and a newline \\n."""
+        pieces = re.findall(_SET.pattern + r"|\S+", text) if self._has_sets else text.split()
+        return [piece if self._knows(piece) else _unescaped(piece) for piece in pieces]
+
+    def _knows(self, symbol: str) -> bool:
+        return self._convert_token_to_id(symbol) != self._unknown
+
     def _convert_token_to_id(self, token: str) -> int:
+        if token not in self._listed and _SET.fullmatch(token):
+            token = "{" + ",".join(sorted({name.strip() for name in token[1:-1].split(",")})) + "}"
         if len(token) == 1 and (after := bisect_right(self._spans, (ord(token), _PAST_CODE_POINTS))):
             _, last, letter = self._spans[after - 1]
             if ord(token) <= last:
@@ -89,7 +112,9 @@ class NopeTokenizer(PreTrainedTokenizer):
         return self._tokens[index]
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
-        return (" " if self._spaced else "").join(tokens)
+        if not self._spaced:
+            return "".join(tokens)
+        return " ".join(re.sub(r"\s", _typed_space, token) for token in tokens)
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
