@@ -16,7 +16,7 @@ from benchmarks.training import papers
 from synth.base.kinds import Profile
 from synth.training import train
 
-_SETTINGS = {"layers": 2, "steps": 400, "lengths": range(41), "limits": synth.Limits(explored_states=2_000)}
+_SETTINGS = {"layers": 2, "steps": 300, "lengths": range(41), "limits": synth.Limits(explored_states=2_000)}
 _GENERALISES = 0.99  # the least accuracy that counts
 
 

@@ -1,10 +1,8 @@
-"""The tutorial and the pages on running and sampling run as written, and print what they show."""
+"""The tutorial and the page on sampling run as written, and print what they show."""
 
 import re
 import shlex
 from pathlib import Path
-
-import pytest
 
 from tests import needs
 from tests.export.elsewhere import run_elsewhere
@@ -31,16 +29,15 @@ def run_commands(cli, code):
     return "".join(outcome.out for outcome in outcomes)
 
 
-def test_the_trained_model_fails_where_the_compiled_one_does_not(cli, tmp_path, monkeypatch):
+def test_the_first_model_is_refuted_and_the_second_proved(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for kind, code, _ in steps_of("Train a transformer, and find its mistakes"):
-        printed = (
-            run_commands(cli, code) if kind == "sh" else run_elsewhere(code, tmp_path, tmp_path / "cache")
-        )
-    accuracy = {band: float(x) for band, x in re.findall(r"^ *(\d+-\d+) .* ([\d.]+)%$", printed, re.M)}
-    assert accuracy["9-16"] > 90 and accuracy["384-512"] < accuracy["9-16"]
-    assert "shortest wrong word found: " in printed and "compiled: wrong on 0 of" in printed
-    assert (tmp_path / "accuracy.svg").is_file()
+    printed = []
+    for _, code, shown in steps_of("Train a transformer, and prove what it learnt"):
+        printed.append(run_commands(cli, code))
+        assert not shown or printed[-1] == shown
+    accuracy = [int(x) for x in re.findall(r"(\d+)% on lengths", printed[0])]
+    assert accuracy[0] > 95 > accuracy[-1] and "refuted: the model wrongly" in printed[0]
+    assert "proved for every length" in printed[1] and "proved: " in printed[2]
 
 
 def test_reading_and_changing_a_model_prints_what_is_shown(cli, tmp_path, monkeypatch):
@@ -54,10 +51,9 @@ def test_reading_and_changing_a_model_prints_what_is_shown(cli, tmp_path, monkey
     assert printed.split(END_OF_STEP) == list(shown)
 
 
-@pytest.mark.parametrize("name", ["running.md", "sampling.md"])
-def test_a_page_s_commands_print_what_is_shown(cli, tmp_path, monkeypatch, name):
+def test_the_commands_on_sampling_print_what_is_shown(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = PAGE.with_name(name).read_text(encoding="utf-8")
+    page = PAGE.with_name("sampling.md").read_text(encoding="utf-8")
     commands = re.findall(r"^\$ (.*)\n((?:[^$`\n].*\n)*)", page, re.M)
     assert commands
     for command, shown in commands:

@@ -72,8 +72,10 @@ def _depths(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> tup
         window = loops.definiteness_degree
         unasked = _USUAL_DEPTH if window is None else window + attempt % 2
         return unasked if recipe.layers is None else recipe.layers, 0
-    # A layer of latches can note one more step from a strong component to the next.
-    summing = max(1, min(_longest_chain(loops), _USUAL_DEPTH + attempt // 2) + attempt % 2)
+    # A layer of latches can note one more step from a strong component to the next. With no sliding layer
+    # below them, it may take one more to tell the first letter from the rest.
+    fewest = 1 if profile is Profile.SLIDING_SHARP or loops.dfa.states <= 2 else 2
+    summing = max(fewest, min(_longest_chain(loops), _USUAL_DEPTH + attempt // 2)) + attempt % 2
     if profile is Profile.SOFT and loops.revisited_state is not None:
         summing += 1
     if profile is not Profile.SLIDING_SHARP:

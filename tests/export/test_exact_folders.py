@@ -60,7 +60,9 @@ def test_an_edit_that_the_dtype_cannot_hold_is_run_and_saved_rounded(tmp_path):
 
 
 def test_a_stored_weight_that_the_dtype_cannot_hold_is_refused(cli, tmp_path):
-    path = saved(export_model(compiled(PATTERN), tmp_path / "exported").folder, tmp_path) / "model.safetensors"
+    path = (
+        saved(export_model(compiled(PATTERN), tmp_path / "exported").folder, tmp_path) / "model.safetensors"
+    )
     weights = load_file(path)
     save_file(weights | {"unembed.b_U": weights["unembed.b_U"] + 0.1}, path)
     outcome = cli("verify", tmp_path)

@@ -77,7 +77,9 @@ def test_gradients_are_those_of_softmax_attention(rounded, one_query):
     weights = {name: torch.tensor(x).double().requires_grad_() for name, x in model.tensors().items()}
     tokens = module.encode(WORDS)
     found = module(tokens).sum()
-    wanted = sum(ordinary_logit(weights, kinds, row[: len(x) + 2]) for row, x in zip(tokens, WORDS, strict=True))
+    wanted = sum(
+        ordinary_logit(weights, kinds, row[: len(x) + 2]) for row, x in zip(tokens, WORDS, strict=True)
+    )
     assert found.item() == pytest.approx(wanted.item(), rel=1e-4)
     found.backward(), wanted.backward()
     for name, weight in module.named_parameters():

@@ -51,7 +51,9 @@ def test_every_kind_of_output_is_proved(language, options):
 def test_plain_training_says_where_the_model_is_wrong(cli, tmp_path):
     parity, size = "a*(ba*ba*)*", ("--layers", 1, "--steps", 10, "--lengths", "2-6")
     outcome = cli("train", parity, "-o", tmp_path, *size, *SMALL)
-    assert outcome.code == 0 and "on lengths 0-1" in outcome.out and "refuted: the model wrongly" in outcome.out
+    assert (
+        outcome.code == 0 and "on lengths 0-1" in outcome.out and "refuted: the model wrongly" in outcome.out
+    )
     trained = synth.Compiled.load(tmp_path)
     word = "".join(trained.report["proof"]["word"])
     assert reference.accepts(trained.model, word) != bool(re.fullmatch(parity, word))

@@ -6,11 +6,12 @@ import json
 from importlib.resources import files as package_files
 
 from synth.base.limits import Limits
+from synth.driver.folder import REPORT
 from synth.export.circuit import CIRCUIT, circuit, plain_nodes
 from synth.export.exact import settings
 from synth.export.exact.card import model_card, proof_summary
 from synth.export.exported import Draft
-from synth.export.source import REPORT, Source
+from synth.export.source import Source
 from synth.model.exports import VOCABULARY
 from synth.model.folder import CONFIG
 from synth.model.order import needs_left_to_right

@@ -39,7 +39,7 @@ def config(model: Model, slots: tuple[Slot, ...]) -> dict[str, Any]:
         "vocabulary": model.alphabet.to_json(),
         "output": model.output.to_json(),
         "needs_left_to_right": needs_left_to_right(model),
-        "slots": [asdict(slot) for slot in slots],
+        "slots": [slot.to_json() for slot in slots],
     }
 
 

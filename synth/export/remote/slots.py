@@ -10,7 +10,8 @@ class NamedSlot:
     """Coordinate `index` means `name` from stage `first` to stage `last`, both included.
 
     Stage 0 is the embedding, 2i + 1 follows layer i's attention and 2i + 2 its MLP. `wire` is the wire
-    of `cascade.json` whose value the slot holds, or None for a gadget's own workings.
+    of `cascade.json` whose value the slot holds, or None for a gadget's own workings. Where those
+    stand for a counter, a flip-flop or an input, `part` is its id, and `encoding` and `offset` say how.
     """
 
     index: int
@@ -18,6 +19,9 @@ class NamedSlot:
     first: int
     last: int
     wire: str | None = None
+    encoding: str | None = None
+    part: str | None = None
+    offset: int = 0
 
     @property
     def hooks(self) -> list[str]:
