@@ -71,7 +71,8 @@ def test_a_stored_weight_that_the_dtype_cannot_hold_is_refused(cli, tmp_path):
 
 @pytest.mark.parametrize(("name", "pattern"), [("release_0_2", "(ab)*"), ("with_period", "(abab)*")])
 def test_a_stored_export_of_next_opens(cli, name, pattern):
-    assert cli("verify", folder := RELEASED.with_name(name), pattern).code == 0
+    folder = RELEASED.with_name(name)
+    assert cli("verify", folder, pattern).code == 0
     tokenizer, model = load(folder)
     can_end = model(**tokenizer("ababab", return_tensors="pt")).logits[0, :, tokenizer.eos_token_id] > 0
     assert can_end.tolist() == [bool(re.fullmatch(pattern, "ababab"[:n])) for n in range(7)]

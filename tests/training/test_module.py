@@ -84,7 +84,9 @@ def test_gradients_are_those_of_softmax_attention(rounded, one_query):
     found.backward(), wanted.backward()
     for name, weight in module.named_parameters():
         if weight.requires_grad:
-            torch.testing.assert_close(weight.grad.double(), weights[name].grad, rtol=1e-3, atol=1e-3)
+            due = weights[name].grad  # which a sliding head's queries and keys lack
+            due = torch.zeros_like(weights[name]) if due is None else due
+            torch.testing.assert_close(weight.grad.double(), due, rtol=1e-3, atol=1e-3)
 
 
 def test_it_goes_from_a_folder_and_back(cli, tmp_path):
