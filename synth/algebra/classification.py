@@ -68,8 +68,8 @@ class Classification:
 
     def __init__(self, dfa: Dfa, limits: Limits, loops: Loops, known: Mapping[str, bool]) -> None:
         self.dfa = dfa
-        self.limits = limits
-        self.loops = loops
+        self.limits: Limits = limits
+        self.loops: Loops = loops
         self.findings = {key: Finding(holds) for key, holds in known.items()}
 
     def decide(self, keys: Iterable[str]) -> None:

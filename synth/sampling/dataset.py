@@ -17,7 +17,7 @@ from synth.language.dfa import Dfa
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
 from synth.sampling.sides import Sides
-from synth.sampling.source import TRIES, Example, Symbols, WordSource
+from synth.sampling.source import TRIES, Example, RandomWords, Symbols
 from synth.text.wording import counted, quoted
 
 MAX_SIZE = 20_000_000
@@ -122,7 +122,7 @@ def sample(
     second = None if within is None else read_language(within, limits=limits).dfa
     sides = _sides(dfa, weights or {}, second, limits)
     chosen = checked_lengths(lengths, count, len(sides.delta), max_size)
-    source = WordSource(dfa, sides, weights or {}, chosen[-1])
+    source = RandomWords(dfa, sides, weights or {}, chosen[-1])
     examples: list[Example] = []
     remarks: dict[str, list[int]] = {}
     across = {} if mix.one_sided or mix.accepted_only else _across_lengths(source, chosen, count)
@@ -164,7 +164,7 @@ def _sides(machine: Transducer, weights: Mapping[str, float], within: Dfa | None
     return sides if within is None else sides.rejecting_within(within, limits)
 
 
-def _across_lengths(source: WordSource, lengths: list[int], count: int) -> dict[int, int]:
+def _across_lengths(source: RandomWords, lengths: list[int], count: int) -> dict[int, int]:
     """Return how many words each length gives if both labels occur but never at one length; else nothing.
 
     Each length of the rarer label gives `count` words. The others share as many, with at least one each.
@@ -210,7 +210,7 @@ def _name_lengths(lengths: list[int]) -> str:
 
 
 def _of_length(
-    source: WordSource, length: int, mix: _Mix, rng: random.Random, within: str
+    source: RandomWords, length: int, mix: _Mix, rng: random.Random, within: str
 ) -> tuple[list[Example], list[str]]:
     """Return one length's examples, and remarks with a blank for the lengths that they apply to."""
     totals, remarks = [side.total(length) for side in source.counts], []

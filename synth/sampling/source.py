@@ -52,7 +52,7 @@ class Example:
         return line if self.outputs is None else line | {"outputs": list(map(list, self.outputs))}
 
 
-class WordSource:
+class RandomWords:
     """Random words from either side. A word's chance is in proportion to the product of its symbols' weights.
 
     `sides` must have a letter of its own for each symbol of `weights`; every other symbol weighs 1.
