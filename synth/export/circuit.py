@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import json
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.errors import InputError
 from synth.model.form import Model, Slot
 
+if TYPE_CHECKING:
+    import networkx as nx
+
 CIRCUIT = "circuit.json"
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)  # the second gives each slot a direction
 
 
 @dataclass(frozen=True)
-class Node:
+class CircuitNode:
     """A part of a model that adds to the residual stream at `stage`, having read it as it was just before.
 
     `reads` gives for each of its inputs the coordinates with a weight that is not 0, and `writes` the same
@@ -32,25 +39,25 @@ class Node:
     writes: list[int]
 
     @classmethod
-    def embedding(cls, W: NDArray) -> Node:
+    def embedding(cls, W: NDArray) -> CircuitNode:
         """Return the first node, from its tokens × width matrix."""
         return cls("embed", 0, {"kind": "embedding"}, {}, _rows(W.T))
 
     @classmethod
-    def head(cls, layer: int, head: int, q: NDArray, k: NDArray, v: NDArray, out: NDArray) -> Node:
+    def head(cls, layer: int, head: int, q: NDArray, k: NDArray, v: NDArray, out: NDArray) -> CircuitNode:
         """Return a head's node, from its in × out matrices."""
         reads = {"q": _rows(q), "k": _rows(k), "v": _rows(v)}
         place: dict[str, str | int] = {"kind": "head", "layer": layer, "head": head}
         return cls(f"a{layer}.h{head}", 2 * layer + 1, place, reads, _rows(out.T))
 
     @classmethod
-    def mlp(cls, layer: int, first: NDArray, last: NDArray, bias: NDArray) -> Node:
+    def mlp(cls, layer: int, first: NDArray, last: NDArray, bias: NDArray) -> CircuitNode:
         """Return an MLP's node, from its first and last in × out matrices, and the last one's bias."""
         writes = _rows(np.vstack([last, bias]).T)
         return cls(f"m{layer}", 2 * layer + 2, {"kind": "mlp", "layer": layer}, {"in": _rows(first)}, writes)
 
     @classmethod
-    def logits(cls, layers: int, W: NDArray) -> Node:
+    def logits(cls, layers: int, W: NDArray) -> CircuitNode:
         """Return the last node, from its width × logits matrix."""
         return cls("logits", 2 * layers + 1, {"kind": "logits"}, {"in": _rows(W)}, [])
 
@@ -59,21 +66,23 @@ def _rows(W: NDArray) -> list[int]:
     return np.flatnonzero(W.any(axis=1)).tolist()
 
 
-def plain_nodes(model: Model) -> Iterator[Node]:
+def plain_nodes(model: Model) -> Iterator[CircuitNode]:
     """Yield the nodes of a plain model, in the order of their stages."""
-    yield Node.embedding(model.W_E)
+    yield CircuitNode.embedding(model.W_E)
     for i, x in enumerate(model.layers):
-        yield from (Node.head(i, h, x.W_Q[h], x.W_K[h], x.W_V[h], x.W_O[h]) for h in range(x.heads))
+        yield from (CircuitNode.head(i, h, x.W_Q[h], x.W_K[h], x.W_V[h], x.W_O[h]) for h in range(x.heads))
         if x.mlp:
-            yield Node.mlp(i, x.mlp[0].W, *x.mlp[-1])
-    yield Node.logits(len(model.layers), model.unembed.W)
+            yield CircuitNode.mlp(i, x.mlp[0].W, *x.mlp[-1])
+    yield CircuitNode.logits(len(model.layers), model.unembed.W)
 
 
-def circuit(nodes: Sequence[Node], slots: Sequence[Slot]) -> dict[str, Any]:
-    """Return `circuit.json` for nodes in the order of their stages. docs/circuits.md describes it.
+def circuit(
+    nodes: Sequence[CircuitNode], slots: Sequence[Slot], directions: NDArray | None = None
+) -> dict[str, Any]:
+    """Return `circuit.json` for nodes in the order of their stages. docs/stock.md describes it.
 
     Without slots, nothing is known to be cleared, so a reader gets an edge from every earlier writer of its
-    coordinates.
+    coordinates. In a rotated model, row i of `directions` is where the nodes' coordinate i has gone.
     """
     history, edges = _History(slots), []
     for stage, group in groupby(enumerate(nodes), key=lambda pair: pair[1].stage):
@@ -86,11 +95,41 @@ def circuit(nodes: Sequence[Node], slots: Sequence[Slot]) -> dict[str, Any]:
         ]
         history.write(stage, {number: node.writes for number, node in alongside})
     return {
-        "format_version": FORMAT_VERSION,
-        "slots": [asdict(slot) for slot in slots],
+        "format_version": 1 if directions is None else 2,
+        "slots": [
+            slot.to_json() | ({} if directions is None else {"direction": directions[slot.index].tolist()})
+            for slot in slots
+        ],
         "nodes": [{"name": node.name, **node.place} for node in nodes],
         "edges": edges,
     }
+
+
+def circuit_graph(folder: str | os.PathLike[str]) -> nx.MultiDiGraph:
+    """Return an export's circuit as a networkx graph.
+
+    A node has its `kind` and `stage`, and a head or MLP its `layer` and `head`. An edge's key is the input of
+    its target (`q`, `k`, `v` or `in`), and its `slots` are the entries of `circuit.json` that it carries.
+    """
+    import networkx as nx
+
+    path, graph = Path(folder, CIRCUIT), nx.MultiDiGraph()
+    try:
+        document = json.loads(path.read_bytes())
+        if (version := document["format_version"]) not in FORMAT_VERSIONS:
+            raise InputError(f"{path} has format {version!r}; this release reads 1 and 2")
+        stage = -1
+        for node in document["nodes"]:
+            stage = 2 * node["layer"] + 1 + (node["kind"] == "mlp") if "layer" in node else stage + 1
+            graph.add_node(node.pop("name"), **node, stage=stage)
+        for edge in document["edges"]:
+            slots = [document["slots"][place] for place in edge["slots"]]
+            graph.add_edge(edge["source"], edge["target"], edge["input"], slots=slots)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; synth export writes it") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error!r}") from error
+    return graph
 
 
 class _History:

@@ -10,36 +10,41 @@ from pathlib import Path
 
 from synth.base.errors import InputError
 from synth.base.version import __version__
-from synth.system.atomic import write_error, write_folder
+from synth.driver.folder import digests_of
+from synth.system.atomic import write_folder
 
 FORMAT_VERSION = 1
 MANIFEST = "export.json"
 
 
-def write_export(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write the files and their manifest, replacing only what an export wrote and nobody has changed.
+def write_export(folder: Path, files: Mapping[str, bytes], *, force: bool = False) -> None:
+    """Write the files and their manifest, replacing only what an earlier export wrote.
 
-    Files that an earlier export wrote and this one lacks are removed, unless they have changed.
+    If such a file has changed since, it takes `force`. Files that the earlier export wrote and this one lacks
+    are removed under the same rule.
     """
-    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    digests = digests_of(files)
     manifest = {
         "format_version": FORMAT_VERSION,
         "written_by": f"nope-synth {__version__}",
         "sha256": digests,
     }
-    try:
+
+    def vet() -> list[str]:
         earlier = _earlier_digests(folder)
-        for name, digest in digests.items():
+        for name in sorted({*digests, *earlier}.intersection(os.listdir(folder))):
             # A file that already has the new content is safe too, so an interrupted export can be repeated.
-            if os.path.lexists(folder / name) and _digest(folder / name) not in (digest, earlier.get(name)):
-                raise _taken(folder, name)
-        left_over = set(earlier).difference(files).intersection(os.listdir(folder)) if earlier else ()
-        stale = [name for name in left_over if _digest(folder / name) == earlier[name]]
-        write_folder(folder, {**files, MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n"})
-        for name in stale:
-            (folder / name).unlink()
-    except OSError as error:
-        raise write_error(error.filename or folder, error) from error
+            if _digest(folder / name) not in (digests.get(name), earlier.get(name)):
+                if name not in earlier or not (folder / name).is_file():
+                    raise _foreign(folder, name)
+                if not force:
+                    raise InputError(
+                        f"{folder} holds a {name} that has changed since it was exported, and would be lost;"
+                        " choose another folder, or give --force"
+                    )
+        return [name for name in os.listdir(folder) if name in earlier and name not in files]
+
+    write_folder(folder, {**files, MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n"}, vet)
 
 
 def _earlier_digests(folder: Path) -> dict[str, str]:
@@ -51,7 +56,7 @@ def _earlier_digests(folder: Path) -> dict[str, str]:
             return {name: digest for name, digest in manifest["sha256"].items() if digest}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         pass
-    raise _taken(folder, MANIFEST)
+    raise _foreign(folder, MANIFEST)
 
 
 def _digest(path: Path) -> str:
@@ -62,7 +67,5 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _taken(folder: Path, name: str) -> InputError:
-    return InputError(
-        f"{folder} holds a {name} that no export wrote, or that has changed since; choose another folder"
-    )
+def _foreign(folder: Path, name: str) -> InputError:
+    return InputError(f"{folder} holds a {name} that no export wrote; choose another folder")

@@ -12,6 +12,7 @@ from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
 from synth.model.form import Slot
 from synth.proof.comparison import shortest_difference
+from synth.text.wording import counted
 
 _MOST_STATES, _MOST_LETTERS, _MOST_SLOTS, _LONGEST_EXAMPLE = 24, 12, 60, 80
 
@@ -30,7 +31,7 @@ def language_section(alphabet: Alphabet, language: Transducer | None) -> list[st
         facts.append("words              have spaces between their symbols")
     if language is None:
         return ["## Language", "The weights came without their language.", code_block(facts)]
-    states = f"{language.states:,} state{'s' * (language.states > 1)}"
+    states = counted(language.states, "state")
     if not isinstance(language, Dfa):
         return [
             "## Machine",

@@ -7,18 +7,22 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from synth.base.errors import InputError
+from synth.base.limits import Limits
 from synth.cascade.form import Cascade
+from synth.driver.folder import CASCADE, CERTIFICATE, FILES, LANGUAGE, REPORT
 from synth.driver.result import Compiled
+from synth.driver.verifying import verify_weights
 from synth.language import read_written
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
-from synth.model.folder import CONFIG, WEIGHTS, load_model, model_files, read_folder
+from synth.model.folder import CONFIG, WEIGHTS, load_model, model_files, read_folder, read_slots
 from synth.model.form import Model, Slot
+from synth.trials.verification import Proof
 
-LANGUAGE, CASCADE, REPORT = "language.json", "cascade.json", "report.json"
-_KEPT = (WEIGHTS, LANGUAGE, CASCADE, REPORT)
+_KEPT = tuple(name for name in FILES if name != CONFIG)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Source:
     language: Transducer | None
     slots: tuple[Slot, ...]
     files: dict[str, bytes]
+    limits: Limits
 
     @cached_property
     def machine(self) -> Transducer | None:
@@ -39,6 +44,26 @@ class Source:
         if self.language is None:
             return None
         return machine_for(self.language, self.model.output.kind, self.model.alphabet)
+
+    @cached_property
+    def proof(self) -> Proof | None:
+        """The proof of the weights against their language, made anew, or None if they have no language."""
+        if (language := self.language) is None:
+            return None
+        return verify_weights(self.model, None, lambda: language, self.limits, self.files.get(CERTIFICATE))
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        """What `report.json` says of how the model was made, or nothing if it cannot be read."""
+        try:
+            return dict(json.loads(self.files[REPORT]))
+        except (KeyError, ValueError, TypeError, RecursionError):
+            return {}
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether the weights are said to come from gradient descent, and so have no cascade."""
+        return "training" in self.report
 
     @cached_property
     def cascade(self) -> Cascade | None:
@@ -51,39 +76,21 @@ class Source:
             raise InputError(f"the model's {CASCADE} is damaged: {error}") from error
 
 
-def read_source(model: str | os.PathLike[str] | Compiled | Model) -> Source:
+def read_source(model: str | os.PathLike[str] | Compiled | Model, limits: Limits) -> Source:
     """Read a model. A folder needs only its `config.json` and `model.safetensors`."""
     if isinstance(model, Compiled):
         files = {name: content for name, content in model.files().items() if name in _KEPT}
-        return Source(model.model, model.dfa, model.slots, files)
+        return Source(model.model, model.dfa, model.slots, files, limits)
     if isinstance(model, Model):
-        return Source(model, None, (), {WEIGHTS: model_files(model)[WEIGHTS]})
-    return _read_folder(Path(model))
+        return Source(model, None, (), {WEIGHTS: model_files(model)[WEIGHTS]}, limits)
+    return _read_folder(Path(model), limits)
 
 
-def _read_folder(folder: Path) -> Source:
+def _read_folder(folder: Path, limits: Limits) -> Source:
     model, files = load_model(folder), read_folder(folder, _KEPT)
     try:
         language = read_written(files[LANGUAGE]) if LANGUAGE in files else None
     except InputError as error:
         raise InputError(f"{folder / LANGUAGE} is damaged: {error}") from error
-    slots = _read_slots(files[CASCADE], model, folder / CASCADE) if CASCADE in files else ()
-    return Source(model, language, slots, files)
-
-
-def _read_slots(content: bytes, model: Model, path: Path) -> tuple[Slot, ...]:
-    try:
-        slots = tuple(Slot(**entry) for entry in json.loads(content)["slots"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: it has no readable list of slots ({error})") from error
-    for slot in slots:
-        typed = isinstance(slot.name, str) and all(
-            type(x) is int for x in (slot.index, slot.first, slot.last)
-        )
-        if not (
-            typed
-            and 0 <= slot.index < model.d_model
-            and 0 <= slot.first <= slot.last <= 2 * len(model.layers)
-        ):
-            raise InputError(f"{path} does not fit the model of {CONFIG}: it has the slot {slot}")
-    return slots
+    slots = read_slots(files[CASCADE], model, str(folder / CASCADE)) if CASCADE in files else ()
+    return Source(model, language, slots, files, limits)

@@ -37,25 +37,30 @@ def task_for(kind: Predict) -> HubTask:
         case Predict.STATE | Predict.LABELS:
             what = "state of the minimal DFA" if kind is Predict.STATE else "machine's label"
             meaning = (
-                f"At `bos` and each symbol, the largest logit is that of the {what}.\nThe last label stands"
-                " for none, as from a symbol outside the alphabet on."
+                f"At `bos` and each symbol, the largest logit is that of the {what}.\nThe label `<none>`"
+                " stands for none, as from a symbol outside the alphabet on."
             )
             return HubTask("TokenClassification", "token-classification", meaning)
         case _:
             assert_never(kind)
 
 
-def label_settings(output: Output) -> dict[str, object]:
-    """Return what `config.json` says of the labels. After the columns comes one for where none is on."""
+def label_settings(output: Output, *, can_decline: bool = False) -> dict[str, object]:
+    """Return what `config.json` says of the labels.
+
+    After the columns comes one for where none is on, and if the model `can_decline`, a last for that.
+    """
     match output.kind:
         case Predict.VERDICT:
-            return _numbered("reject", "accept") | {"problem_type": "single_label_classification"}
+            labels, more = ["reject", "accept"], {"problem_type": "single_label_classification"}
         case Predict.NEXT:
             return {}
         case Predict.STATE | Predict.LABELS:
-            return _numbered(*output.names, _unused("none", output.names.__contains__))
+            labels, more = [*output.names, _unused("none", output.names.__contains__)], {}
         case _:
             assert_never(output.kind)
+    labels += [_unused("invalid", labels.__contains__)] * can_decline
+    return {"id2label": dict(enumerate(labels)), "label2id": {x: i for i, x in enumerate(labels)}, **more}
 
 
 def special_name(alphabet: Alphabet, role: str) -> str:
@@ -65,10 +70,6 @@ def special_name(alphabet: Alphabet, role: str) -> str:
     '<<eos>>'
     """
     return _unused(role, lambda name: alphabet.index(name) is not None)
-
-
-def _numbered(*labels: str) -> dict[str, object]:
-    return {"id2label": dict(enumerate(labels)), "label2id": {name: i for i, name in enumerate(labels)}}
 
 
 def _unused(role: str, is_taken: Callable[[str], bool]) -> str:

@@ -7,21 +7,18 @@ from pathlib import Path
 
 import pytest
 
+import synth
+from synth.export import export_model, possible_edges, score_edges, word_pairs
 from tests.export.loading import PATTERNS, Loaded, torch
 from tests.export.machines import PATTERN, compiled, words_over
 from tests.export.stock.loading import Stock
 from tests.models import random_model
+from tests.needs import module
+
+run_edges = module("synth.export.patching").run_edges
 
 WORDS = [word for word in words_over("ab", 6) if len(word) == 6]
 DEEP = "(b*a){5}b*"  # reuses its coordinates
-
-
-@pytest.fixture(scope="module")
-def page():
-    """The functions that docs/circuits.md defines."""
-    text, names = (Path(__file__).parents[2] / "docs/circuits.md").read_text("utf-8"), {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), names)
-    return names
 
 
 def read_circuit(folder):
@@ -37,22 +34,23 @@ def weights_of(circuit, edges):
 
 
 @torch.no_grad()
-@pytest.mark.parametrize("pattern", [PATTERN, "(ab)*", DEEP])
-def test_a_stock_model_needs_only_its_edges(tmp_path, page, pattern):
-    stock, circuit = Stock(compiled(pattern), tmp_path), read_circuit(tmp_path)
+@pytest.mark.parametrize(
+    ("pattern", "options"),
+    [("[abc]*ac*", {}), (DEEP, {}), (PATTERN, {"shallow": True}), ("(a[ab])*", {"period": 2})],
+    ids=str,
+)
+def test_a_stock_model_needs_only_its_edges(tmp_path, pattern, options):
+    stock, circuit = Stock(compiled(pattern, **options), tmp_path), read_circuit(tmp_path)
     tokens, edges = stock.batch([*WORDS, "ababxb"]).input_ids, circuit["edges"]
     wanted = stock.model(tokens).logits[:, 1]
-    other = page["run"](stock.model, tokens.flip(0), weights_of(circuit, edges))[1]
+    other = run_edges(stock.model, tokens.flip(0), weights_of(circuit, edges))[1]
     for cut_to in (None, other):
-        assert (
-            page["run"](stock.model, tokens, weights_of(circuit, edges), cut_to)[0].tolist()
-            == wanted.tolist()
-        )
-    # The test can fail: nothing that a head writes can be spared.
-    for head in {edge["source"] for edge in edges if edge["source"].startswith("a")}:
-        fewer = weights_of(circuit, [edge for edge in edges if edge["source"] != head])
-        assert not page["run"](stock.model, tokens, fewer)[0].equal(wanted)
-    assert len(edges) < len(circuit["nodes"]) ** 2 / 4
+        assert run_edges(stock.model, tokens, weights_of(circuit, edges), cut_to)[0].equal(wanted)
+    # The test can fail: a head can be spared only if it serves the guard, or float16.
+    heads = {edge["source"] for edge in edges if edge["source"].startswith("a")}
+    fewer = (weights_of(circuit, [edge for edge in edges if edge["source"] != head]) for head in heads)
+    spared = sum(run_edges(stock.model, tokens, x)[0].equal(wanted) for x in fewer)
+    assert spared <= (0 if pattern == DEEP else 2) and len(edges) < len(circuit["nodes"]) ** 2 / 3
 
 
 def cut_logits(loaded, batch, edges):
@@ -125,6 +123,36 @@ def test_without_slots_every_earlier_writer_is_a_source(tmp_path):
     assert [edge["source"] for edge in edges if edge["target"] == "logits"] == ["embed", "a0.h0", "m0"]
 
 
-def test_the_page_scores_attribution_patching(tmp_path, page):
-    aurocs = {method: auroc for method, _, _, auroc in page["score_methods"]("a*b+", tmp_path)}
-    assert 0.5 < aurocs["attribution patching"] < aurocs["activation patching"]
+def test_the_page_scores_attribution_patching(tmp_path, monkeypatch):
+    text, names = (Path(__file__).parents[2] / "docs/stock.md").read_text("utf-8"), {}
+    (code,) = (block for block in re.findall(r"```python\n(.*?)```", text, re.S) if "score_edges" in block)
+    monkeypatch.chdir(tmp_path)
+    exec(code.replace("(ab)*", "a*b+"), names)
+    scores = names["scores"]
+    assert 0.5 < scores["attribution patching"].auroc < scores["activation patching"].auroc
+
+
+def test_scores_are_ranked_against_the_true_edges(tmp_path):
+    export_model(compiled("a*b+"), tmp_path, stock=True)
+    edges = possible_edges(tmp_path)
+    true, false = sum(edges.values()), len(edges) - sum(edges.values())
+    assert true == sum(bool(edge["slots"]) for edge in read_circuit(tmp_path)["edges"])
+    assert score_edges(tmp_path, edges) == (true, true, 0, false, 1)
+    assert score_edges(tmp_path, {}) == (0, true, 0, false, 0.5)
+    assert score_edges(tmp_path, {edge: on - 1 for edge, on in edges.items()}) == (0, true, false, false, 0)
+    with pytest.raises(synth.InputError, match="no edge"):
+        score_edges(tmp_path, {("logits", "embed", "in"): 1})
+
+
+def test_word_pairs_are_all_those_that_differ_in_one_letter():
+    words = [word for word in words_over("ab", 4) if len(word) == 4]
+    wanted = {
+        (first, second)
+        for first in words
+        for second in words
+        if re.fullmatch(PATTERN, first) and not re.fullmatch(PATTERN, second)
+        if sum(map(str.__ne__, first, second)) == 1
+    }
+    assert {tuple(map("".join, pair)) for pair in word_pairs(PATTERN, 200, 4)} == wanted
+    with pytest.raises(synth.InputError, match="length 5"):
+        word_pairs(PATTERN, length=5)

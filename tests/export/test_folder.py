@@ -4,13 +4,16 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import synth
 from synth.export import export_model
+from synth.export.manifest import write_export
 from synth.model.form import Affine
 from tests.models import random_model
 
@@ -89,12 +92,39 @@ def test_an_interrupted_export_can_be_repeated(source, target):
 
 @pytest.mark.parametrize("exported_before", [False, True])
 @pytest.mark.parametrize("name", ["README.md", "config.json", "model.safetensors", "hooks.py", "export.json"])
-def test_files_of_others_and_edited_files_are_never_replaced(cli, source, target, name, exported_before):
+def test_files_of_others_and_edited_files_are_kept(cli, source, target, name, exported_before):
     export_model(source, target) if exported_before else target.mkdir()
     (target / name).write_text("{}")
     before = contents(target)
     outcome = cli("export", source, "-o", target)
     assert outcome.code == 2 and name in outcome.err and contents(target) == before
+    is_ours = exported_before and name != "export.json"
+    assert ("--force" in outcome.err) == is_ours
+    assert cli("export", source, "-o", target, "--force").code == (0 if is_ours else 2)
+    assert (contents(target) == before) != is_ours
+
+
+def test_an_edited_file_is_not_left_beside_another_export(cli, source, target):
+    export_model(source, target)
+    (target / "hooks.py").write_text("# mine")
+    assert cli("export", source, "-o", target, "--stock").code == 2
+    assert cli("export", source, "-o", target, "--stock", "--force").code == 0
+    assert not list(target.glob("*.py"))
+
+
+def test_two_writers_leave_one_whole_export(target):
+    drafts = [
+        {f"{i}.json": letter * 1000 for i in range(start, 12)} for start, letter in enumerate((b"a", b"b"))
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(20):
+            list(pool.map(partial(write_export, target), drafts))
+            assert {name: x for name, x in contents(target).items() if name != "export.json"} in drafts
+
+
+def test_the_certificate_goes_along(target, alternating):
+    export_model(replace(alternating, certificate=alternating.certificate or b"{}"), target)
+    assert contents(target)["certificate.json"] == (alternating.certificate or b"{}")
 
 
 def test_model_folders_and_exports_never_replace_each_other(cli, source, target, tmp_path):
@@ -102,10 +132,10 @@ def test_model_folders_and_exports_never_replace_each_other(cli, source, target,
     other = shutil.copytree(source, tmp_path / "other")
     before, exported = contents(source), contents(export_model(source, target).folder)
     for place in (source, tmp_path / "link"):
-        outcome = cli("export", source, "-o", place)
+        outcome = cli("export", source, "-o", place, "--force")
         assert outcome.code == 2 and "the model's own folder" in outcome.err
     for place in (other, source / "config.json", source / "config.json" / "below"):
-        assert cli("export", source, "-o", place).code == 2
+        assert cli("export", source, "-o", place, "--force").code == 2
     assert cli("compile", "a*", "-o", target).code == 2
     assert contents(source) == contents(other) == before and contents(target) == exported
 
@@ -134,10 +164,13 @@ def test_the_card_gives_the_language_and_its_proof(source, target):
     assert "needs left-to-right rounding" not in card(target)
 
 
-def test_the_card_does_not_believe_the_report(source, target, alternating):
+def test_the_card_does_not_believe_the_report(cli, source, target, alternating):
     silent = Affine(alternating.model.unembed.W * 0, alternating.model.unembed.b * 0)
     replace(alternating, model=replace(alternating.model, unembed=silent)).save(source)
-    exported = export_model(source, target)
+    for options in ([], ["--stock"]):
+        outcome = cli("export", source, "-o", target, *options)
+        assert outcome.code == 2 and "wrong on the word ε" in outcome.err and not target.exists()
+    exported = export_model(source, target, force=True)
     assert exported.proof.status == "refuted" and exported.notes[0].endswith("the word ε")
     assert exported.notes[0] in card(target) and "Proved" not in card(target)
 

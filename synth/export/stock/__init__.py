@@ -1,4 +1,1 @@
-"""A model as an ordinary transformer: a checkpoint of transformers' SmolLM3 without position embeddings.
-
-Cascade ─lower→ Program ─lay_out→ Checkpoint ─check→ folder
-"""
+"""A model as an ordinary transformer: a checkpoint of transformers' SmolLM3, with its tokenizer and card."""

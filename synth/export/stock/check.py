@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth.base.errors import CheckError
-from synth.export.stock import forward
 from synth.export.stock.model import StockModel
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.transducer import Transducer
-from synth.model.arithmetic import FORMATS
+from synth.lowering.stock import forward
 from synth.model.form import Tensor
 from synth.runner.forest import Indices
 from synth.trials.pumping import add_long_words
@@ -19,10 +18,11 @@ from synth.trials.words import Suffixes, Trial, add_short_words, add_transitions
 
 _SHORT_WORDS, _SUFFIX_LETTERS, _REPEATS = 200, 400, 20
 _LEAVING = 32  # words that go on with a symbol outside the alphabet
+_NOISE = 2**-10  # of a logit in a random basis, against the margin
 
 
 @dataclass(frozen=True)
-class Check:
+class StockCheck:
     """What a stock model was run on, with no mismatch. Every prefix counts as a word."""
 
     words: int
@@ -33,32 +33,35 @@ class Check:
         return {"words": self.words, "longest": self.longest, "mismatches": 0}
 
 
-def check(model: StockModel, machine: Transducer) -> Check:
+def check(model: StockModel, machine: Transducer) -> StockCheck:
     """Compare every logit with the machine's outputs, or raise `CheckError` with a word on which they differ.
 
-    This is a test on words chosen from the machine, and no proof. Deterministic.
+    This is a test on words chosen from the machine, and no proof. Coarse arithmetic gets fewer words, and
+    past its reach it may give `<invalid>`. Deterministic.
     """
-    _check_dtypes(model)
     trial = Trial(machine)
     add_short_words(trial, _SHORT_WORDS)
-    Suffixes(machine).add(trial, *add_transitions(trial, [0]), max(_SUFFIX_LETTERS, machine.delta.size))
     if machine.alphabet.letters:
         add_long_words(trial, _REPEATS)
-    tokens, parents, due = _positions(trial)
+    for arithmetic in ("tf32", "bfloat16", "float16"):
+        _run(model, trial, arithmetic)
+    Suffixes(machine).add(trial, *add_transitions(trial, [0]), max(_SUFFIX_LETTERS, machine.delta.size))
+    return StockCheck(_run(model, trial, "float32"), int(trial.forest.depths().max()))
+
+
+def _run(model: StockModel, trial: Trial, arithmetic: str) -> int:
+    """Run the trial's words in one arithmetic, and return how many were judged."""
+    machine, (tokens, parents, due) = trial.dfa, _positions(trial)
     row_of = np.array([model.acts_as.index(x) for x in range(tokens.max() + 1)])
-    table, ids = forward.logits(model.checkpoint, row_of[tokens], parents)
-    judged = np.flatnonzero((tokens == EOS) == machine.output.at_eos)
-    wrong = judged[_wrong(model, machine, table, due[judged], ids[judged])]
-    if len(wrong):
-        raise CheckError(f"the stock model is wrong on the word {_word(machine, tokens, parents, wrong[0])}")
-    return Check(len(judged), int(trial.forest.depths().max()))
-
-
-def _check_dtypes(model: StockModel) -> None:
-    values = np.unique(np.concatenate([tensor[tensor != 0] for tensor in model.tensors().values()]))
-    for dtype in model.dtypes:
-        if (FORMATS[dtype].narrow(values) != values).any():
-            raise CheckError(f"the stock model has a weight that {dtype} does not hold")
+    forest = forward.Ancestry(parents)
+    table, ids = forward.logits(model.checkpoint, row_of[tokens], forest, arithmetic)
+    declines = np.isfinite(table).all(axis=1) & (table.argmax(axis=1) == model.readout.invalid)
+    is_judged = (tokens == EOS) == machine.output.at_eos
+    judged = np.flatnonzero(is_judged & ~(declines[ids] & (forest.depth >= getattr(model.reach, arithmetic))))
+    if len(wrong := judged[_wrong(model, machine, table, due[judged], ids[judged])]):
+        word = _word(machine, tokens, parents, wrong[0])
+        raise CheckError(f"the stock model is wrong on the word {word}, in {arithmetic}")
+    return len(judged)
 
 
 def _positions(trial: Trial) -> tuple[Indices, Indices, Indices]:
@@ -86,12 +89,15 @@ def _wrong(model: StockModel, machine: Transducer, table: Tensor, due: Indices, 
     readout, answers = model.readout, [*machine.answers, ()]
     columns = np.array([-1 if column is None else column for column in readout.columns])
     pairs, pair_of = np.unique(ids * len(answers) + due, return_inverse=True)
-    is_right = []
-    for row, answer in zip(*np.divmod(pairs, len(answers)), strict=True):
-        wanted = np.where(np.isin(columns, answers[answer]), readout.margin, -readout.margin)
-        wanted[readout.fallback] = 0
-        is_right.append(np.array_equal(np.maximum(table[row], -readout.margin), wanted))
-    return np.flatnonzero(~np.array(is_right)[pair_of])
+    rows, wanted = np.divmod(pairs, len(answers))
+    is_right = np.empty(len(pairs), bool)
+    tolerance = 0 if model.checkpoint.directions is None else _NOISE * readout.margin
+    for answer in np.unique(wanted):
+        exact = np.where(np.isin(columns, answers[answer]), readout.margin, -readout.margin)
+        exact[readout.fallback] = 0
+        found = np.maximum(table[rows[wanted == answer]], -readout.margin)
+        is_right[wanted == answer] = (np.abs(found - exact) <= tolerance).all(axis=1)
+    return np.flatnonzero(~is_right[pair_of])
 
 
 def _word(machine: Transducer, tokens: Indices, parents: Indices, position: int) -> str:

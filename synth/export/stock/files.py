@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,61 +10,54 @@ import safetensors.numpy
 
 from synth.base.kinds import Predict
 from synth.base.limits import Limits
-from synth.export.circuit import CIRCUIT, Node, circuit
+from synth.driver.folder import CASCADE, LANGUAGE
+from synth.export.circuit import CIRCUIT, CircuitNode, circuit
 from synth.export.exported import Draft
-from synth.export.source import CASCADE, LANGUAGE, Source
+from synth.export.source import Source
 from synth.export.stock.card import limits_summary, model_card
-from synth.export.stock.checkpoint import GAIN, HEAD_WIDTH, WINDOW, Checkpoint
+from synth.export.stock.generation import generation_settings
 from synth.export.stock.model import StockModel
 from synth.export.stock.origin import checked_model
-from synth.export.stock.program import Span
 from synth.export.tasks import label_settings, task_for
 from synth.language import write_automaton
+from synth.lowering.stock.checkpoint import GAIN, HEAD_WIDTH, WINDOW, Checkpoint
+from synth.lowering.stock.guards import UNLIMITED
+from synth.lowering.stock.program import Span
 from synth.model.folder import CONFIG, WEIGHTS
 
-_UNLIMITED = 2**31 - 1  # config.json must give some length
 
-
-def stock_draft(source: Source, limits: Limits) -> Draft:
+def stock_draft(source: Source, limits: Limits, rotate: int | None) -> Draft:
     """Return the export of an ordinary transformer that computes what the model's weights do."""
-    checked = checked_model(source, limits)
+    checked = checked_model(source, limits, rotate)
     model = checked.model
-    checked = replace(checked, notes=[*checked.notes, *_tokenizer_notes(model)])
-    vocabulary, output = model.vocabulary, model.cascade.output
+    vocabulary, output, checkpoint = model.vocabulary, model.cascade.output, model.checkpoint
     documents = {
         CONFIG: _config(model),
         "tokenizer.json": vocabulary.tokenizer(ends_with_eos=output.at_eos),
         "tokenizer_config.json": _tokenizer_config(model),
         CASCADE: model.cascade.to_json(),
-        CIRCUIT: circuit(list(_nodes(model.checkpoint)), model.slots),
+        CIRCUIT: circuit(
+            list(_nodes(checkpoint.unrotated or checkpoint)), model.slots, checkpoint.directions
+        ),
     }
     if output.kind is Predict.NEXT:
-        documents["generation_config.json"] = _token_ids(model)
+        documents["generation_config.json"] = _token_ids(model) | generation_settings(model, checked.machine)
     tensors = {name: np.ascontiguousarray(tensor + 0) for name, tensor in model.tensors().items()}  # no −0
     verbatim = {WEIGHTS: safetensors.numpy.save(tensors, metadata={"format": "pt"})}
     if checked.language is not None:
         verbatim[LANGUAGE] = write_automaton(checked.language, "json").encode()
     summary = {
         "architecture": _architecture(model),
-        "blocks": len(model.checkpoint.blocks),
+        "blocks": len(checkpoint.blocks),
         "parameters": model.parameters,
         "dtypes": list(model.dtypes),
         "longest": model.longest,
+        "reach": {name: None if x == UNLIMITED else x for name, x in model.reach._asdict().items()},
+        "rotate": rotate,
         "limits": limits_summary(model),
         "check": checked.check.to_json(),
     }
     return Draft(documents, verbatim, model_card(checked), checked.notes, stock=summary)
-
-
-def _tokenizer_notes(model: StockModel) -> Iterator[str]:
-    vocabulary, output = model.vocabulary, model.cascade.output
-    if vocabulary.with_spaces:
-        yield (
-            f"The symbol {vocabulary.with_spaces[0]!r} holds white space, so give the tokenizer lists of"
-            " symbols, with is_split_into_words=True."
-        )
-    if vocabulary.spaced and output.kind is Predict.NEXT:
-        yield "End a prompt with a space: the text-generation pipeline puts none before its first symbol."
 
 
 def _architecture(model: StockModel) -> str:
@@ -79,6 +71,7 @@ def _token_ids(model: StockModel) -> dict[str, int]:
 def _config(model: StockModel) -> dict[str, Any]:
     checkpoint = model.checkpoint
     spans = [block.span for block in checkpoint.blocks]
+    rope = {"rope_type": "default", "rope_theta": checkpoint.rope_theta}
     return {
         "model_type": "smollm3",
         "architectures": [_architecture(model)],
@@ -90,9 +83,10 @@ def _config(model: StockModel) -> dict[str, Any]:
         "num_attention_heads": checkpoint.heads,
         "num_key_value_heads": checkpoint.heads,
         "head_dim": HEAD_WIDTH,
-        "max_position_embeddings": model.longest or _UNLIMITED,
-        "no_rope_layers": [0] * len(spans),  # 0 turns a layer's rotary embedding off
-        "layer_types": spans,
+        "max_position_embeddings": model.reach.float32,
+        "no_rope_layers": [int(x is Span.ROTARY) for x in spans],  # despite the name, 1 turns RoPE on
+        **({"rope_parameters": rope} if Span.ROTARY in spans else {}),
+        "layer_types": ["sliding_attention" if x is Span.PAIR else "full_attention" for x in spans],
         "use_sliding_window": Span.PAIR in spans,
         "sliding_window": WINDOW if Span.PAIR in spans else None,
         "hidden_act": "relu",
@@ -102,7 +96,7 @@ def _config(model: StockModel) -> dict[str, Any]:
         "tie_word_embeddings": False,
         "classifier_dropout": 0.0,
         **_token_ids(model),
-        **label_settings(model.cascade.output),
+        **label_settings(model.cascade.output, can_decline=True),
     }
 
 
@@ -111,7 +105,7 @@ def _tokenizer_config(model: StockModel) -> dict[str, Any]:
     return {
         "tokenizer_class": "PreTrainedTokenizerFast",
         **{f"{role}_token": vocabulary.names[token] for role, token in vocabulary.specials.items()},
-        "model_max_length": model.longest or _UNLIMITED,
+        "model_max_length": model.reach.float32,
         "model_input_names": ["input_ids", "attention_mask"],
         "padding_side": task_for(model.cascade.output.kind).padding_side,
         "split_special_tokens": True,  # so that text such as <eos> is ordinary text
@@ -119,12 +113,12 @@ def _tokenizer_config(model: StockModel) -> dict[str, Any]:
     }
 
 
-def _nodes(checkpoint: Checkpoint) -> Iterator[Node]:
-    yield Node.embedding(checkpoint.embedding)
+def _nodes(checkpoint: Checkpoint) -> Iterator[CircuitNode]:
+    yield CircuitNode.embedding(checkpoint.embedding)
     for i, block in enumerate(checkpoint.blocks):
         for head in range(checkpoint.heads):
             own = slice(head * HEAD_WIDTH, (head + 1) * HEAD_WIDTH)
             q, k, v = (affine.W[:, own] for affine in (block.query, block.key, block.value))
-            yield Node.head(i, head, q, k, v, block.mix.W[own])
-        yield Node.mlp(i, block.gate.W, *block.down)
-    yield Node.logits(len(checkpoint.blocks), checkpoint.unembedding)
+            yield CircuitNode.head(i, head, q, k, v, block.mix.W[own])
+        yield CircuitNode.mlp(i, block.gate.W, *block.down)
+    yield CircuitNode.logits(len(checkpoint.blocks), checkpoint.unembedding)

@@ -10,14 +10,14 @@ import numpy as np
 from synth.base.kinds import Predict
 from synth.base.limits import Limits
 from synth.cascade.form import Cascade
-from synth.export.stock.checkpoint import Checkpoint
-from synth.export.stock.layout import lay_out
-from synth.export.stock.lowering import lower
-from synth.export.stock.primes import LONGEST_WITH_FLIP_FLOPS
 from synth.export.stock.vocabulary import Vocabulary
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Output
 from synth.lowering.network import Sum
+from synth.lowering.stock.checkpoint import Checkpoint
+from synth.lowering.stock.guards import UNLIMITED, Reach
+from synth.lowering.stock.layout import lay_out
+from synth.lowering.stock.levels import lower
 from synth.model.form import Slot, Tensor
 
 
@@ -26,19 +26,18 @@ class Readout(NamedTuple):
 
     `columns` has the output's column for each logit. That logit is `margin` where the column is on, and at
     most −`margin` where it is not. The logit `fallback` is always 0, so it is the largest where none is on.
+    Where the model has no answer, the logit `invalid` is the largest; in a causal model it is `fallback`.
     """
 
     columns: tuple[int | None, ...]
     fallback: int
+    invalid: int
     margin: float
 
 
 @dataclass(frozen=True, eq=False)
 class StockModel:
-    """`acts_as` gives the cascade's token for each of the vocabulary's, as `Vocabulary.meanings` does.
-
-    `longest` is the most tokens for which it is right, or None if there is no such limit.
-    """
+    """`acts_as` gives the cascade's token for each of the vocabulary's, as `Vocabulary.meanings` does."""
 
     cascade: Cascade
     vocabulary: Vocabulary
@@ -46,12 +45,19 @@ class StockModel:
     readout: Readout
     checkpoint: Checkpoint
     slots: tuple[Slot, ...]
-    longest: int | None
+    reach: Reach
 
     @property
     def dtypes(self) -> tuple[str, ...]:
-        """The number types in which it is right."""
-        return ("float32", "bfloat16", "float16") if self.longest is None else ("float32",)
+        """The number types in which it answers its longest input."""
+        return tuple(
+            x for x in ("float32", "bfloat16", "float16") if getattr(self.reach, x) == self.reach.float32
+        )
+
+    @property
+    def longest(self) -> int | None:
+        """The most tokens that it answers, or None if there is no such limit."""
+        return None if self.reach.float32 == UNLIMITED else self.reach.float32
 
     @property
     def parameters(self) -> int:
@@ -73,37 +79,43 @@ class StockModel:
         return self.checkpoint.base_tensors() | head
 
 
-def stock_model(cascade: Cascade, alphabet: Alphabet, limits: Limits) -> StockModel:
-    """Return the stock model of a cascade of U1, U2 and U3. Its weights are not yet checked.
+def stock_model(
+    cascade: Cascade, alphabet: Alphabet, limits: Limits, rotate: int | None = None
+) -> StockModel:
+    """Return the stock model of a cascade that fits stock heads. Its weights are not yet checked.
 
     `alphabet` is the plain model's. Its letters are the columns of `next`, and the cascade may join some.
+    `rotate` is the seed of a random basis for the residual stream.
     """
-    vocabulary = Vocabulary.of(alphabet)
+    vocabulary = Vocabulary.of(alphabet, marks_cuts=cascade.output.kind is Predict.NEXT)
     found = [*(cascade.alphabet.index(letter.example) for letter in alphabet.letters), None]
     tokens = [BOS, EOS, *(FIRST_LETTER + (len(cascade.alphabet) if x is None else x) for x in found)]
     acts_as = tuple(None if meaning is None else tokens[meaning] for meaning in vocabulary.meanings)
-    lowered, readout = lower(cascade), _readout(cascade.output, vocabulary)
-    by_column = {
-        column: (value - value.bias + lowered.one * value.bias) * readout.margin
-        for column, value in [*enumerate(lowered.columns), (None, Sum(bias=-1.0))]
-    }
+    lowered, readout = lower(cascade, rotated=rotate is not None), _readout(cascade.output, vocabulary)
+
+    def logit(value: Sum) -> Sum:
+        return (value - value.bias + lowered.one * value.bias) * readout.margin
+
+    by_column = {column: logit(x) for column, x in [*enumerate(lowered.columns), (None, Sum(bias=-1.0))]}
     logits = [by_column[column] for column in readout.columns]
+    logits[readout.invalid] = logit(lowered.invalid * 8 - 1)  # above 0 before any column falls to 0
     logits[readout.fallback] = Sum()
-    checkpoint, slots = lay_out(lowered.program, logits, acts_as, limits, guarded=lowered.has_flip_flops)
-    longest = LONGEST_WITH_FLIP_FLOPS if lowered.has_flip_flops else None
-    return StockModel(cascade, vocabulary, acts_as, readout, checkpoint, slots, longest)
+    checkpoint, slots = lay_out(lowered.program, logits, acts_as, cascade.period, limits)
+    if rotate is not None:
+        checkpoint = checkpoint.rotated(rotate)
+    return StockModel(cascade, vocabulary, acts_as, readout, checkpoint, slots, lowered.reach)
 
 
 def _readout(output: Output, vocabulary: Vocabulary) -> Readout:
     """A margin of 32 leaves a wrong token a probability near 10⁻¹⁴. A classifier's 8 leaves it a gradient."""
     match output.kind:
         case Predict.VERDICT:
-            return Readout((None, 0), 0, 8)
+            return Readout((None, 0, None), 0, 2, 8)
         case Predict.NEXT:
-            columns = (*vocabulary.meanings[: vocabulary.unknown], None, None)
-            return Readout(columns, vocabulary.unknown, 32)
+            columns = (*vocabulary.meanings[: vocabulary.unknown], None, None, None)
+            return Readout(columns, vocabulary.unknown, vocabulary.unknown, 32)
         case Predict.STATE | Predict.LABELS:
             count = len(output.names)
-            return Readout((*range(count), None), count, 8)
+            return Readout((*range(count), None, None), count, count + 1, 8)
         case _:
             assert_never(output.kind)

@@ -11,81 +11,109 @@ from synth.base.errors import CheckError, InputError, LimitError
 from synth.base.kinds import Predict
 from synth.base.limits import Limits
 from synth.base.options import Options
+from synth.cascade.form import Cascade
 from synth.driver import pipeline
 from synth.driver.task import Task
 from synth.export.source import Source
-from synth.export.stock.check import Check, check
+from synth.export.stock.check import StockCheck, check
 from synth.export.stock.model import StockModel, stock_model
 from synth.language.transducer import Transducer
+from synth.lowering.stock.levels import fits_stock_heads, has_flip_flops
+from synth.lowering.weights import lower
 from synth.proof.extraction import extract
-from synth.trials.verification import prove
 
 
 @dataclass(frozen=True)
 class Checked:
-    """`language` is the DFA or the machine with labels, or None if the weights tell only their outputs."""
+    """A stock model that has passed its check against `machine`, which gives the outputs that are due.
+
+    `language` is the DFA or the machine with labels, or None if the weights tell only their outputs.
+    """
 
     model: StockModel
-    check: Check
+    check: StockCheck
+    machine: Transducer
     language: Transducer | None
     notes: list[str]
 
 
-def checked_model(source: Source, limits: Limits) -> Checked:
+def checked_model(source: Source, limits: Limits, rotate: int | None) -> Checked:
     """Return the stock model of the source's own cascade if that will do, and otherwise of one found anew."""
     machine, notes = _machine_of_the_weights(source, limits)
-    kind, alphabet, is_as_claimed = machine.output.kind, source.model.alphabet, machine is source.machine
-    language = source.language if is_as_claimed else None
-    if language is None and kind in (Predict.VERDICT, Predict.LABELS):
+    language = source.language if machine is source.machine else None
+    if language is None and machine.output.kind in (Predict.VERDICT, Predict.LABELS):
         language = machine
-    own = source.cascade if is_as_claimed else None
-    if own and own.has_counters:
-        notes.append("A stock model has no counters, so it is made from a deeper cascade without them.")
-    elif own and (own.alphabet, own.output) == (machine.alphabet, machine.output):
+
+    def checked(cascade: Cascade) -> Checked:
+        model = stock_model(cascade, source.model.alphabet, limits, rotate)
+        return Checked(model, check(model, machine), machine, language, notes)
+
+    own = source.cascade if machine is source.machine else None
+    if own and (own.alphabet, own.output) != (machine.alphabet, machine.output):
+        own = None
+    wants_counts = own and _is_shallow(source) and (has_flip_flops(own) or not fits_stock_heads(own))
+    if wants_counts and (counting := _counting_cascade(machine, source.model.period, limits)):
+        notes.append("The stock model is made from another cascade, which needs no flip-flops.")
+        return checked(counting)
+    if own and not fits_stock_heads(own):
+        notes.append("No stock head holds the model's counters, so a deeper cascade without them is used.")
+    elif own:
         try:
-            model = stock_model(own, alphabet, limits)
-            return Checked(model, check(model, machine), language, notes)
+            return checked(own)
         except CheckError as error:
             notes.append(f"The model's cascade.json did not serve, so another cascade was found: {error}.")
-    task = Task(machine, Options(predict=kind), limits)
+    elif source.is_trained:
+        notes.append(
+            "These are not the trained weights, nor their circuit: they were compiled from the language that"
+            " the trained model computes. Export without --stock to keep what was learnt."
+        )
+    task = Task(machine, Options(predict=machine.output.kind, period=source.model.period), limits)
     cascade = pipeline.decompose(pipeline.analyse(pipeline.Work(task))).cascade
     assert cascade is not None
-    model = stock_model(cascade, alphabet, limits)
-    return Checked(model, check(model, machine), language, notes)
+    return checked(cascade)
+
+
+def _counting_cascade(machine: Transducer, period: int, limits: Limits) -> Cascade | None:
+    return None
+
+
+def _is_shallow(source: Source) -> bool:
+    """Return whether the model was compiled with `--shallow`. An older report does not say."""
+    sizes = source.report.get("model")
+    said = isinstance(sizes, dict) and sizes.get("shallow") is True
+    return said or bool(source.cascade and source.cascade.has_counters)
 
 
 def _machine_of_the_weights(source: Source, limits: Limits) -> tuple[Transducer, list[str]]:
     """Return what the weights compute, with a note unless that is known to be their language."""
-    if source.machine is None:
+    machine, proof = source.machine, source.proof
+    if machine is None or proof is None:
         return extract(source.model, limits), [
             "The model has no language.json; its weights were read instead."
         ]
-    proof = prove(source.model, source.machine, limits)
     if proof.status == "proved":
-        return source.machine, []
+        return machine, []
     if proof.status == "unknown" and _is_as_compiled(source, limits):
-        return source.machine, [f"The export follows language.json, which has no proof: {proof.reason}."]
+        return machine, [f"The export follows language.json, which has no proof: {proof.reason}."]
     try:
-        machine = extract(source.model, limits)
+        found = extract(source.model, limits)
     except LimitError as error:
         raise LimitError(
-            f"the weights are not as compiled, and finding what they compute failed: {error}"
+            "a stock model is built from the language of the weights, but these are not as compiled, and"
+            f" finding what they compute failed: {error}. Without --stock they are exported as they are"
         ) from error
-    if proof.word is None:
+    if found == machine:
         return machine, []
-    word = source.model.alphabet.show(proof.word)
-    return machine, [
-        f"The weights and language.json disagree on the word {word}. The export follows the weights."
-    ]
+    where = "" if proof.word is None else f" on the word {source.model.alphabet.show(proof.word)}"
+    return found, [f"The weights and language.json disagree{where}. The export follows the weights."]
 
 
 def _is_as_compiled(source: Source, limits: Limits) -> bool:
     """Return whether the weights are exactly those that the compiler makes of the source's cascade."""
     model = source.model
-    if source.language is not None and source.cascade is not None:
-        task = Task(source.language, Options(dtype=model.dtype, layer_norm=model.layer_norm), limits)
+    if source.cascade is not None:
         with suppress(InputError):
-            again = pipeline.synthesise(pipeline.Work(task, profile=model.profile, cascade=source.cascade))
-            ours, theirs = model.tensors(), again.model.tensors() if again.model else {}
+            again, _ = lower(source.cascade, model.profile, model.dtype, limits, layer_norm=model.layer_norm)
+            ours, theirs = model.tensors(), again.tensors()
             return ours.keys() == theirs.keys() and all(np.array_equal(ours[x], theirs[x]) for x in ours)
     return False

@@ -1,16 +1,21 @@
 """`synth export --stock`: what it writes and says, and whose language it exports. No PyTorch is needed."""
 
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import synth
 from synth.base.limits import Limits
-from synth.export import export_model
+from synth.cascade.form import Cascade
+from synth.export import circuit_graph, export_model
 from synth.language import read_written
+from synth.language.alphabet import Alphabet
+from synth.language.dfa import Dfa
 from synth.model.form import Affine
 from tests.export.machines import MEALY, PATTERN, compiled
 
@@ -38,8 +43,12 @@ def complemented(source):
 @pytest.mark.parametrize(
     ("pattern", "longest", "said"),
     [
-        (PATTERN, 65_536, "only in float32, and for up to 65,536"),
-        ("(ab)*", None, "any length, in float32, bf"),
+        (
+            PATTERN,
+            65_536,
+            "65,536 tokens in float32; for up to 512 tokens in TF32; for up to 64 tokens in bf",
+        ),
+        ("(ab)*", None, "any length in float32, TF32, bfloat16 and float16"),
     ],
 )
 def test_the_output_and_the_card_state_the_limits_and_claim_no_proof(cli, tmp_path, pattern, longest, said):
@@ -73,7 +82,9 @@ def test_it_replaces_an_exact_export_and_leaves_no_code(source, target):
 
 
 def test_edited_weights_get_their_own_language(target):
-    exported = export_model(complemented(compiled(PATTERN)), target, stock=True)
+    with pytest.raises(synth.InputError, match=r"wrong on the word ε.*--force"):
+        export_model(complemented(compiled(PATTERN)), target, stock=True)
+    exported = export_model(complemented(compiled(PATTERN)), target, stock=True, force=True)
     assert language_in(target) == synth.to_dfa(PATTERN, complement=True)
     assert "disagree on the word ε" in exported.notes[0]
     assert exported.notes[0] in (target / "README.md").read_text("utf-8")
@@ -83,7 +94,7 @@ def test_weights_past_the_proofs_limit_are_exported_only_as_compiled(target):
     source, limits = compiled("(a(a(ab)*b)*b)*"), Limits(explored_states=2)
     assert "has no proof" in export_model(source, target, stock=True, limits=limits).notes[0]
     with pytest.raises(synth.LimitError, match=r"not as compiled.*--max-explored-states"):
-        export_model(complemented(source), target, stock=True, limits=limits)
+        export_model(complemented(source), target, stock=True, force=True, limits=limits)
 
 
 def test_a_cascade_of_another_language_is_not_believed(target):
@@ -102,11 +113,74 @@ def test_bare_weights_are_enough(target, language, kind):
         assert language_in(target) == source.dfa
 
 
-def test_a_model_with_counters_starts_again_from_its_language(target):
-    source = compiled("(a(a(a(ab)*b)*b)*b)*", shallow=True)
-    (note,) = export_model(source, target, stock=True).notes
-    assert source.cascade.has_counters and "no counters" in note
-    assert "counters" not in (target / "cascade.json").read_text()
+@pytest.mark.parametrize("kind", ["verdict", "next", "state"])
+@pytest.mark.parametrize("depth", [3, 30])
+def test_bounded_dyck_keeps_its_counter(target, depth, kind):
+    exported = export_model(
+        compiled("(a" * depth + "b)*" * depth, predict=kind, shallow=True), target, stock=True
+    )
+    assert exported.stock["blocks"] <= 8 and exported.stock["reach"]["bfloat16"] == 65_536
+    assert exported.notes == () and Cascade.load(target / "cascade.json").has_counters
+
+
+def test_a_counter_that_stops_at_0_gives_way_to_flip_flops(target):
+    saturating = Dfa(
+        Alphabet.of("ab"), [[i + 1, max(i - 1, 0)] for i in range(4)] + [[4, 4]], [1, 0, 0, 0, 0]
+    )
+    source = compiled(saturating, shallow=True)
+    assert any(counter.stops_low for counter in source.cascade.counters)
+    assert "No stock head holds" in export_model(source, target, stock=True).notes[0]
+
+
+def test_only_a_model_with_a_period_has_rope(target):
+    export_model(compiled("(aa)*", period=2).model, target, stock=True)
+    assert sum(json.loads((target / "config.json").read_text())["no_rope_layers"]) == 1
+    assert language_in(target) == synth.to_dfa("(aa)*")
+
+
+def test_a_trained_model_is_said_to_be_rebuilt(target):
+    trained = replace(compiled("(ab)*"), cascade=None, slots=(), report={"training": {}})
+    assert export_model(trained, target).proof.status == "proved"
+    assert "not the trained weights" in export_model(trained, target, stock=True).notes[0]
+
+
+def test_a_trained_model_that_is_wrong_is_exported_only_if_its_report_says_so(target):
+    def trained(status):
+        report = {"training": {}, "proof": {"status": status}}
+        return replace(complemented(compiled("(ab)*")), cascade=None, slots=(), report=report)
+
+    assert export_model(trained("refuted"), target).proof.status == "refuted"
+    for status, stock in (("proved", False), ("refuted", True)):
+        with pytest.raises(synth.InputError, match="--force"):
+            export_model(trained(status), target, stock=stock)
+
+
+def test_a_seed_decides_the_basis(cli, source, tmp_path):
+    def weights(name, seed):
+        assert cli("export", source, "-o", tmp_path / name, "--stock", "--rotate", seed).code == 0
+        return (tmp_path / name / "model.safetensors").read_bytes()
+
+    assert weights("first", 0) == weights("second", 0) != weights("third", 1)
+    for arguments in (["--rotate", 0], ["--stock", "--rotate", -1]):
+        outcome = cli("export", source, "-o", tmp_path / "none", *arguments)
+        assert outcome.code == 2 and "--rotate" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("sample", "has_directions"), [("release_50e519f.zip", False), ("rotated.zip", True)]
+)
+def test_stored_circuits_open(target, sample, has_directions):
+    shutil.unpack_archive(Path(__file__).with_name(sample), target)
+    graph = circuit_graph(target)
+    carried = {slot["name"]: slot for slot in graph["embed"]["a0.h0"]["k"]["slots"]}
+    assert ("direction" in carried["this token is bos"]) == has_directions
+    assert (graph.nodes["a0.h0"]["stage"], graph.nodes["m0"]["kind"]) == (1, "mlp")
+
+
+def test_an_earlier_stock_export_is_replaced(source, target):
+    shutil.unpack_archive(Path(__file__).with_name("release_50e519f.zip"), target)
+    export_model(source, target, stock=True)
+    assert language_in(target) == synth.to_dfa(PATTERN)
 
 
 @pytest.mark.parametrize("kind", ["verdict", "next", "state"])

@@ -59,11 +59,32 @@ def test_symbols_of_several_characters(tmp_path):
         "a <<eos>>",
         "<bos> a",
         "a <pad>",
+        "␣ ␣ a",
+        "a ␣",
+        "a turn␣left",
+        "a \ufdd0 \ufdd1",
+        "\ufdd0a",
     ]
     assert stock.verdicts(typed) == [dfa.accepts(word) for word in typed]
     listed = [["a", x] for x in symbols] + [[x, "a"] for x in (*symbols, "turn", "<<eos>>")] + [[]]
     assert stock.verdicts(listed, is_split_into_words=True) == [dfa.accepts(word) for word in listed]
-    assert stock.tokenizer.decode(stock.tokenizer("op  {p,q} a").input_ids[1:-1]) == "op {p,q} a"
+    assert stock.tokenizer.decode(stock.tokenizer("op  {p,q} a").input_ids[1:-1]) == " op {p,q} a"
+    assert stock.tokenizer.decode(stock.tokenizer("␣ ␣ turn␣left").input_ids[1:-1]) == " ␣ ␣ turn␣left"
+
+
+@pytest.mark.parametrize("pattern", [r"[a-z ]+\.", "a."])
+def test_a_scratchpad_mixes_characters_with_the_names_of_states(tmp_path, pattern):
+    source, plain = compiled(synth.LanguageSpec(regex=pattern, scratchpad=True)), synth.to_dfa(pattern)
+
+    def run(word):
+        state = 0
+        for symbol in word:
+            yield from (symbol, f"q{(state := plain.rows[state][plain.alphabet.index(symbol)])}")
+
+    words, stock = ["a.", "a ", "a .", "."], Stock(source, tmp_path)
+    wanted = [bool(re.fullmatch(pattern, word)) for word in words]
+    assert stock.verdicts([list(run(word)) for word in words], is_split_into_words=True) == wanted
+    assert stock.verdicts([" ".join(run(word)).replace("   ", " \\x20 ") for word in words]) == wanted
 
 
 def test_a_saved_tokenizer_reads_the_same(tmp_path):

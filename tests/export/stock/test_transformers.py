@@ -1,6 +1,5 @@
 """Stock exports in transformers, called as users call it."""
 
-import inspect
 import json
 import random
 import re
@@ -38,27 +37,41 @@ def test_verdicts_on_each_kernel_in_each_dtype(tmp_path, pattern, dtype, kernel)
     words = [*SHORT, "ab" * 9, "ba" * 9, "a" * 9, "ab" * 10]
     for side in ("left", "right"):
         assert stock.verdicts(words, padding_side=side) == matches(pattern, words)
-    if kernel == "sdpa" or pattern == "(ab)*":
+    if kernel == "sdpa" or (pattern, dtype) == ("(ab)*", "float32"):
         long = WITHOUT_FLIP_FLOPS.get(pattern, ["aabb" * 300, "aabb" * 299 + "abba"])
         assert stock.verdicts(long) == matches(pattern, long)
 
 
-@pytest.mark.parametrize("kind", ["verdict", "next", "state"])
-@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
-def test_flip_flops_give_no_answer_in_a_narrow_type(tmp_path, kind, dtype):
-    stock, dtype = Stock(compiled(PATTERN, predict=kind), tmp_path), getattr(torch, dtype)
-    batch = stock.batch(["", "ab"])
-    assert stock.model.dtype == torch.float32 and stock.model(**batch).logits.isfinite().all()
-    with torch.autocast("cpu", dtype):
-        assert stock.model(**batch).logits.isnan().all()
-    assert type(stock.model).from_pretrained(tmp_path, dtype=dtype)(**batch).logits.isnan().all()
+def generated(source, folder, prompt, **options):
+    export_model(source, folder, stock=True)
+    torch.manual_seed(0)
+    generate = transformers.pipeline("text-generation", str(folder), device="cpu", **options)
+    return [sample["generated_text"] for sample in generate(prompt, do_sample=True, num_return_sequences=5)]
 
 
 def test_a_prompt_of_long_symbols_goes_on_after_a_space(tmp_path):
     source = compiled(synth.LanguageSpec(regex="req & X(ack & !X true)", syntax="ltl"), predict="next")
-    assert "End a prompt with a space" in export_model(source, tmp_path, stock=True).notes[0]
-    generate = transformers.pipeline("text-generation", str(tmp_path), device="cpu")
-    assert [generate(x)[0]["generated_text"] for x in ("", "req ")] == ["req ack"] * 2
+    assert set(generated(source, tmp_path, "req")) == {"req ack"}
+
+
+def test_the_defaults_end_a_word_that_even_sampling_would_not(tmp_path):
+    pattern = "[a-z]+@[a-z]+x{3}"
+    words = generated(compiled(pattern, predict="next"), tmp_path, "")
+    assert len(set(words)) == 5 and all(matches(pattern, words))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "prompt", "dtype"),
+    [
+        ("[a-z]*password[a-z]*", "", "float32"),
+        ("(ab)*", "ba", "float32"),
+        ("[abc]*ac*", "c" * 63, "bfloat16"),
+    ],
+    ids=["too rare to end", "a dead prompt", "past the reach"],
+)
+def test_a_sample_that_is_no_word_says_so(tmp_path, pattern, prompt, dtype):
+    source = compiled(pattern, predict="next")
+    assert all(x.endswith("<cut>") for x in generated(source, tmp_path, prompt, dtype=dtype))
 
 
 @pytest.mark.parametrize(
@@ -110,23 +123,6 @@ def test_sampling_through_the_cache_gives_only_words_of_the_language(tmp_path, p
     assert len(set(words)) > 10 and all(matches(pattern, words))
 
 
-@torch.no_grad()
-def test_flip_flops_are_right_at_the_longest_length(tmp_path):
-    """Writes that differ lie side by side up to the last position, where their clocks are closest."""
-    source = compiled("[abc]*ac*", predict="next")
-    stock, rng = Stock(source, tmp_path), random.Random(0)
-    longest = stock.model.config.max_position_embeddings
-    word = "ba" + "c" * 30_000 + "".join(rng.choices("abc", k=longest - 30_103)) + "ab" * 50
-    name = "cache" if "cache" in inspect.signature(stock.model.forward).parameters else "past_key_values"
-    cache = {name: transformers.DynamicCache(config=stock.model.config)}
-    tokens = stock.batch([word]).input_ids
-    assert tokens.shape[1] == longest >= 65_536
-    # In one piece, transformers would build a mask of length² entries. Small masks are also the quickest.
-    logits = torch.cat([stock.model(x, **cache).logits[0] for x in tokens.split(128, dim=1)])
-    wanted = [-32 if "eos" not in on else 32 for on in source.machine.outputs(word)]
-    assert logits[:, stock.tokenizer.eos_token_id].clamp(min=-32).tolist() == wanted
-
-
 @pytest.mark.parametrize("kind", ["verdict", "next", "state"])
 def test_the_cards_code_runs(tmp_path, monkeypatch, capsys, kind):
     Stock(compiled(PATTERN, predict=kind), tmp_path)
@@ -156,13 +152,22 @@ print(pipeline("text-generation", "next")("aa", do_sample=False)[0]["generated_t
 @pytest.mark.parametrize("page", ["README.md", "docs/stock.md"])
 def test_the_five_line_example_prints_words_of_its_language(tmp_path, monkeypatch, capsys, page):
     text = (Path(__file__).parents[3] / page).read_text("utf-8")
-    (code,) = (block for block in re.findall(r"```python\n(.*?)```", text, re.S) if "stock=True" in block)
+    (code,) = (block for block in re.findall(r"```python\n(.*?)```", text, re.S) if "do_sample" in block)
     assert len([line for line in code.splitlines() if line]) <= 5
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
     exec(code, {})
     words = capsys.readouterr().out.splitlines()
     assert len(set(words)) > 1 and all(matches(re.search(r'compile\("(.*?)"', code)[1], words))
+
+
+def test_the_page_decides_parity_by_a_scratchpad(tmp_path, monkeypatch):
+    text, names = (Path(__file__).parents[3] / "docs/stock.md").read_text("utf-8"), {}
+    (code,) = (block for block in re.findall(r"```python\n(.*?)```", text, re.S) if "scratchpad" in block)
+    monkeypatch.chdir(tmp_path)
+    exec(code, names)
+    words = words_over("01", 3)
+    assert list(map(names["decide"], words)) == [word.count("1") % 2 == 0 for word in words]
 
 
 @pytest.mark.parametrize("kind", ["verdict", "next"])

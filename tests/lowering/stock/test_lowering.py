@@ -2,7 +2,7 @@
 
 import random
 from dataclasses import replace
-from itertools import product
+from itertools import accumulate, product
 
 import numpy as np
 import pytest
@@ -11,13 +11,13 @@ from synth.base.errors import CheckError, LimitError
 from synth.base.kinds import Predict, Prime
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.cascade.form import Cascade, Component, Gate, Input, Level
-from synth.export.stock import forward
 from synth.export.stock.check import check
-from synth.export.stock.flattening import Flattener
 from synth.export.stock.model import stock_model
 from synth.language.alphabet import Alphabet
 from synth.language.transducer import Output
-from tests.export.machines import PATTERN, compiled
+from synth.lowering.stock import forward
+from synth.lowering.stock.flattening import Flattener
+from tests.export.machines import PATTERN, compiled, living_word
 
 ALPHABET = Alphabet.of("abc")
 INPUTS = tuple(Input(f"x{token}", f"token {token}", frozenset({token})) for token in range(5))
@@ -57,9 +57,9 @@ def assert_computes(cascade, seed):
     for length in (3, 10, 60):
         letters = rng.choices(range(3), [rng.random() for _ in range(3)], k=length)
         tokens = np.array([0, *(2 + letter for letter in letters)])
-        table, ids = forward.logits(model.checkpoint, tokens, np.arange(length + 1) - 1)
+        table, ids = forward.logits(model.checkpoint, tokens, forward.Ancestry(np.arange(length + 1) - 1))
         wanted = [[value[wire] for wire in cascade.columns] for value in cascade.trace(letters)][:-1]
-        assert np.maximum(table[ids, :-1], -8).tolist() == np.where(wanted, 8, -8).tolist()
+        assert np.maximum(table[ids, :-2], -8).tolist() == np.where(wanted, 8, -8).tolist()
     return model
 
 
@@ -123,6 +123,41 @@ def test_the_check_fails_without_any_one_head_or_logit(kind):
         with pytest.raises(CheckError, match="wrong on the word"):
             check(model, source.machine)
         weights[:] = kept
+
+
+def answered(source, word, arithmetic, rotate=None):
+    """Return how many positions of a word have an answer. Each must be right, and none may follow a gap."""
+    model = stock_model(source.cascade, source.model.alphabet, DEFAULT_LIMITS, rotate)
+    tokens = np.array([0, *map(model.vocabulary.names.index, word)])
+    table, ids = forward.logits(
+        model.checkpoint, tokens, forward.Ancestry(np.arange(len(word) + 1) - 1), arithmetic
+    )
+    best = table.argmax(axis=1)[ids]
+    count = int((best != model.readout.invalid).sum())
+    states = accumulate(source.dfa.alphabet.encode(word), lambda q, x: source.dfa.rows[q][x], initial=0)
+    assert np.isfinite(table).all() and best[:count].tolist() == list(states)[:count]
+    return count
+
+
+def test_a_flip_flop_is_right_to_its_last_position_and_then_declines():
+    """Writes that differ lie side by side up to the limit, where their clocks are closest."""
+    word = "ba" + "c" * 30_000 + "".join(random.Random(0).choices("abc", k=35_000)) + "ab" * 500
+    assert answered(compiled("[abc]*ac*", predict="state"), word, "float32") == 65_536
+
+
+def test_a_counter_is_right_to_its_last_position_in_bfloat16():
+    source = compiled("(a" * 5 + "b)*" * 5, predict="state", shallow=True)
+    word = "".join(living_word(source.dfa, 66_000, random.Random(0)))
+    assert 65_536 <= answered(source, word, "bfloat16") < 66_000
+
+
+@pytest.mark.parametrize("arithmetic", ["float32", "tf32", "bfloat16", "float16"])
+@pytest.mark.parametrize("letter", "ab")
+def test_a_count_that_runs_far_past_its_range_harms_nothing(letter, arithmetic):
+    source = compiled("(a" * 5 + "b)*" * 5, predict="state", shallow=True)
+    assert answered(source, letter * 3000, arithmetic) in (
+        range(1024, 1200) if arithmetic == "float16" else [3001]
+    )
 
 
 def test_the_limit_on_parameters_holds():
