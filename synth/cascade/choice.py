@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -13,16 +13,19 @@ from synth.cascade.bounds import least_layers
 from synth.cascade.construction import Candidate, Construction, Problem
 from synth.cascade.form import Cascade
 from synth.cascade.searches.letter_counts import letter_counts
-from synth.cascade.searches.patterns.search import patterns
-from synth.cascade.searches.state.search import bits_and_counts
+from synth.cascade.searches.patterns.search import more_patterns, patterns
+from synth.cascade.searches.state.search import bits_and_counts, bits_and_towers, last_letters
 from synth.cascade.towers.constructions import definite, holonomy, holonomy_by_components, ranks, suffixes
 
 # The quick ones come first, since a cascade in hand lets the later ones skip work.
 CONSTRUCTIONS: tuple[Construction, ...] = (
     letter_counts,
+    last_letters,
     suffixes,
     patterns,
     bits_and_counts,
+    more_patterns,
+    bits_and_towers,
     definite,
     ranks,
     holonomy_by_components,
@@ -66,8 +69,7 @@ def best_cascade(
     offers: list[_Offer] = []
     refusals: list[LimitError] = []
     period = max((problem.period for problem in problems), default=1)
-    # Some constructions make no use of the phase, so they are given the problem without it.
-    for problem in (x for posed in problems for x in (posed.without_period, posed) if x is not None):
+    for problem in _variants(problems):
         least = least_layers(problem.loops, problem.profile)
         if offers and least >= min(offer.layers for offer in offers):
             continue  # a weaker profile does as well as this one can
@@ -95,6 +97,15 @@ def best_cascade(
     if too_large or refusals:
         raise (too_large + refusals)[0]
     raise InputError(f"no cascade was offered for {' or '.join(x.profile for x in problems)} attention")
+
+
+def _variants(problems: Sequence[Problem]) -> Iterator[Problem]:
+    """Yield each problem, and before it the same without its period, for the constructions that use none."""
+    tried: dict[int, tuple[Profile, ...]] = {}
+    for posed in problems:
+        for problem in filter(None, (posed.without_period, posed)):
+            yield replace(problem, tried=tried.get(problem.period, ()))
+            tried[problem.period] = (*tried.get(problem.period, ()), problem.profile)
 
 
 def offering(cascades: Iterable[Cascade]) -> Construction:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from synth.algebra.decisions import Loops
 from synth.base.errors import LimitError
-from synth.base.kinds import Profile
+from synth.base.kinds import Prime, Profile
 from synth.base.limits import Limits
 from synth.cascade.form import Cascade
 from synth.cascade.tiers import off_tier, on_tier
@@ -22,6 +22,7 @@ class Capacity(NamedTuple):
     ratio: int  # the highest count of a head that only counts up, and survives any order of summation
     running_sum: int  # the widest range of a soft head that counts up and down
     stride: int = 1  # the most that one letter can add to that
+    is_exact: bool = False  # whether it holds any whole number: it never stops, and long steps cost nothing
 
     def one_way(self, profile: Profile) -> int:
         """Return the highest count that only rises."""
@@ -32,13 +33,15 @@ class Capacity(NamedTuple):
 class Problem:
     """A machine to decompose, given by its `loops`, and a profile that is strong enough for it.
 
-    With a `capacity`, the cascade may hold counters.
+    With a `capacity`, the cascade may hold counters. `tried` lists the weaker profiles in which the machine
+    has been posed already. They win every tie, and what a construction found for them need not be sought again.
     """
 
     loops: Loops
     profile: Profile
     limits: Limits
     capacity: Capacity | None = None
+    tried: tuple[Profile, ...] = ()
 
     @property
     def machine(self) -> Transducer:
@@ -70,6 +73,11 @@ class Problem:
     def needs_flip_flops(self) -> bool:
         """Whether no cascade of U1 below U2 computes the machine: it is not locally R-trivial."""
         return self.loops.connected_twins is not None
+
+    @property
+    def suits_delays_and_latches(self) -> bool:
+        """Whether the profile has latches, and no weaker one that was tried holds delays and latches too."""
+        return Prime.U2 in self.profile.head_for and Profile.SLIDING_SHARP not in self.tried
 
     @cached_property
     def without_flip_flops(self) -> Problem | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -14,6 +16,13 @@ class Budget:
     """The steps that are left."""
 
     steps: int
+
+    @contextmanager
+    def share(self, most: int) -> Iterator[Budget]:
+        """Give a part of the search a budget of its own, and charge this one with what that has used."""
+        part = Budget(allowed := min(most, self.steps))
+        yield part
+        self.steps -= allowed - part.steps
 
     def spend(self, steps: int) -> None:
         """Take steps from the budget, and raise `OutOfStepsError` if it had too few."""

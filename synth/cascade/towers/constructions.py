@@ -38,6 +38,7 @@ _CHEAP_DEFINITE = 20_000
 _LONGEST_SPARE_WINDOW = 16
 # In a smaller machine, the search for patterns finds the same depth as suffixes do, in fewer wires.
 _FEW_STATES = 40
+_SUFFIXES_A_STATE = 16
 # Merging and scheduling seldom shrink a tower's depth by more than these factors.
 _RANKS_SHRINK, _HOLONOMY_SHRINK = 1.5, 2.0
 
@@ -47,12 +48,16 @@ def suffixes(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
     smaller = problem.without_flip_flops
     if smaller is None or Prime.U1 not in problem.profile.head_for or smaller.machine.states <= _FEW_STATES:
         return
-    if problem.period > 1:
+    if problem.period > 1 or Profile.SLIDING_SHARP in problem.tried or Profile.SLIDING in problem.tried:
         return
     window = smaller.loops.definiteness_degree or max(smaller.loops.windows)
     if layers_to_beat is not None and layers_for([Prime.U1] * window, problem.profile) > layers_to_beat:
         return
-    if found := find_suffixes(smaller.loops):
+    # A long window may show each state at each length.
+    most = min(max(_SUFFIXES_A_STATE, window) * smaller.machine.states, problem.limits.table_rows)
+    if found := find_suffixes(smaller.loops) or (
+        window > _SUFFIXES_A_STATE and find_suffixes(smaller.loops, most)
+    ):
         yield Candidate(problem.restore(suffix_cascade(smaller.loops, found, problem.limits)), readable=True)
 
 
@@ -61,7 +66,7 @@ def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
     smaller = problem.without_flip_flops
     if smaller is None or (degree := smaller.loops.definiteness_degree) is None:
         return
-    if Prime.U1 not in problem.profile.head_for and degree:
+    if (Prime.U1 not in problem.profile.head_for and degree) or Profile.SLIDING in problem.tried:
         return
     is_cheap = smaller.loops.dfa.delta.size * degree <= _CHEAP_DEFINITE
     if layers_to_beat is not None:
@@ -78,7 +83,7 @@ def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
 def ranks(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
     """Offer latches for the ranks of the states, above a window of U1 if that is needed (Theorems 49, 50)."""
     smaller = problem.without_flip_flops
-    if smaller is None or Prime.U2 not in problem.profile.head_for:
+    if smaller is None or not problem.suits_delays_and_latches or Profile.SHARP in problem.tried:
         return
     most_floors = inf
     if layers_to_beat is not None:

@@ -61,7 +61,7 @@ class Contraction:
         for moves, answers in zip(*tables, strict=True):
             outcomes = list(zip(moves, answers, strict=True))
             number = {outcome: n for n, (outcome, _) in enumerate(Counter(outcomes).most_common())}
-            columns.append([*map(number.__getitem__, outcomes), 0])
+            columns.append([*map(number.__getitem__, outcomes), 0, 0])
             listed.append([Outcome(*outcome) for outcome in number])
         self.cases.append(np.array(columns).T)
         self._outcomes.append(listed)
@@ -70,7 +70,7 @@ class Contraction:
         """Return every combination of a token and its cases."""
         by_region = []
         for each, cases in zip(self._found, self.cases, strict=True):
-            places = _places_by_age(each, limits) if each.settles else np.arange(len(cases))[:, None]
+            places = _places_by_age(each, limits) if each.settles else np.arange(len(cases) - 1)[:, None]
             by_region.append([sorted(set(map(tuple, column[places].tolist()))) for column in cases.T])
         by_token = list(zip(*by_region, strict=True))
         count = sum(prod(map(len, choices)) for choices in by_token)

@@ -24,6 +24,9 @@ class Region:
     letter that leads to the same place wherever it stays inside is a *reset*: it leads there from every
     place, `lost` included. A region is *closed* if runs enter it only at the start or by a reset. Then, while
     the machine is in the region, this automaton is in the same state wherever it began.
+
+    A last place, `unknown`, is for a run that starts in the middle of a word. It reads its first letter as
+    the machine reads the last of a long run of that letter, and so assumes nothing of the letters before.
     """
 
     machine: Transducer
@@ -35,6 +38,10 @@ class Region:
     @property
     def lost(self) -> int:
         return len(self.states)
+
+    @property
+    def unknown(self) -> int:
+        return self.lost + 1
 
     @property
     def holds_start(self) -> bool:
@@ -50,7 +57,10 @@ class Region:
         lowest, highest = targets.min(axis=0), np.where(targets == lost, -1, targets).max(axis=0)
         is_reset = lowest == highest
         entering = targets[place == lost]
-        table = np.vstack([targets[states], np.full(len(machine.alphabet), lost)])
+        letters, after_run = np.arange(len(machine.alphabet)), machine.delta
+        for _ in range(machine.states.bit_length()):
+            after_run = after_run[after_run, letters]
+        table = np.vstack([targets[states], np.full(len(letters), lost), place[after_run[states[0]]]])
         return cls(
             machine,
             states,

@@ -26,11 +26,11 @@ from synth.cascade.towers.suffixes import Suffixes
 def suffix_cascade(loops: Loops, found: list[Suffixes], limits: Limits) -> Cascade:
     """Return levels of U1 for the suffixes of all regions side by side, and above them a tower of ranks."""
     machine = loops.machine
-    rows = sum(len(each.steps[suffix]) + 1 for each in found for level in each.by_length for suffix in level)
+    rows = sum(each.size + sum(map(len, each.steps)) for each in found)
     limits.require("table_rows", rows, "the cascade")
     circuit = Circuit(machine.alphabet)
     if len(found[0].region.states) == machine.states:
-        answers = np.vstack([machine.emits, machine.emits[:1]])  # a row for `lost`, where no run gets
+        answers = machine.emits[[*range(machine.states), 0, 0]]  # the real run is never lost or unknown
         wire = partial(wire_suffixes, circuit, found[0])
         columns = read_out(circuit, machine.output, machine.answers, answers, wire)
         return circuit.finish(machine.output, columns, "suffixes")

@@ -25,7 +25,7 @@ from synth.cascade.towers.region import Region, cores, regions
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.exploration import Numbering
 
-# With more suffixes than this for each place, classes of states make the smaller cascade.
+# With more suffixes than this for each place, classes of states make the smaller cascade, if they make one.
 _MOST_SUFFIXES_A_PLACE = 16
 # Each region multiplies the events. Many that are not closed mostly come from a few factors in any order,
 # which the search for patterns finds in fewer layers.
@@ -50,12 +50,16 @@ class Suffixes(NamedTuple):
         return sum(map(len, self.by_length))
 
 
-def find_suffixes(loops: Loops) -> list[Suffixes] | None:
-    """Return the suffixes of regions that hold all of a machine's cycles but self-loops, if any are found."""
+def find_suffixes(loops: Loops, most: int | None = None) -> list[Suffixes] | None:
+    """Return the suffixes of regions that hold all of a machine's cycles but self-loops, if any are found.
+
+    A region may have up to `most` suffixes, or by default a few for each place.
+    """
     for groups in cores(loops):
         taken, found = set().union(*groups), []
         for core in groups:
-            if not (suffixes := next(filter(None, map(_for_best_base, regions(loops, core, taken))), None)):
+            tried = (_for_best_base(region, most) for region in regions(loops, core, taken))
+            if not (suffixes := next(filter(None, tried), None)):
                 break
             found.append(suffixes)
             if sum(not each.region.is_closed for each in found) > _MOST_OPEN_REGIONS:
@@ -66,17 +70,18 @@ def find_suffixes(loops: Loops) -> list[Suffixes] | None:
     return None
 
 
-def _for_best_base(region: Region) -> Suffixes | None:
+def _for_best_base(region: Region, most: int | None) -> Suffixes | None:
     """Return the suffixes for some base, or None if no likely base has few enough of them.
 
     From the base `lost`, runs begin only at resets, so one suffix at most is present at a time. That suits
     fields of bounded length between delimiters. Otherwise the base must be a place that has seen nothing of
-    interest, such as the root of a list of keywords.
+    interest, such as the root of a list of keywords. Where there is none, as before a word boundary, it is
+    `unknown`.
     """
-    most = _MOST_SUFFIXES_A_PLACE * len(region.rows)
+    most = most or _MOST_SUFFIXES_A_PLACE * region.unknown
     if found := _suffixes(region, region.lost, most) if region.is_closed else None:
         return found
-    entries = Counter(chain.from_iterable(region.rows))
+    entries = Counter(chain.from_iterable(region.rows[: region.unknown]))
     del entries[region.lost]
     for base in dict.fromkeys([*(place for place, _ in entries.most_common(1)), 0]):
         if smaller := _suffixes(region, base, found.size - 1 if found else most):
@@ -84,6 +89,8 @@ def _for_best_base(region: Region) -> Suffixes | None:
                 found = smaller
             elif region.entrances == {base}:
                 found = smaller._replace(settles=True)
+    if not found and region.is_closed:
+        return _suffixes(region, region.unknown, most)
     return found
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate
+from math import inf
 from operator import or_
 
 import numpy as np
@@ -40,6 +41,7 @@ _PAIRS_A_ROUND = 12
 _STEPS, _STEPS_A_TRANSITION = 300_000, 200
 # Subsequences that the machine requires or forbids are seldom wasted, so their search may go on longer.
 _SUBSEQUENCE_STEPS_A_TRANSITION = 1_000
+_FEW_STEPS = 8_000
 _MOST_STEPS = 10_000_000
 # With more transitions and a cascade in hand, the search is short and looks only for a shallower one.
 _MANY_TRANSITIONS = 2_000
@@ -48,21 +50,40 @@ _SPARE_WINDOW = 4
 
 
 def patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Offer the cascades of `pattern_cascades`, where U1 and U2 suffice and the profile has latches."""
+    """Offer the cascades of `pattern_cascades`, where U1 and U2 suffice and the profile has latches.
+
+    With counters the search is short, since those often do as well. `more_patterns` makes up for that.
+    """
+    if problem.capacity is not None:
+        return _offers(problem, layers_to_beat, _FEW_STEPS, may_tie=not problem.tried)
+    if layers_to_beat is not None and problem.machine.delta.size > _MANY_TRANSITIONS:
+        return _offers(problem, layers_to_beat, _STEPS, may_tie=False)
+    return _offers(problem, layers_to_beat, _MOST_STEPS, may_tie=True)
+
+
+def more_patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
+    """Search again once counters have had their turn, the longer the more layers there are to be saved."""
+    if problem.capacity is not None and (smaller := problem.without_flip_flops) is not None:
+        gap = inf if layers_to_beat is None else layers_to_beat - max(smaller.loops.windows) - 1
+        if gap > 1:
+            yield from _offers(problem, layers_to_beat, min(_FEW_STEPS * gap**2, _MOST_STEPS), may_tie=False)
+
+
+def _offers(problem: Problem, to_beat: int | None, most_steps: float, may_tie: bool) -> Iterator[Candidate]:
     smaller = problem.without_flip_flops
-    if smaller is None or Prime.U2 not in problem.profile.head_for:
+    if smaller is None or not problem.suits_delays_and_latches:
         return
     if problem.machine.states == 1 or problem.period > 1:
         return
-    most_layers = _LONGEST_CHAIN + 2 * smaller.machine.states if layers_to_beat is None else layers_to_beat
-    steps = _steps(smaller.machine)
-    if layers_to_beat is not None and smaller.machine.delta.size > _MANY_TRANSITIONS:
-        most_layers, steps = most_layers - 1, _STEPS
-    for cascade in pattern_cascades(smaller.loops, problem.profile, most_layers, steps):
+    most_layers = _LONGEST_CHAIN + 2 * smaller.machine.states if to_beat is None else to_beat - (not may_tie)
+    steps, shortest = int(min(most_steps, _steps(smaller.machine))), int(Profile.SHARP in problem.tried)
+    for cascade in pattern_cascades(smaller.loops, problem.profile, most_layers, steps, shortest):
         yield Candidate(problem.restore(cascade), readable=True)
 
 
-def pattern_cascades(loops: Loops, profile: Profile, most_layers: int, steps: int) -> Iterator[Cascade]:
+def pattern_cascades(
+    loops: Loops, profile: Profile, most_layers: int, steps: int, shortest_window: int = 0
+) -> Iterator[Cascade]:
     """Yield ever shallower cascades, perhaps none, for a locally R-trivial DFA until the budgets are spent.
 
     The window starts at the least that any cascade needs. A longer one lets a factor wait for some more
@@ -71,9 +92,13 @@ def pattern_cascades(loops: Loops, profile: Profile, most_layers: int, steps: in
     """
     dfa, least, found = loops.dfa, max(loops.windows), False
     first_pass = Budget(steps)
-    windows = [0] if Prime.U1 not in profile.head_for else range(least, 2 * least + _SPARE_WINDOW)
+    windows = (
+        [0]
+        if Prime.U1 not in profile.head_for
+        else range(max(least, shortest_window), 2 * least + _SPARE_WINDOW)
+    )
     # Any factor may serve in the second pass. Most then separate words by chance, so it gets few steps.
-    for budget, any_factor in ((first_pass, False), (Budget(_STEPS // 20), True)):
+    for budget, any_factor in ((first_pass, False), (Budget(min(steps, _STEPS) // 20), True)):
         with suppress(OutOfStepsError):
             for window in windows:
                 longest = min(_LONGEST_CHAIN, most_layers - layers_for([Prime.U1] * window, profile))
@@ -89,7 +114,7 @@ def pattern_cascades(loops: Loops, profile: Profile, most_layers: int, steps: in
                     found, most_layers = True, cascade.layers(profile) - 1
                     yield cascade
     is_r_trivial, ran_out = least == 0, first_pass.steps < 0
-    if is_r_trivial and ran_out and not found:
+    if is_r_trivial and ran_out and not found and steps >= _STEPS and not shortest_window:
         ranks = max(longest_paths(dfa.rows, loops.strong_component))  # a longer chain loses to the tower
         yield from _subsequence_cascade(dfa, min(_LONGEST_CHAIN, most_layers, ranks - 1))
 

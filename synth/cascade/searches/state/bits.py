@@ -1,42 +1,41 @@
 """Bits of the state that a delay, a latch or a flip-flop can hold.
 
 An event *keeps* a bit if each of its moves leads to a node with the same value, and *fixes* it if all its
-moves lead to one value. A delay is fixed by every event. A flip-flop is kept or fixed by each. So is a latch,
-but it is only ever fixed at 1.
+moves lead to one value. A delay is fixed by every event, and a flip-flop is kept or fixed by each. Latches have
+a quicker search of their own.
 
-To part two nodes, the search grows the set of the nodes that must share a value with the first until every
-event is *satisfied*, which means that it keeps or fixes the bit as the prime allows. It fails if the second
-node is drawn in. For delays and latches there is one way to satisfy an event, so this is a closure. For
-flip-flops there are two, and the search backtracks as a SAT solver does.
+To part two nodes, the search grows the set of the nodes that must share a value with one of them until every
+event is *satisfied*, which means that it keeps or fixes the bit as the prime allows. It fails if the other
+node is drawn in. For delays there is one way to satisfy an event, so this is a closure. For flip-flops there
+are two, and the search backtracks as a SAT solver does.
 Sets of nodes and of events are integers, with a bit for each member.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple, assert_never
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from synth.base.graphs import members
+from synth.base.graphs import members, strong_components
 from synth.base.kinds import Prime
 from synth.cascade.cover import row_set
-from synth.cascade.searches.budget import Budget
-from synth.cascade.searches.state.knowledge import JUNK, Feature, Graph, Knowledge, Numbers, as_flags
+from synth.cascade.searches.budget import Budget, OutOfStepsError
+from synth.cascade.searches.state.events import Move, events_of
+from synth.cascade.searches.state.knowledge import JUNK, Feature, Knowledge, as_flags
+from synth.cascade.searches.state.latches import LatchFinder
 
 _MOST_GUESSES = 60  # for one pair of nodes
 
 
-class _Event(NamedTuple):
+class _Constraint(NamedTuple):
+    """What an event asks of a bit."""
+
     targets: int
     linked: list[int]  # the sets of nodes that must share a value if the event is to keep the bit
-
-
-class _Events(NamedTuple):
-    each: list[_Event]
-    leads_to: Numbers  # for each event, the block below that its moves enter
-    touching: list[int]  # for each node, the events that have it in a move
 
 
 class _Domain(NamedTuple):
@@ -48,66 +47,88 @@ class _Domain(NamedTuple):
 
 
 def with_bits(knowledge: Knowledge, prime: Prime, budget: Budget) -> Knowledge:
-    """Add to the top level bits of this prime, until no further one is found that splits a block."""
-    if knowledge.is_complete:
+    """Add to the top level bits of this prime, until no further one is found or the budget is spent."""
+    if not knowledge.unsettled.any():
         return knowledge
     assert knowledge.below is not None
-    solver, regions = _Solver(knowledge, prime, budget), knowledge.below.regions
-    region_of = regions.of_block[knowledge.seen]
-    everywhere = solver.domain(np.ones(knowledge.below.blocks, bool))
+    region_of = knowledge.below.regions.of_block[knowledge.seen]
     # The last regions have the widest domains, so their bits often serve the earlier ones too.
-    waiting = sorted(
-        (x for x in members(knowledge.block.tolist()) if len(x) > 1), key=lambda x: region_of[x[0]]
-    )
-    while waiting:
-        first, *others = waiting.pop()
-        domain = solver.domain(regions.domain(int(region_of[first])))
-        for other in others:
-            if knowledge.block[other] != knowledge.block[first]:
-                continue
-            if (bit := solver.parting(first, other, domain)) is not None:
-                # A bit that holds everywhere leaves no junk, and may split more.
-                wider = None if domain.is_everything else solver.parting(first, other, everywhere)
-                knowledge = knowledge.with_feature(bit if wider is None else wider)
-                budget.spend(len(knowledge.graph) // 8)
-        # Nodes that could not be parted from the first are done; the rest form smaller blocks.
-        parts: dict[int, list[int]] = {}
-        for other in others:
-            if knowledge.block[other] != knowledge.block[first]:
-                parts.setdefault(int(knowledge.block[other]), []).append(other)
-        waiting += (part for part in parts.values() if len(part) > 1)
+    blocks = (nodes for nodes in members(knowledge.block.tolist()) if knowledge.unsettled[nodes[0]])
+    waiting = sorted(blocks, key=lambda nodes: region_of[nodes[0]])
+    with suppress(OutOfStepsError):
+        finder = LatchFinder(knowledge, budget) if prime is Prime.U2 else _BitFinder(knowledge, prime, budget)
+        while waiting:
+            first, *others = waiting.pop()
+            for other in others:
+                if knowledge.block[other] == knowledge.block[first] and (bit := finder.parting(first, other)):
+                    knowledge = knowledge.with_feature(bit)
+                    budget.spend(len(knowledge.graph) // 4)
+            # Nodes that could not be parted from the first are done; the rest form smaller blocks.
+            parts: dict[int, list[int]] = {}
+            for other in others:
+                if knowledge.block[other] != knowledge.block[first]:
+                    parts.setdefault(int(knowledge.block[other]), []).append(other)
+            waiting += (part for part in parts.values() if len(part) > 1)
     return knowledge
 
 
-class _Solver:
-    """Finds bits of one prime that the top level's events can drive."""
+def with_all_delays(level: Knowledge) -> Knowledge:
+    """Give a new level the finest partition that delays can hold at every node, in binary. Takes linear time."""
+    links: list[list[int]] = [[] for _ in range(len(level.graph))]
+    for (_, first), *moves in (event.moves for event in events_of(level)):
+        for _, target in moves:
+            links[first].append(target)
+            links[target].append(first)
+    codes: list[dict[int, int]] = [{} for _ in range(level.blocks)]
+    parts = zip(level.block.tolist(), strong_components(links), strict=True)
+    code = np.array([codes[block].setdefault(part, len(codes[block])) for block, part in parts])
+    for bit in range(int(code.max()).bit_length()):
+        level = level.with_feature(Feature(Prime.U1, code >> bit & 1))
+    return level
+
+
+class _BitFinder:
+    """Finds delays or flip-flops that the top level's events can drive."""
 
     def __init__(self, knowledge: Knowledge, prime: Prime, budget: Budget) -> None:
+        assert knowledge.below is not None
         self._prime, self._budget, self._seen = prime, budget, knowledge.seen
-        self._edges = knowledge.graph.edges
+        self._edges, self._regions = knowledge.graph.edges, knowledge.below.regions
         budget.spend(len(self._edges.source))
-        self._events, self._leads_to, self._touching = _events(knowledge.graph, tuple(self._seen.tolist()))
-        self._may_fix, self._may_keep = _ways(prime)
+        events = events_of(knowledge)
+        self._leads_to = np.array([event.target for event in events], np.intp)
+        self._touching = [0] * len(knowledge.graph)  # for each node, the events that have it in a move
+        self._events = []
+        for number, event in enumerate(events):
+            targets, bit = 0, 1 << number
+            for source, target in event.moves:
+                targets |= 1 << target
+                self._touching[source] |= bit
+                self._touching[target] |= bit
+            self._events.append(_Constraint(targets, _linked(event.moves) if prime is Prime.U3 else []))
+        self._everywhere = self._domain(np.ones(knowledge.below.blocks, bool))
+        self._up_to = cache(lambda region: self._domain(self._regions.domain(region)))
 
-    def domain(self, blocks: np.ndarray) -> _Domain:
+    def parting(self, first: int, second: int) -> Feature | None:
+        """Return a bit with different values at two nodes, or None if none is found."""
+        domain = self._up_to(int(self._regions.of_block[self._seen[first]]))
+        bit = self._parting_in(domain, first, second)
+        if bit is None or domain.is_everything:
+            return bit
+        # A bit that holds everywhere leaves no junk, and may split more.
+        return self._parting_in(self._everywhere, first, second) or bit
+
+    def _domain(self, blocks: np.ndarray) -> _Domain:
         """Return the domain of the nodes in these blocks below."""
         return _Domain(blocks[self._seen], row_set(blocks[self._leads_to]), bool(blocks.all()))
 
-    def parting(self, first: int, second: int, domain: _Domain) -> Feature | None:
-        """Return a bit with different values at two nodes, or None if none is found."""
-        nodes, events, _ = domain
-        if self._prime is Prime.U2:
-            # A latch starts at 0, and the set that is grown is that of its zeros.
-            tries = [(1 | 1 << first, 1 << second), (1 | 1 << second, 1 << first)]
-        else:
-            tries = [(1 << second, 1 << first)]
-        for seed, shunned in tries:
-            if not seed & shunned and (grown := self._grow(seed, shunned, events)) is not None:
-                if self._prime is Prime.U3:
-                    grown = self._steadied(grown, nodes, (first, second), events)
-                inside = as_flags(grown, len(self._seen))
-                return Feature(self._prime, np.where(nodes, inside != inside[0], JUNK))
-        return None
+    def _parting_in(self, domain: _Domain, first: int, second: int) -> Feature | None:
+        if (grown := self._grow(1 << second, 1 << first, domain.events)) is None:
+            return None
+        if self._prime is Prime.U3:
+            grown = self._steadied(grown, domain.nodes, (first, second), domain.events)
+        inside = as_flags(grown, len(self._seen))
+        return Feature(self._prime, np.where(domain.nodes, inside != inside[0], JUNK))
 
     def _grow(self, seed: int, shunned: int, events: int) -> int | None:
         """Return a set around `seed`, without `shunned`, that satisfies all these events."""
@@ -164,19 +185,16 @@ class _Solver:
             else:
                 return inside
 
-    def _ways_to_satisfy(self, event: _Event, inside: int, shunned: int = 0) -> list[int] | None:
+    def _ways_to_satisfy(self, event: _Constraint, inside: int, shunned: int = 0) -> list[int] | None:
         """Return the nodes to add to a set, for each way to satisfy an event; None if it is satisfied."""
         targets, linked = event
         if not targets & inside:
             return None  # it fixes the bit at the value that the nodes outside have
         self._budget.spend(1 + len(linked) // 4)
-        ways = []
-        if self._may_fix:
-            if not (to_fix := targets & ~inside):
-                return None
-            if not to_fix & shunned:
-                ways.append(to_fix)
-        if self._may_keep:
+        if not (to_fix := targets & ~inside):
+            return None
+        ways = [] if to_fix & shunned else [to_fix]
+        if self._prime is Prime.U3:
             to_keep = 0
             for group in linked:
                 if group & inside:
@@ -196,57 +214,22 @@ class _Solver:
         return events
 
 
-def _ways(prime: Prime) -> tuple[bool, bool]:
-    """Return whether an event that enters the grown set may fix the bit, and whether it may keep it."""
-    match prime:
-        case Prime.U1:
-            return True, False
-        case Prime.U2:
-            return False, True
-        case Prime.U3:
-            return True, True
-        case _:
-            assert_never(prime)
-
-
-@lru_cache(maxsize=1)  # each prime is tried on the same level
-def _events(graph: Graph, seen: tuple[int, ...]) -> _Events:
-    """Group the moves by what a level can see of them: the letter, and the source's block in `seen`."""
-    moves: dict[tuple[int, int], list[tuple[int, int]]] = {}
-    for source, letter, target in zip(*(part.tolist() for part in graph.edges), strict=True):
-        moves.setdefault((seen[source], letter), []).append((source, target))
-    events, leads_to, touching = [], [], [0] * len(graph)
-    for number, group in enumerate(dict.fromkeys(map(tuple, moves.values()))):
-        targets, bit = 0, 1 << number
-        for source, target in group:
-            targets |= 1 << target
-            touching[source] |= bit
-            touching[target] |= bit
-        events.append(_Event(targets, _linked(group)))
-        leads_to.append(seen[group[0][1]])
-    return _Events(events, np.array(leads_to, np.intp), touching)
-
-
 def _members(bits: int) -> Iterator[int]:
     while bits:
         yield (top := bits.bit_length() - 1)
         bits ^= 1 << top
 
 
-def _linked(moves: tuple[tuple[int, int], ...]) -> list[int]:
+def _linked(moves: tuple[Move, ...]) -> list[int]:
     """Return the connected sets of the graph that these moves make, leaving out single nodes."""
-    leader: dict[int, int] = {}
-
-    def find(node: int) -> int:
-        while (parent := leader.setdefault(node, node)) != node:
-            leader[node] = node = leader[parent]
-        return node
-
+    groups: list[int] = []
+    met = 0
     for source, target in moves:
         if source != target:
-            leader[find(source)] = find(target)
-    groups: dict[int, int] = {}
-    for node in leader:
-        root = find(node)
-        groups[root] = groups.get(root, 0) | 1 << node
-    return list(groups.values())
+            group = 1 << source | 1 << target
+            if group & met:
+                group |= sum(other for other in groups if other & group)
+                groups = [other for other in groups if not other & group]
+            groups.append(group)
+            met |= group
+    return groups

@@ -8,6 +8,7 @@ node knows the time as well, which lets later levels ask for a letter at a given
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,8 @@ from synth.base.graphs import longest_paths, strong_components
 from synth.base.kinds import Profile
 from synth.cascade.construction import Capacity
 from synth.cascade.searches.budget import Budget
-from synth.cascade.searches.state.knowledge import JUNK, OUT, Edges, Feature, Knowledge, Numbers
-from synth.language.exploration import explore
+from synth.cascade.searches.state.knowledge import JUNK, Edges, Feature, Knowledge, Numbers
+from synth.language.minimisation import row_classes
 
 _MOST_UNKNOWNS = 256
 _MOST_UNFOLDED_MOVES = 20_000
@@ -25,27 +26,30 @@ _MOST_UNFOLDED_MOVES = 20_000
 
 def with_counts(knowledge: Knowledge, capacity: Capacity, profile: Profile, budget: Budget) -> Knowledge:
     """Add to the top level the counts that are functions of the state and split a block."""
-    for unknown, domain in _systems(knowledge):
-        if not knowledge.is_complete:
+    for unknown, domain in _systems(knowledge, capacity.is_exact):
+        if knowledge.unsettled.any():
             budget.spend(
                 len(knowledge.graph.edges.source) * (1 + min(int(unknown.max()), _MOST_UNKNOWNS) // 16)
             )
-            for steps in _solutions(knowledge, unknown, domain):
+            for steps in _solutions(knowledge, unknown, domain, inf if capacity.is_exact else _MOST_UNKNOWNS):
                 budget.spend(len(knowledge.graph))
                 count = _held(_count(knowledge, steps), steps, capacity, profile)
                 if count is not None and (finer := knowledge.with_feature(count)).blocks > knowledge.blocks:
                     # The proof tries a count with long steps value by value, so it has to stand alone.
                     stands_alone = finer.is_complete and knowledge.blocks == 1
-                    knowledge = finer if np.abs(steps).max() == 1 or stands_alone else knowledge
-    if profile is Profile.SOFT and knowledge.blocks == 1 and (count := _stopping_count(knowledge, capacity)):
+                    knowledge = (
+                        finer if np.abs(steps).max() == 1 or stands_alone or capacity.is_exact else knowledge
+                    )
+    may_stop = profile is Profile.SOFT and not capacity.is_exact
+    if may_stop and knowledge.blocks == 1 and (count := _stopping_count(knowledge, capacity)):
         return knowledge.with_feature(count)
     return knowledge
 
 
 def _stopping_count(knowledge: Knowledge, capacity: Capacity) -> Feature | None:
     """Return a count by letters that is a function of the state if it stops at one end, such as at 0."""
-    (source, letter, target), (unknown, domain) = knowledge.graph.edges, next(_systems(knowledge))
-    for steps in _solutions(knowledge, unknown, domain, self_loops=False):
+    (source, letter, target), (unknown, domain) = knowledge.graph.edges, next(_systems(knowledge, False))
+    for steps in _solutions(knowledge, unknown, domain, _MOST_UNKNOWNS, self_loops=False):
         for signed in (steps[0], -steps[0]) if np.abs(steps).max() == 1 else ():
             values = _sums_along_tree(knowledge.graph.edges, signed[letter], len(knowledge.graph))
             stopped = np.maximum(values[source] + signed[letter], values.min())
@@ -80,26 +84,30 @@ def _open_regions(knowledge: Knowledge) -> list[int]:
     region = knowledge.below.regions.of_block[knowledge.seen]
     source, _, target = knowledge.graph.edges
     cyclic = region[source[region[source] == region[target]]]
-    return np.intersect1d(cyclic, region[np.bincount(knowledge.block)[knowledge.block] > 1]).tolist()
+    return np.intersect1d(cyclic, region[knowledge.unsettled]).tolist()
 
 
-def _systems(knowledge: Knowledge) -> Iterator[tuple[Numbers, NDArray[np.bool_]]]:
+def _systems(knowledge: Knowledge, with_entries: bool) -> Iterator[tuple[Numbers, NDArray[np.bool_]]]:
     """Yield linear systems: the unknown that each event adds (blocks × letters, −1 for none), and a domain.
 
-    In the first a step depends on the letter alone. Each of the others counts the events of one region.
+    In the first a step depends on the letter alone. Each of the others counts the events of one region, and
+    `with_entries` also those that enter it.
     """
     below, letters = knowledge.below, knowledge.graph.delta.shape[1]
     assert below is not None
     yield np.tile(np.arange(letters), (below.blocks, 1)), np.ones(below.blocks, bool)
     for region in _open_regions(knowledge) if below.blocks > 1 else ():
         blocks = below.regions.blocks[region]
+        if with_entries:
+            source, _, target = below.graph.edges
+            blocks = np.unique(below.block[source[np.isin(below.block[target], blocks)]]).tolist()
         unknown = np.full((below.blocks, letters), -1)
         unknown[blocks] = np.arange(len(blocks) * letters).reshape(len(blocks), letters)
         yield unknown, below.regions.domain(region)
 
 
 def _solutions(
-    knowledge: Knowledge, unknown: Numbers, domain: NDArray[np.bool_], *, self_loops: bool = True
+    knowledge: Knowledge, unknown: Numbers, domain: NDArray[np.bool_], most: float, *, self_loops: bool = True
 ) -> Iterator[Numbers]:
     """Yield a basis of the steps, as blocks × letters, under which all paths to a node have the same sum."""
     edges = knowledge.graph.edges
@@ -107,7 +115,7 @@ def _solutions(
     source, letter, target = edges = Edges(*(part[chosen] for part in edges))
     adds = unknown[knowledge.seen[source], letter]
     used = np.unique(adds[adds >= 0])
-    if not 0 < len(used) <= _MOST_UNKNOWNS:
+    if not 0 < len(used) <= most:
         return
     step = adds[:, None] == used
     sums = _sums_along_tree(edges, step, len(knowledge.graph))
@@ -138,8 +146,15 @@ def _null_space(equations: NDArray[np.int64]) -> NDArray[np.int64]:
     >>> _null_space(np.array([[1, 1, 0], [2, 2, 0]])).tolist()
     [[-1, 1, 0], [0, 0, 1]]
     """
-    basis = np.eye(equations.shape[1], dtype=np.int64)
-    residue = equations[equations.any(axis=1)].T  # of each basis vector in each equation
+    # Most unknowns are alone in some equation, once those found before are 0. That is quicker to see.
+    present, free = equations != 0, np.ones(equations.shape[1], bool)
+    while (alone := present[present.sum(axis=1) == 1].any(axis=0)).any():
+        free &= ~alone
+        present &= free
+    basis = np.eye(equations.shape[1], dtype=np.int64)[free]
+    equations = equations[present.any(axis=1)][:, free]
+    distinct = np.unique(row_classes(equations), return_index=True)[1]
+    residue = equations[distinct].T  # of each basis vector in each equation
     while residue.size:
         equation = residue[:, np.abs(residue).max(axis=0).argmin()]
         pivot = int(np.where(equation == 0, np.inf, np.abs(equation)).argmin())
@@ -158,7 +173,7 @@ def _count(knowledge: Knowledge, steps: Numbers) -> Numbers:
     step = steps[knowledge.seen[source], letter]
     values = _sums_along_tree(knowledge.graph.edges, step, len(knowledge.graph))
     lost = knowledge.below.regions.after(knowledge.seen[target[values[source] + step != values[target]]])
-    return np.where(lost[knowledge.seen], JUNK, values)
+    return np.where(lost[knowledge.seen] | knowledge.graph.later, JUNK, values)
 
 
 def _held(values: Numbers, steps: Numbers, capacity: Capacity, profile: Profile) -> Feature | None:
@@ -192,24 +207,17 @@ def _longest_stretch(knowledge: Knowledge, inside: NDArray[np.bool_]) -> int:
 def _with_clock(knowledge: Knowledge, inside: NDArray[np.bool_], top: int) -> Knowledge:
     """Return the knowledge with a count of the moves among these nodes, which stops at `top`."""
     assert knowledge.below is not None
-    rows, is_inside = knowledge.graph.delta.tolist(), inside.tolist()
+    is_inside = inside.tolist()
 
-    def moves(timed: tuple[int, int]) -> list[tuple[int, int]]:
-        node, time = timed
-        later = min(time + 1, top) if is_inside[node] else 0
-        return [
-            (to, later if to != OUT and is_inside[to] else 0) for to in (rows[node] if node != OUT else [])
-        ]
+    def step(node: int, time: int, letter: int, target: int) -> int:
+        return min(time + 1, top) if is_inside[node] and is_inside[target] else 0
 
-    found, table = explore((0, 0), moves)
-    origin, time = np.array(found).T
-    live = origin != OUT
-    number = np.where(live, np.cumsum(live) - 1, OUT)
-    timed = knowledge.unfolded(
-        number[[row for row, kept in zip(table, live, strict=True) if kept]], origin[live]
+    timed, time = knowledge.unfolded(0, step)
+    regions = knowledge.below.regions
+    is_past = regions.after(knowledge.seen[inside]) & ~np.isin(
+        np.arange(len(regions.of_block)), knowledge.seen[inside]
     )
-    left = knowledge.below.regions.after(knowledge.seen[inside])[timed.seen] & ~inside[origin[live]]
-    return timed.with_feature(Feature(None, np.where(left, JUNK, time[live])))
+    return timed.with_feature(Feature(None, np.where(is_past[timed.seen], JUNK, time)))
 
 
 def _largest_block(knowledge: Knowledge, region: int) -> int:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synth.algebra.decisions import Loops
-from synth.base.graphs import members, strong_components
+from synth.base.graphs import members, reachable, strong_components
 from synth.base.kinds import Prime
+from synth.language.exploration import Numbering
 from synth.language.minimisation import row_classes
 
 Numbers = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 OUT = -1  # in place of a node: the move leads into a sink
 JUNK = -(2**40)  # a feature's value outside its domain
 
@@ -32,18 +36,40 @@ class Graph:
     """A machine without its sinks, which starts at node 0.
 
     A node is a state, or a state together with what the levels hold beside it, such as the phase or a count.
+    The `later` nodes are set aside: until a latch says that the word has reached them, the levels may take
+    a move into them for a move into a sink. No move leads back from them.
     """
 
     delta: Numbers  # nodes × letters
     state: Numbers  # the machine's state at each node
+    place: Numbers  # the same with the phase: a state of `Loops.dfa`
+    later: Flags
 
     def __len__(self) -> int:
         return len(self.state)
 
     @cached_property
     def edges(self) -> Edges:
-        source, letter = np.nonzero(self.delta != OUT)
+        """The moves, but for those into sinks and later nodes."""
+        source, letter = np.nonzero((self.delta != OUT) & ~self.later[self.delta])
         return Edges(source, letter, self.delta[source, letter])
+
+    @cached_property
+    def successors(self) -> list[list[int]]:
+        """The nodes that the `edges` lead to from each node."""
+        return _successors(self.edges.source, self.edges.target, len(self))
+
+    @cached_property
+    def component(self) -> list[int]:
+        """Each node's strong component. No move leads to a lower one."""
+        return strong_components(self.successors)
+
+
+def _successors(source: Numbers, target: Numbers, nodes: int) -> list[list[int]]:
+    successors: list[list[int]] = [[] for _ in range(nodes)]
+    for pair in np.unique(source * nodes + target).tolist():
+        successors[pair // nodes].append(pair % nodes)
+    return successors
 
 
 class Feature(NamedTuple):
@@ -76,7 +102,7 @@ class Knowledge:
         state = np.array(loops.origin, np.intp)
         live = ~np.isin(state, sinks)
         node = np.where(live, np.cumsum(live) - 1, OUT)
-        graph = Graph(node[loops.dfa.delta[live]], state[live])
+        graph = Graph(node[loops.dfa.delta[live]], state[live], np.flatnonzero(live), ~live[live])
         return cls(graph, np.array(loops.phase, np.intp)[live], np.arange(len(graph)))
 
     def begin_level(self) -> Knowledge:
@@ -94,10 +120,26 @@ class Knowledge:
     def blocks(self) -> int:
         return int(self.block.max()) + 1
 
+    @cached_property
+    def representatives(self) -> Numbers:
+        """The first node of each block."""
+        return np.unique(self.block, return_index=True)[1]
+
+    @cached_property
+    def unsettled(self) -> Flags:
+        """Which nodes share their block with another, and are not set aside."""
+        return (np.bincount(self.block)[self.block] > 1) & ~self.graph.later
+
     @property
     def is_complete(self) -> bool:
         """Whether the levels determine the state."""
-        return self.blocks == len(self.graph)
+        return self.blocks == len(self.graph) and not self.graph.later.any()
+
+    @cached_property
+    def tangled(self) -> Flags:
+        """Which nodes share their block with another of their strong component. No latch can part those."""
+        pair = row_classes(np.column_stack([self.block, self.graph.component]))
+        return np.bincount(pair)[pair] > 1
 
     @cached_property
     def uncertainty(self) -> float:
@@ -112,35 +154,84 @@ class Knowledge:
 
     def with_feature(self, feature: Feature) -> Knowledge:
         """Return the partition once the top level also holds this feature."""
-        block = row_classes(np.column_stack([self.block, feature.values])).astype(np.intp)
-        return replace(self, block=block, features=(*self.features, feature))
+        feature = feature._replace(values=np.where(self.graph.later, JUNK, feature.values))
+        return replace(self, block=_meet(self.block, feature.values), features=(*self.features, feature))
 
     def without_spare_features(self) -> Knowledge:
         """Drop each feature of the top level that splits nothing that the others leave together."""
-        kept = list(self.features)
-        for place in reversed(range(len(kept) - 1)):
-            others = [*kept[:place], *kept[place + 1 :]]
-            if (
-                row_classes(np.column_stack([self.seen, *(x.values for x in others)])).max() + 1
-                == self.blocks
-            ):
-                kept = others
-        return replace(self, features=tuple(kept))
+        earlier = [*accumulate((x.values for x in self.features[:-2]), _meet, initial=self.seen)]
+        kept = list(self.features[-1:])
+        by_kept = kept[0].values if kept else self.seen
+        for feature, by_earlier in zip(self.features[-2::-1], earlier[::-1], strict=False):
+            if _meet(by_earlier, by_kept).max() + 1 < self.blocks:
+                kept.append(feature)
+                by_kept = _meet(by_kept, feature.values)
+        return replace(self, features=tuple(kept[::-1]))
 
-    def unfolded(self, delta: Numbers, origin: Numbers) -> Knowledge:
-        """Return the same knowledge on a larger graph, whose nodes stand for the present nodes `origin`."""
+    def unfolded(self, start: int, step: Callable[[int, int, int, int], int]) -> tuple[Knowledge, Numbers]:
+        """Return the same knowledge with a copy of each node for each number that can be held there.
+
+        `step` gives the number after a move from its node, number, letter and target. The second result is
+        the number at each copy.
+        """
+        graph, copies = self.graph, Numbering[tuple[int, int]]()
+        rows, later, delta = graph.delta.tolist(), graph.later.tolist(), []
+        copies[0, start]
+        for node, held in copies.states:
+            delta.append(
+                [
+                    OUT if to == OUT else copies[to, JUNK if later[to] else step(node, held, letter, to)]
+                    for letter, to in enumerate(rows[node])
+                ]
+            )
+        origin, numbers = np.array(copies.states, np.intp).T
+        graph = Graph(np.array(delta, np.intp), graph.state[origin], graph.place[origin], graph.later[origin])
         features = tuple(feature._replace(values=feature.values[origin]) for feature in self.features)
-        graph = Graph(delta, self.graph.state[origin])
-        return Knowledge(graph, self.block[origin], self.origin[origin], features, self.below)
+        return Knowledge(graph, self.block[origin], self.origin[origin], features, self.below), numbers
+
+    def with_later_aside(self) -> Knowledge:
+        """Set aside the nodes past each strong component that is `tangled` and shares a block with them.
+
+        This takes no level: their blocks are split off on credit, which `with_later_latched` pays.
+        """
+        if self.graph.later.any():
+            return self
+        later, component = np.zeros(len(self.graph), bool), np.array(self.graph.component)
+        for number in np.unique(component[self.tangled]).tolist():
+            inside = np.flatnonzero(component == number).tolist()
+            if not later[inside[0]]:
+                past = list(reachable(self.graph.successors, inside).difference(inside))
+                later[past] |= np.isin(self.block[past], self.block[inside]).any()
+        if not later.any():
+            return self
+        graph = replace(self.graph, later=later)
+        return replace(self.begin_level(), graph=graph, block=_meet(self.block, later))
+
+    def with_later_latched(self) -> Knowledge:
+        """Add to the top level a latch for "at a later node", if its events tell which moves lead there."""
+        graph = self.graph
+        if not graph.later.any():
+            return self
+        source, letter = np.nonzero((graph.delta != OUT) & ~graph.later[:, None])
+        event, leaves = (
+            self.seen[source] * graph.delta.shape[1] + letter,
+            graph.later[graph.delta[source, letter]],
+        )
+        if np.isin(event[leaves], event[~leaves]).any():
+            return self
+        features = (*self.features, Feature(Prime.U2, graph.later.astype(np.intp)))
+        return replace(self, graph=replace(graph, later=np.zeros_like(graph.later)), features=features)
 
     @cached_property
     def regions(self) -> Regions:
         """The order in which a word can meet the blocks."""
         source, _, target = self.graph.edges
-        successors: list[list[int]] = [[] for _ in range(self.blocks)]
-        for pair in np.unique(self.block[source] * self.blocks + self.block[target]).tolist():
-            successors[pair // self.blocks].append(pair % self.blocks)
-        return Regions(successors)
+        return Regions(_successors(self.block[source], self.block[target], self.blocks))
+
+
+def _meet(first: NDArray, second: NDArray) -> Numbers:
+    """Return the coarsest partition that parts all nodes which differ in one of two arrays."""
+    return row_classes(np.column_stack([first, second])).astype(np.intp)
 
 
 class Regions:

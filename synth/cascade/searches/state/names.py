@@ -28,6 +28,8 @@ def feature_name(machine: Transducer, level: Knowledge, feature: Feature) -> str
     alphabet, values = machine.alphabet, feature.values
     source, letter, target = level.graph.edges
     change = np.where(values[target] == JUNK, 0, values[target] - values[source])
+    # Where a bit held junk before, the move must set or clear it.
+    change = np.where((values[source] == JUNK) & (change != 0), 2 * values[target] - 1, change)
     falls = bool((change < 0).any())
     is_count = feature.prime is None and (falls or values.max() > 1)
     by_amount: dict[int, list[_Factor]] = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -9,37 +10,106 @@ from math import inf
 
 import numpy as np
 
+from synth.algebra.decisions import Loops
 from synth.base.kinds import Prime, Profile
+from synth.base.limits import Limits
 from synth.base.progress import advance
 from synth.cascade.bounds import least_layers
-from synth.cascade.construction import Candidate, Problem
-from synth.cascade.form import layers_for
+from synth.cascade.construction import Candidate, Capacity, Problem
+from synth.cascade.form import Cascade, layers_for
 from synth.cascade.searches.budget import Budget, OutOfStepsError
-from synth.cascade.searches.state.bits import with_bits
+from synth.cascade.searches.state.bits import with_all_delays, with_bits
 from synth.cascade.searches.state.counts import with_clocks, with_counts
 from synth.cascade.searches.state.knowledge import OUT, Knowledge, Numbers
+from synth.cascade.searches.state.tiles import windows, with_tiles
 from synth.cascade.searches.state.wiring import entering, wire_knowledge
 from synth.language.transducer import Transducer
 
 _STEPS = 400_000
 _STEPS_WITH_COUNTERS = 1_500_000
 _STEPS_A_LAYER = 1_000  # without counters, once there is a cascade to beat
+_STEPS_A_SHALLOW_LAYER = 25_000  # with them
+_STEPS_A_PASS = 60_000  # on one level, so that no pass starves the others
+_STEPS_BEFORE_TILES = 4_000
+_MOST_UNFOLDED_MOVES = 20_000
+_FEW_NODES = 150  # wiring takes long on more, so of several results only the smallest is wired
+_FEW_LAYERS = 7  # towers are added to the passes only if the best cascade is deeper than this
+_SHORT_WINDOW = 2
+
+
+def last_letters(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
+    """Offer two levels of delays and a latch, if the last two letters give the state outside the sinks.
+
+    That is so for the runs of any DFA. It takes linear time, so no budget stands in the way.
+    """
+    sinks, levels = list(problem.machine.sinks), [*[Prime.U1] * _SHORT_WINDOW, Prime.U2]
+    if len(sinks) != 1 or problem.machine.states == 1 or not problem.suits_delays_and_latches:
+        return
+    if Prime.U1 not in problem.profile.head_for or problem.needs_flip_flops:
+        return
+    if max(problem.loops.windows) > _SHORT_WINDOW or (layers_to_beat or inf) <= layers_for(
+        levels, problem.profile
+    ):
+        return
+    knowledge = Knowledge.given(problem.loops, sinks)
+    for _ in range(_SHORT_WINDOW):
+        knowledge = with_all_delays(knowledge.begin_level())
+    if knowledge.is_complete:
+        yield _candidate(problem, sinks, knowledge)
 
 
 def bits_and_counts(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
     """Offer cascades of bits of the state, and of counts if the problem allows counters."""
-    machine = problem.machine
-    if problem.profile is Profile.SLIDING or machine.states == 1:
+    return _offers(problem, layers_to_beat, with_towers=False)
+
+
+def bits_and_towers(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
+    """Offer the same with a tower for the blocks that those leave, if the best cascade so far is deep."""
+    is_deep = layers_to_beat is None or layers_to_beat > _FEW_LAYERS
+    # Without counters, the constructions for a tier do better than flip-flops for tiles.
+    has_tier = problem.needs_flip_flops and problem.without_flip_flops is not None
+    if is_deep and problem.loops.revisited_state is not None and not has_tier:
+        yield from _offers(problem, layers_to_beat, with_towers=True)
+
+
+def _offers(problem: Problem, layers_to_beat: int | None, with_towers: bool) -> Iterator[Candidate]:
+    if problem.profile is Profile.SLIDING or problem.machine.states == 1:
         return  # the definite tower has the least depth
     least = least_layers(problem.loops, problem.profile)
-    for sinks in _choices_of_sinks(machine):
+    for sinks in _choices_of_sinks(problem.machine):
         if layers_to_beat is not None and layers_to_beat <= least:
             return
-        for knowledge in _complete(sinks, problem, layers_to_beat):
-            cascade = wire_knowledge(machine, sinks, knowledge, problem.period)
-            layers = cascade.layers(problem.profile)
+        for knowledge in _complete(sinks, problem, layers_to_beat, with_towers=with_towers):
+            candidate = _candidate(problem, sinks, knowledge)
+            layers = candidate.cascade.layers(problem.profile)
             layers_to_beat = layers if layers_to_beat is None else min(layers, layers_to_beat)
-            yield Candidate(cascade, readable=True)
+            yield candidate
+
+
+def _candidate(problem: Problem, sinks: list[int], knowledge: Knowledge) -> Candidate:
+    return Candidate(wire_knowledge(problem.machine, sinks, knowledge, problem.period), readable=True)
+
+
+def counting_cascade(loops: Loops, limits: Limits, capacity: Capacity) -> Cascade | None:
+    """Return a cascade of latches and of counters that never stop, or None if none is found.
+
+    There is one for every machine in C-RASP whose counts are within the capacity: each strong component is
+    singled out by latches, and then split by all its counts, again and again.
+    """
+    problem = Problem(loops, Profile.SOFT, limits, capacity._replace(is_exact=True))
+    assert problem.capacity is not None
+    sinks, budget = list(loops.machine.sinks) if loops.machine.states > 1 else [], Budget(sys.maxsize)
+    knowledge = Knowledge.given(loops, sinks)
+    while not knowledge.is_complete:
+        for below in (knowledge, knowledge.with_later_aside()):
+            level = with_counts(below.begin_level(), problem.capacity, problem.profile, budget)
+            level = with_bits(level, Prime.U2, budget).without_spare_features().with_later_latched()
+            if level.features:
+                knowledge = level
+                break
+        else:
+            return None
+    return _candidate(problem, sinks, knowledge).cascade
 
 
 def unfoldings(problem: Problem, layers: int) -> Iterator[Numbers]:
@@ -71,32 +141,55 @@ def _choices_of_sinks(machine: Transducer) -> list[list[int]]:
 
 
 def _complete(
-    sinks: list[int], problem: Problem, to_beat: int | None, steps: int | None = None
+    sinks: list[int],
+    problem: Problem,
+    to_beat: int | None,
+    steps: int | None = None,
+    with_towers: bool = False,
 ) -> list[Knowledge]:
     """Return the shallowest sequences of levels found that determine the state, in under `to_beat` layers."""
     budget = Budget(steps or _steps(problem, to_beat))
-    reached = {0: [Knowledge.given(problem.loops, sinks)]}
+    half, reached = budget.steps // 2, {0: [Knowledge.given(problem.loops, sinks)]}
     most = inf if to_beat is None else to_beat - 1
+    # No delay can follow a latch, so latches wait until there is a delay for each letter of the window.
+    window = max(problem.loops.windows) if problem.profile is Profile.SLIDING_SHARP else 0
+    if problem.profile is Profile.SLIDING_SHARP and Profile.SHARP in problem.tried:
+        window = 1  # latches alone have been tried
     with suppress(OutOfStepsError):  # what has been found by then still counts
+        if with_towers and window:
+            for knowledge in windows(reached.pop(0)[0], budget):
+                if len(knowledge.graph.edges.source) > _MOST_UNFOLDED_MOVES:
+                    return []
+            reached[len(knowledge.history()) - 1] = [knowledge]
         while reached and not any(knowledge.is_complete for knowledge in reached[min(reached)]):
             layers = min(reached)
-            for knowledge in _worth_going_on(reached.pop(layers)):
+            found = _worth_going_on(reached.pop(layers))
+            # Towers make for long searches, so after some levels they follow the finest partition alone.
+            for knowledge in found[:1] if with_towers and layers > window + _FEW_LAYERS else found:
                 advance(f"bits and counts at depth {layers + 1}, blocks of states: {knowledge.blocks:,}")
                 # The latch for the sinks can join the next level only if its events tell who enters them.
                 above = int(entering(problem.machine, knowledge, sinks) is None)
-                for prime in _next_primes(knowledge, problem.profile):
+                below = knowledge.with_later_aside() if with_towers and not window else knowledge
+                for prime in _next_primes(knowledge, problem.profile) if layers >= window else [Prime.U1]:
                     depth = layers + layers_for([prime], problem.profile)
                     if depth + above <= most:
-                        for finer in _levels(knowledge, prime, problem, budget):
-                            reached.setdefault(depth, []).append(finer.without_spare_features())
+                        # Counts are the dearest pass, so towers are left half of the budget.
+                        posed = replace(problem, capacity=None) if with_towers and budget.steps < half else problem
+                        for finer in _levels(below, prime, posed, budget, with_towers):
+                            reached.setdefault(depth, []).append(finer)
                             most = depth + above if finer.is_complete else most
     complete = ([x for x in reached[layers] if x.is_complete] for layers in sorted(reached))
-    return next(filter(None, complete), [])
+    finalists = sorted(next(filter(None, complete), []), key=lambda knowledge: len(knowledge.graph))
+    return finalists[:1] + [x for x in finalists[1:] if len(x.graph) <= _FEW_NODES]
 
 
 def _steps(problem: Problem, to_beat: int | None) -> int:
     if problem.capacity is not None:
-        return _STEPS_WITH_COUNTERS
+        return (
+            _STEPS_WITH_COUNTERS
+            if to_beat is None
+            else min(_STEPS_A_SHALLOW_LAYER * to_beat, _STEPS_WITH_COUNTERS)
+        )
     return _STEPS if to_beat is None else min(_STEPS_A_LAYER * to_beat, _STEPS)
 
 
@@ -123,8 +216,19 @@ def _next_primes(knowledge: Knowledge, profile: Profile) -> list[Prime]:
     return [prime for prime in profile.head_for if prime is not Prime.U1 or _only_delays(knowledge)]
 
 
-def _levels(below: Knowledge, prime: Prime, problem: Problem, budget: Budget) -> Iterator[Knowledge]:
+def _levels(
+    below: Knowledge, prime: Prime, problem: Problem, budget: Budget, with_towers: bool
+) -> Iterator[Knowledge]:
     """Yield the partitions that one more level gives: without clocks and, if they tell more, with them."""
+
+    def with_its_bits(level: Knowledge, prime: Prime) -> Knowledge:
+        # Where tiles can step in, a long search for flip-flops is not worth its time.
+        with budget.share(
+            _STEPS_BEFORE_TILES if with_towers and prime is Prime.U3 else _STEPS_A_PASS
+        ) as share:
+            return with_bits(level, prime, share)
+
+    budget.spend(1)
     starts = [below.begin_level()]
     if prime is Prime.U2 and problem.capacity is not None:
         starts = [with_counts(starts[0], problem.capacity, problem.profile, budget)]
@@ -132,8 +236,12 @@ def _levels(below: Knowledge, prime: Prime, problem: Problem, budget: Budget) ->
         starts += [timed] if timed is not starts[0] else []
     if prime is Prime.U3:
         # Flip-flops that every letter writes are the simplest, so they are taken first.
-        delays = with_bits(starts[0], Prime.U1, budget)
+        delays = with_its_bits(starts[0], Prime.U1)
         starts = [replace(delays, features=tuple(x._replace(prime=prime) for x in delays.features))]
     for start in starts:
-        if (finer := with_bits(start, prime, budget)).features:
+        finer = with_its_bits(start, prime)
+        if prime is Prime.U3 and with_towers and finer.tangled.any():
+            tiled = with_tiles(finer, budget)
+            finer = tiled if len(tiled.graph.edges.source) <= _MOST_UNFOLDED_MOVES else finer
+        if (finer := finer.without_spare_features().with_later_latched()).features:
             yield finer

@@ -15,13 +15,12 @@ from synth.cascade.cover import row_set
 from synth.cascade.form import Cascade
 from synth.cascade.phases import phased_tokens
 from synth.cascade.readout import read_out
-from synth.cascade.searches.state.knowledge import JUNK, Feature, Knowledge, Numbers
+from synth.cascade.searches.state.knowledge import JUNK, Feature, Flags, Knowledge, Numbers
 from synth.cascade.searches.state.names import feature_name, sink_name
 from synth.cascade.searches.tables import Formula, Tabulator
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import UNREAD, Transducer
 
-Flags = NDArray[np.bool_]
 _MOST_ONE_HOT_PHASES = 8  # a longer period is spelled in binary
 
 
@@ -41,7 +40,7 @@ def wire_knowledge(machine: Transducer, sinks: list[int], knowledge: Knowledge, 
                 # Features with the same controls share a wire, which then holds in the domains of both.
                 values[-1][wire] = np.where(known == JUNK, values[-1].get(wire, JUNK), known)
     in_sinks = _sink_latches(circuit, machine, sinks, list(zip(history, values, strict=True)))
-    states = [*knowledge.graph.state[_representatives(knowledge)], *sinks]
+    states = [*knowledge.graph.state[knowledge.representatives], *sinks]
     cells = machine.emits[states].copy()
     cells[1:, BOS] = UNREAD
     tabulator = _tabulator(circuit, knowledge, values[-1], in_sinks)
@@ -59,10 +58,6 @@ def _phase_wires(circuit: Circuit, machine: Transducer, period: int, phase: Numb
     return {circuit.phased_input(x for x in tokens if test[x.phase]): test[phase] for test in tests}
 
 
-def _representatives(knowledge: Knowledge) -> Numbers:
-    return np.unique(knowledge.block, return_index=True)[1]
-
-
 def _tabulator(
     circuit: Circuit,
     knowledge: Knowledge,
@@ -73,7 +68,7 @@ def _tabulator(
 
     `in_sinks` gives each such latch's value in each sink. There all other wires hold junk.
     """
-    nodes, blocks = _representatives(knowledge), knowledge.blocks
+    nodes, blocks = knowledge.representatives, knowledge.blocks
     columns = {wire: row_set(flags) << blocks for wire, flags in (in_sinks or {}).items()}
     sinks = (1 << max(map(len, (in_sinks or {}).values()), default=0)) - 1 << blocks
     unknown = {}
@@ -103,7 +98,8 @@ class _Controls:
         if (
             feature.prime is not Prime.U1
             and feature.values.max() == 1
-            and not ((after - before)[after != JUNK] < 0).any()
+            and not ((after == 0) & (before != 0)).any()
+            and (feature.prime or feature.values[feature.values != JUNK].min() == 0)
         ):
             return Prime.U2
         return feature.prime
@@ -111,8 +107,7 @@ class _Controls:
     def wires(self, feature: Feature, prime: Prime | None, name: Callable[[], str]) -> dict[str, Numbers]:
         """Return the feature's wires, each with its value at every node."""
         circuit, (before, after) = self._circuit, self._moves(feature)
-        known = after != JUNK
-        rises, falls = known & (after > before), known & (after < before)
+        rises, falls = (after == 1) & (before != 1), (after == 0) & (before != 0)
         if prime is None:
             return self._thresholds(feature, name)
         setting = self._formula(after == 1 if prime is Prime.U1 else rises, after == 0)
@@ -196,6 +191,8 @@ def _sink_latches(
 
 def entering(machine: Transducer, knowledge: Knowledge, sinks: list[int]) -> NDArray | None:
     """Return the table of the events that lead into these sinks, or None if some event may or may not."""
+    if knowledge.graph.later.any():
+        return None
     is_chosen = np.zeros(machine.states, bool)
     is_chosen[sinks] = True
     enters = is_chosen[machine.delta[knowledge.graph.state]]
