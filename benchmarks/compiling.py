@@ -10,19 +10,19 @@ from collections.abc import Callable, Iterator
 
 import synth
 from benchmarks.measure import SYNTH, Row, mlregtest, time_calls, time_processes
+from synth.algebra.decisions import Loops
 from synth.base.limits import DEFAULT_LIMITS
 from synth.batch.inputs import read_batch
 from synth.cascade.towers.encode import encode
 from synth.cascade.towers.holonomy import holonomy_tower
-from synth.cascade.towers.ranks import r_trivial_tower
-from synth.cascade.towers.windows import locally_r_trivial_tower
+from synth.cascade.towers.windows import windows_tower
 from synth.driver import pipeline
 from synth.driver.task import Task
 from synth.lowering.weights import lower
 from synth.trials.simulation import simulate
 from synth.trials.verification import prove
 
-_PLAIN = {"sharp": r_trivial_tower, "sliding+sharp": locally_r_trivial_tower, "soft": holonomy_tower}
+_PLAIN = {"sharp": windows_tower, "sliding+sharp": windows_tower, "soft": holonomy_tower}
 # A corpus language usually has about a dozen states.
 _FAMILIES: dict[str, Callable[[int], str | synth.LanguageSpec]] = {
     "a{n}": lambda n: f"a{{{n}}}",
@@ -71,7 +71,7 @@ def _corpus_rows() -> Iterator[Row]:
         if prove(model, dfa).status != "proved":
             raise RuntimeError(f"{item.id} was not proved, so the time means nothing")
         proving, rest = proving + time.process_time() - simulated, rest + simulated - start
-        unoptimised, _ = lower(encode(_PLAIN[profile](dfa, DEFAULT_LIMITS)), profile, "bfloat16")
+        unoptimised, _ = lower(encode(_PLAIN[profile](Loops(dfa), DEFAULT_LIMITS)), profile, "bfloat16")
         chosen.append(model.parameters)
         plain.append(unoptimised.parameters)
     yield Row("MLRegTest: the proof", "the rest of the pipeline", proving, rest, at_most=1)

@@ -7,10 +7,11 @@ from itertools import product
 import pytest
 
 import synth
+from synth.algebra.decisions import Loops
 from synth.base.kinds import DTYPES, PROFILE_CLASS, Predict
 from synth.cascade.towers.encode import encode
 from synth.cascade.towers.minimise import minimise
-from synth.cascade.towers.windows import locally_r_trivial_tower
+from synth.cascade.towers.windows import windows_tower
 from synth.driver.pipeline import compile_task
 from synth.driver.task import Task
 from synth.language.alphabet import Alphabet
@@ -111,7 +112,7 @@ def test_labels_need_a_machine_that_has_them():
 @pytest.mark.parametrize("pattern", ["c(a{1,5}b)*c[ab]{3}", "(a{1,4}b)*c([ab]*a[ab]{3})", "(a{1,9}b)*"])
 def test_a_window_tower_leaves_the_states_of_a_long_cycle_to_a_deputy(pattern):
     dfa = synth.to_dfa(pattern)
-    tower = locally_r_trivial_tower(machine_for(dfa, Predict.STATE), synth.Limits())
+    tower = windows_tower(Loops(machine_for(dfa, Predict.STATE)), synth.Limits())
     assert tower.deputies
     compiled = compile_task(
         Task(dfa, synth.Options(predict="state"), candidates=(encode(minimise(tower)),), search=False)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from math import inf
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from synth.base.errors import InputError, LimitError
@@ -16,6 +18,7 @@ from synth.cascade.searches.letter_counts import letter_counts
 from synth.cascade.searches.patterns.search import more_patterns, patterns
 from synth.cascade.searches.state.search import bits_and_counts, bits_and_towers, last_letters
 from synth.cascade.towers.constructions import definite, holonomy, holonomy_by_components, ranks, suffixes
+from synth.proof.certificate import Certificate
 
 # The quick ones come first, since a cascade in hand lets the later ones skip work.
 CONSTRUCTIONS: tuple[Construction, ...] = (
@@ -24,8 +27,8 @@ CONSTRUCTIONS: tuple[Construction, ...] = (
     suffixes,
     patterns,
     bits_and_counts,
-    more_patterns,
     bits_and_towers,
+    more_patterns,
     definite,
     ranks,
     holonomy_by_components,
@@ -40,6 +43,14 @@ class Choice(NamedTuple):
 
     cascade: Cascade
     profile: Profile
+
+
+class Decomposition(NamedTuple):
+    """The choice that won. `certificate` writes down why it is right; a caller's own cascade has none."""
+
+    cascade: Cascade
+    profile: Profile
+    certificate: Callable[[], Certificate] | None
 
 
 class _Offer(NamedTuple):
@@ -60,43 +71,78 @@ def best_cascade(
     problems: Sequence[Problem],
     parameters: Callable[[Choice], int],
     constructions: Sequence[Construction] = CONSTRUCTIONS,
-) -> Choice:
+) -> Decomposition:
     """Return the cascade with the fewest layers that the constructions offer; of equals, the smallest.
 
     `problems` pose one machine in each profile that may be used. `parameters` gives the size of a choice's
     model, or raises `LimitError`. If no cascade is within the limits, the first such error is raised.
     """
-    offers: list[_Offer] = []
-    refusals: list[LimitError] = []
-    period = max((problem.period for problem in problems), default=1)
-    for problem in _variants(problems):
-        least = least_layers(problem.loops, problem.profile)
-        if offers and least >= min(offer.layers for offer in offers):
-            continue  # a weaker profile does as well as this one can
-        for construction in constructions:
-            if any(offer.candidate.given and offer.layers <= least for offer in offers):
+    contest, variants = _Contest(parameters, constructions), list(_variants(problems))
+    sliding = [problem for problem in variants if problem.profile is Profile.SLIDING]
+    # The definite tower always has the least depth of its profile, so it is built only if nothing beats that.
+    promised = min((least_layers(problem.loops, problem.profile) for problem in sliding), default=None)
+    for problem in variants:
+        if problem.profile is not Profile.SLIDING:
+            contest.gather(problem, problems[0].period, promised)
+    if promised is not None and (choice := contest.winner(under=promised)):
+        return choice
+    for problem in sliding:
+        contest.gather(problem, problems[0].period, None)
+    if choice := contest.winner():
+        return choice
+    if refusals := contest.too_large + contest.refusals:
+        raise refusals[0]
+    raise InputError(
+        f"no cascade was offered for {' or '.join(x.profile for x in problems) or 'any'} attention"
+    )
+
+
+class _Contest:
+    """The cascades on offer so far, and the limits that others have passed."""
+
+    def __init__(self, parameters: Callable[[Choice], int], constructions: Sequence[Construction]) -> None:
+        self._parameters, self._constructions = parameters, constructions
+        self._offers: list[_Offer] = []
+        self.refusals: list[LimitError] = []
+        self.too_large: list[LimitError] = []
+
+    def gather(self, problem: Problem, period: int, promised: int | None) -> None:
+        """Add what each construction offers for a problem. A weaker profile may have `promised` a depth."""
+        least, profiles = least_layers(problem.loops, problem.profile), list(Profile)
+        rivals = profiles[: profiles.index(problem.profile) + 1]
+
+        def best() -> int | None:
+            depths = [offer.layers for offer in self._offers if offer.profile in rivals]
+            return min(depths + ([] if promised is None else [promised]), default=None)
+
+        if (to_beat := best()) is not None and least >= to_beat:
+            return  # a weaker profile does as well as this one can
+        for construction in self._constructions:
+            if any(x.candidate.given and x.layers <= least and x.profile in rivals for x in self._offers):
                 break  # nothing can be shallower, and it wins every tie
             try:
-                found = construction(problem, min((offer.layers for offer in offers), default=None))
-                offers += (
-                    _Offer(replace(x, cascade=x.cascade.with_period(period)), problem.profile) for x in found
-                )
+                for candidate in construction(problem, best()):
+                    lifted = replace(candidate, cascade=candidate.cascade.with_period(period))
+                    self._offers.append(_Offer(lifted, problem.profile))
             except LimitError as refusal:
-                refusals.append(refusal)
-    too_large: list[LimitError] = []
-    for _, equals in groupby(sorted(offers, key=lambda offer: offer.rank), key=lambda offer: offer.rank):
-        sizes: dict[Choice, float] = {}
-        for candidate, profile in equals:
-            choice = Choice(candidate.cascade, profile)
-            try:
-                sizes[choice] = parameters(choice) / (_WORTH_OF_NAMES if candidate.readable else 1)
-            except LimitError as refusal:
-                too_large.append(refusal)
-        if sizes:
-            return min(sizes, key=sizes.__getitem__)
-    if too_large or refusals:
-        raise (too_large + refusals)[0]
-    raise InputError(f"no cascade was offered for {' or '.join(x.profile for x in problems)} attention")
+                self.refusals.append(refusal)
+
+    def winner(self, under: float = inf) -> Decomposition | None:
+        """Return the best offer with fewer layers than `under` whose model is within the limits."""
+        offers = sorted((offer for offer in self._offers if offer.layers < under), key=attrgetter("rank"))
+        for _, equals in groupby(offers, key=attrgetter("rank")):
+            sizes: list[tuple[float, Decomposition]] = []
+            for candidate, profile in equals:
+                try:
+                    size = self._parameters(Choice(candidate.cascade, profile))
+                except LimitError as refusal:
+                    self.too_large.append(refusal)
+                    continue
+                found = Decomposition(candidate.cascade, profile, candidate.certificate)
+                sizes.append((size / (_WORTH_OF_NAMES if candidate.readable else 1), found))
+            if sizes:
+                return min(sizes, key=itemgetter(0))[1]
+        return None
 
 
 def _variants(problems: Sequence[Problem]) -> Iterator[Problem]:

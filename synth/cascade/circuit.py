@@ -33,7 +33,7 @@ class Circuit:
     """
 
     def __init__(self, alphabet: Alphabet, period: int = 1, *, wide: bool = False) -> None:
-        self._alphabet, self._period, self._wide = alphabet, period, wide
+        self.alphabet, self._period, self._wide = alphabet, period, wide
         self._size = FIRST_LETTER + len(alphabet)
         self._tokens = self._at_any_phase(range(self._size))  # numbered as in `Input`
         self._wires: dict[str, Wire] = {}
@@ -88,13 +88,13 @@ class Circuit:
             delay = (self._delays[sets][0] + 1, self._delays[sets][1])
             place = "previous letter" if delay[0] == 1 else f"letter {delay[0]} places back"
             letters = [token for token in delay[1] if FIRST_LETTER <= token < self._size]
-            if len(letters) < len(self._alphabet):
-                name = f"{place} {token_set(self._alphabet, letters)}"
+            if len(letters) < len(self.alphabet):
+                name = f"{place} {token_set(self.alphabet, letters)}"
             else:
                 name = "a letter has been read" if delay[0] == 1 else f"{delay[0]} letters have been read"
         elif not keep_name and all(isinstance(self._wires[x], Input) for x in (sets, write or sets)):
             setting, writing = ({x % self._size for x in self._delays[y][1]} for y in (sets, write or sets))
-            name = memory_of_letters(self._alphabet, setting, writing) or name
+            name = memory_of_letters(self.alphabet, setting, writing) or name
         wire = self._add(
             (prime, sets, write), Component("c", "", self._exact(sets), write and self._exact(write)), name
         )
@@ -117,13 +117,16 @@ class Circuit:
         threshold = Threshold("t", "", counter, at_least)
         return self._add(threshold, threshold, lambda: f"{self.name(counter)} is at least {at_least}")
 
-    def finish(self, output: Output, columns: Sequence[str], construction: str) -> Cascade:
+    def finish(
+        self, output: Output, columns: Sequence[str], construction: str, remembers: str = ""
+    ) -> Cascade:
         """Return the cascade of the wires that the output's columns depend on (dead-code elimination)."""
         advance(f"placing {len(self._wires):,} wires on levels")
         needed = set(columns)
         for wire in reversed(self._wires.values()):
             if wire.id in needed:
                 needed.update(_reads(wire))
+        self._tell_apart([wire for wire in self._primes if wire in needed])
         wires = [replace(wire, name=self.name(wire.id)) for wire in self._wires.values() if wire.id in needed]
         levels = self._schedule(wires, promote=False)
         if {Prime.U3} < set(self._primes.values()):
@@ -135,12 +138,33 @@ class Circuit:
         inputs = (wire for wire in wires if isinstance(wire, Input))
         verdict, columns = (columns[0], ()) if output.at_eos else (None, columns)
         return Cascade(
-            self._alphabet, tuple(inputs), levels, verdict, construction, output, tuple(columns), self._period
+            self.alphabet,
+            tuple(inputs),
+            levels,
+            verdict,
+            construction,
+            output,
+            tuple(columns),
+            self._period,
+            remembers,
         )
+
+    def _tell_apart(self, memories: list[str]) -> None:
+        """Number the components and counters that share a name, and the gates that are named after them."""
+        sharing: dict[str, list[str]] = {}
+        for wire in memories:
+            sharing.setdefault(self.name(wire), []).append(wire)
+        for name, alike in sharing.items():
+            for number, wire in enumerate(alike if len(alike) > 1 else (), 1):
+                self._names[wire] = f"{name} ({number} of {len(alike)})"
+                for control in _reads(self._wires[wire]):
+                    verb, _, rest = self.name(control).partition(": ")
+                    if rest == name:
+                        self._names[control] = f"{verb}: {self._names[wire]}"
 
     def _input(self, chosen: frozenset[int]) -> str:
         def name() -> str:
-            return f"this token {phased_token_set(self._alphabet, self._period, chosen)}"
+            return f"this token {phased_token_set(self.alphabet, self._period, chosen)}"
 
         wire = self._add(chosen, Input("x", "", chosen), name)
         self._delays[wire] = (0, chosen)

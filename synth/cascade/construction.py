@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -14,6 +14,7 @@ from synth.base.limits import Limits
 from synth.cascade.form import Cascade
 from synth.cascade.tiers import off_tier, on_tier
 from synth.language.transducer import Transducer
+from synth.proof.certificate import Certificate
 
 
 class Capacity(NamedTuple):
@@ -34,7 +35,7 @@ class Problem:
     """A machine to decompose, given by its `loops`, and a profile that is strong enough for it.
 
     With a `capacity`, the cascade may hold counters. `tried` lists the weaker profiles in which the machine
-    has been posed already. They win every tie, and what a construction found for them need not be sought again.
+    has been posed already. They win every tie, and what was found for them need not be sought again.
     """
 
     loops: Loops
@@ -103,12 +104,14 @@ class Problem:
 class Candidate:
     """A cascade on offer. It is `readable` if its components are named by what they mean in letters.
 
-    One that the caller has `given` is taken before any other of its depth.
+    One that the caller has `given` is taken before any other of its depth. `certificate` writes down why the
+    cascade is right, for the proof; only the winner's is asked for.
     """
 
     cascade: Cascade
     readable: bool = False
     given: bool = False
+    certificate: Callable[[], Certificate] | None = None
 
 
 class Construction(Protocol):

@@ -17,7 +17,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, assert_never
+from typing import TYPE_CHECKING, Any, assert_never
 
 from synth.base.errors import InputError
 from synth.base.kinds import Prime, Profile
@@ -25,6 +25,9 @@ from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import VERDICT, Output
 from synth.model.form import format_version
 from synth.system.atomic import write_file
+
+if TYPE_CHECKING:
+    import networkx
 
 FORMAT_VERSIONS = (1, 2, 3)  # a cascade is written in the first that can hold it
 
@@ -226,6 +229,7 @@ class Cascade:
     output: Output = VERDICT
     columns: tuple[str, ...] = ()
     period: int = 1  # the inputs see the position modulo this
+    remembers: str = ""  # completes "its layers work out …"
 
     def __post_init__(self) -> None:
         known: set[str] = set()
@@ -350,6 +354,46 @@ class Cascade:
             verdict = value[self.verdict]
         return verdict
 
+    def to_networkx(self) -> networkx.DiGraph:
+        """Return a node for the id of each wire and counter, and an edge to it from each one that it reads.
+
+        A node has its `name`, its `kind` ("input", "U1", "U2", "U3", "counter", "threshold" or "gate"), its
+        `level` (0 for an input) and the names of the `outputs` that it gives. The graph has no cycle.
+
+        >>> import synth
+        >>> graph = synth.compile("[ab]*a[ab]*").cascade.to_networkx()
+        >>> [(graph.nodes[x]["name"], graph.nodes[y]["name"]) for x, y in graph.edges]
+        [('this token is a', 'seen a')]
+        """
+        import networkx
+
+        graph = networkx.DiGraph()
+
+        def add(part: Wire | Counter, kind: str, level: int, reads: Iterable[str] = ()) -> None:
+            graph.add_node(part.id, name=part.name, kind=kind, level=level, outputs=[])
+            graph.add_edges_from((wire, part.id) for wire in sorted(reads))
+
+        for wire in self.inputs:
+            add(wire, "input", 0)
+        for number, level in enumerate(self.levels, 1):
+            for part in level.components:
+                add(part, level.prime.value, number, part.controls)
+            for counter in level.counters:
+                add(counter, "counter", number, counter.controls)
+            for threshold in level.thresholds:
+                add(threshold, "threshold", number, [threshold.counter])
+            for gate in level.gates:
+                add(gate, "gate", number, gate.reads)
+        for column, name in zip(self.outputs, self.output.names, strict=True):
+            graph.nodes[column]["outputs"].append(name)
+        return graph
+
+    def _repr_svg_(self) -> str:
+        """Return the picture that a notebook shows."""
+        import synth
+
+        return synth.picture(self)
+
     def to_json(self) -> dict[str, Any]:
         """Return the content of `cascade.json`, less the model's slots."""
         readout = {"output": self.output.to_json(), "columns": list(self.columns)}
@@ -357,6 +401,7 @@ class Cascade:
             "format_version": format_version(self.output.at_eos and not self.has_counters, self.period),
             **({} if self.period == 1 else {"period": self.period}),
             "construction": self.construction,
+            **({"remembers": self.remembers} if self.remembers else {}),
             "vocabulary": self.alphabet.to_json(),
             "inputs": [vars(wire) | {"tokens": sorted(wire.tokens)} for wire in self.inputs],
             "levels": [level.to_json() for level in self.levels],
@@ -375,7 +420,10 @@ class Cascade:
             output = Output.from_json(document["output"]) if "output" in document else VERDICT
             verdict, columns = (document["verdict"], ()) if output.at_eos else (None, document["columns"])
             construction, period = document["construction"], document.get("period", 1)
-            return cls(alphabet, inputs, levels, verdict, construction, output, tuple(columns), period)
+            remembers = str(document.get("remembers", ""))
+            return cls(
+                alphabet, inputs, levels, verdict, construction, output, tuple(columns), period, remembers
+            )
         except KeyError as error:
             raise InputError(f"the cascade lacks the key {error}") from error
         except (TypeError, AttributeError, ValueError) as error:

@@ -28,13 +28,13 @@ def formula_cascades(reading: PastReading) -> tuple[Cascade, ...]:
 
     Only the first can fit a profile below `soft`. In the second, all operators of one depth share a level.
     """
-    weakest = _Wiring(reading, only_flip_flops=False).cascade()
+    weakest = _FormulaWiring(reading, only_flip_flops=False).cascade()
     if len({level.prime for level in weakest.levels}) == 1:
         return (weakest,)
-    return weakest, _Wiring(reading, only_flip_flops=True).cascade()
+    return weakest, _FormulaWiring(reading, only_flip_flops=True).cascade()
 
 
-class _Wiring:
+class _FormulaWiring:
     """Gives each node a bit for its value `now` and, where that is asked for, a letter `before`."""
 
     def __init__(self, reading: PastReading, only_flip_flops: bool) -> None:
@@ -74,8 +74,9 @@ class _Wiring:
                 self._look_back(literal)
         accepted = self._previous(root)
         name = f"at eos: {'not ' * self._complemented}{self._formula.name(root)}"
+        remembers = "which parts of the temporal formula held at the previous symbol"
         verdict = self._circuit.gate(name, [(accepted,)], negated=self._complemented)
-        return self._circuit.finish(VERDICT, [verdict], "the formula's own structure")
+        return self._circuit.finish(VERDICT, [verdict], "the formula's own structure", remembers)
 
     def _value_now(self, number: int, node: Node) -> _Bit:
         operands = [self._now[literal] for literal in node.operands]

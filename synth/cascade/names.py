@@ -216,3 +216,13 @@ class StateNames:
             word = alphabet.spell(trace_back(self._tree, 0, state))
             self._shown[state] = show_word(alphabet, word, _LONGEST_EXAMPLE)
         return self._shown[state]
+
+
+def sink_name(machine: Transducer, sinks: Sequence[int]) -> str:
+    """Return what it means that the word has led into one of these sinks."""
+    answers = {machine.answers[number] for number in machine.emits[sinks].ravel().tolist() if number >= 0}
+    if machine.output.at_eos and len(answers) == 1:
+        return f"the word is in the sink: {'accepted' if answers.pop() else 'rejected'}, whatever follows"
+    if len(machine.sinks) == 1 or len(sinks) > 1:
+        return f"the word is in {'a' if len(sinks) > 1 else 'the'} sink, a state that no letter leaves"
+    return f"the word is in the sink that is {StateNames(machine)(sinks[0])}"

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from synth.base.kinds import Predict
 from synth.cascade.circuit import Circuit
+from synth.language.alphabet import Alphabet
+from synth.language.labels import column_labels
 from synth.language.transducer import UNREAD, Answer, Output
 
 # More columns than this, of which one is on at a time, are decoded from the bits of the answer's number.
@@ -23,15 +25,19 @@ class Wanted(NamedTuple):
     cells: NDArray[np.int64]
 
 
-def column_name(output: Output, column: int) -> str:
+def column_meaning(output: Output, alphabet: Alphabet, column: int) -> str:
     """Return what it means that a column is on."""
-    name = output.names[column]
+    name = column_labels(output, alphabet)[output.names[column]]
     return {
         Predict.VERDICT: "at eos: the word is accepted",
         Predict.NEXT: "the word can end here" if name == "eos" else f"{name} can come next",
         Predict.STATE: f"the word so far leads to {name}",
         Predict.LABELS: f"the label here is {name}",
     }[output.kind]
+
+
+def column_name(output: Output, column: int) -> str:
+    return column_meaning(output, Alphabet(()), column)
 
 
 def read_out(
@@ -48,7 +54,12 @@ def read_out(
 
     columns = range(len(output.names))
     if len(columns) <= _MOST_DIRECT_COLUMNS or any(len(answer) > 1 for answer in answers):
-        return produce([wanted(column_name(output, j), [j in answer for answer in answers]) for j in columns])
+        return produce(
+            [
+                wanted(column_meaning(output, circuit.alphabet, j), [j in answer for answer in answers])
+                for j in columns
+            ]
+        )
     bits = produce(
         [
             wanted(f"bit {bit} of the output's number", [n >> bit & 1 for n in range(len(answers))])
@@ -59,4 +70,6 @@ def read_out(
         answer: [tuple((wire, bool(number >> bit & 1)) for bit, wire in enumerate(bits))]
         for number, answer in enumerate(answers)
     }
-    return [circuit.gate(column_name(output, j), spelling.get((j,), [])) for j in columns]
+    return [
+        circuit.gate(column_meaning(output, circuit.alphabet, j), spelling.get((j,), [])) for j in columns
+    ]

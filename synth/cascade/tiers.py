@@ -53,9 +53,9 @@ def off_tier(cascade: Cascade, alphabet: Alphabet) -> Cascade:
             wires[gate.id] = circuit.gate(gate.name, terms, gate.negated)
             if _is_quiet(gate, quiet):
                 quiet.add(gate.id)
-    return circuit.finish(
-        cascade.output, [wires[wire] for wire in cascade.outputs], f"{cascade.construction}, on a tier"
-    )
+    columns = [wires[wire] for wire in cascade.outputs]
+    remembers = f"{cascade.remembers}, skipping the symbols that the language ignores"
+    return circuit.finish(cascade.output, columns, f"{cascade.construction}, on a tier", remembers)
 
 
 def _is_quiet(gate: Gate, quiet: set[str]) -> bool:

@@ -66,12 +66,13 @@ def decompose(work: Work) -> Work:
         if options.attention is None:
             profiles = [profile for profile in Profile if analysis.period_classes[profile.language_class]]
     loops = analysis.loops_of(task.machine, task.limits)
-    cascade, profile = best_cascade(
+    cascade, profile, reason = best_cascade(
         [Problem(loops, profile, task.limits, counting) for profile in profiles],
         lambda choice: parameters(separated(*choice), choice.profile, options.dtype, task.limits),
         (offering(task.candidates), *(CONSTRUCTIONS if task.search else ())),
     )
-    return replace(work, cascade=separated(cascade, profile), profile=profile)
+    certificate = write_certificate(reason()) if reason else None
+    return replace(work, cascade=separated(cascade, profile), profile=profile, certificate=certificate)
 
 
 def synthesise(work: Work) -> Work:

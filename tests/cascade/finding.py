@@ -13,5 +13,7 @@ def shallowest_cascade(
 ):
     problem = Problem(Loops(dfa, period), Profile(profile), limits, capacity)
     return best_cascade(
-        [problem], lambda choice: parameters(*choice, "bfloat16", limits), constructions
+        [problem],
+        lambda choice: parameters(choice.cascade, choice.profile, "bfloat16", limits),
+        constructions,
     ).cascade

@@ -11,7 +11,7 @@ from synth.base.kinds import Predict, Profile
 from synth.base.limits import Limits
 from synth.cascade.construction import Capacity, Problem
 from synth.cascade.searches.letter_counts import letter_counts
-from synth.cascade.searches.state.search import bits_and_counts
+from synth.cascade.searches.state.search import bits_and_counts, bits_and_towers, last_letters
 from synth.language.alphabet import Alphabet
 from synth.language.prediction import machine_for
 from tests.cascade.equivalence import assert_equivalent
@@ -32,7 +32,7 @@ def offered(machine, capacity, language=None):
     classes = synth.classify(language or machine).classes
     for profile in Profile:
         if classes[profile.language_class]:
-            for construction in (letter_counts, bits_and_counts):
+            for construction in (letter_counts, last_letters, bits_and_counts, bits_and_towers):
                 for candidate in construction(Problem(Loops(machine), profile, Limits(), capacity), None):
                     assert candidate.cascade.fits(profile)
                     yield candidate.cascade

@@ -12,15 +12,15 @@ class OutOfStepsError(Exception):
 
 
 @dataclass
-class Budget:
+class StepBudget:
     """The steps that are left."""
 
     steps: int
 
     @contextmanager
-    def share(self, most: int) -> Iterator[Budget]:
+    def share(self, most: int) -> Iterator[StepBudget]:
         """Give a part of the search a budget of its own, and charge this one with what that has used."""
-        part = Budget(allowed := min(most, self.steps))
+        part = StepBudget(allowed := min(most, self.steps))
         yield part
         self.steps -= allowed - part.steps
 

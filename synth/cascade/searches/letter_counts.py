@@ -9,12 +9,13 @@ from math import prod
 import numpy as np
 
 from synth.base.kinds import Prime
+from synth.cascade.certificate import by_states
 from synth.cascade.circuit import Circuit
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.cover import row_set
 from synth.cascade.names import either, token_name
 from synth.cascade.readout import read_out
-from synth.cascade.searches.tables import Tabulator
+from synth.cascade.wiring import Tabulator
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import UNREAD, Transducer
 
@@ -69,7 +70,9 @@ def letter_counts(problem: Problem, layers_to_beat: int | None) -> Iterator[Cand
     outputs = read_out(
         circuit, machine.output, machine.answers, cells, Tabulator(circuit, columns, unknown).wires
     )
-    yield Candidate(circuit.finish(machine.output, outputs, "letter counts"), readable=True)
+    remembers = "how often each letter has occurred, since their order does not matter"
+    cascade = circuit.finish(machine.output, outputs, "letter counts", remembers)
+    yield Candidate(cascade, readable=True, certificate=lambda: by_states(delta))
 
 
 def _counted_sets(cuts: list[list[int]]) -> list[tuple[int, ...]]:

@@ -13,13 +13,14 @@ from synth.algebra.decisions import Loops
 from synth.base.kinds import Prime
 from synth.base.limits import Limits
 from synth.cascade.names import StateNames, either, reading
-from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
+from synth.cascade.towers.form import ANY, Meanings, Method, Tower, TowerBuilder, require_floors
 from synth.cascade.towers.holonomy import ranks_of
-from synth.cascade.towers.ranks import END, STAY, Outcome, outcome_names
+from synth.cascade.towers.ranks import END, STAY, EventOutcome, outcome_names
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.transducer import Transducer
 
-_Fact = int | Outcome  # the token, until some floor has found the state and so knows what the token does
+_METHOD = Method("acyclic", "which state the DFA is in, with each state of this finite language on one level")
+_Fact = int | EventOutcome  # the token, until some floor has found the state and so knows what the token does
 
 
 def acyclic_tower(loops: Loops, limits: Limits, most_floors: float = inf) -> Tower:
@@ -33,11 +34,11 @@ def acyclic_tower(loops: Loops, limits: Limits, most_floors: float = inf) -> Tow
     ranks = ranks_of(dfa)[:-1]
     require_floors(len(ranks), most_floors)
     builder = TowerBuilder(loops, limits)
-    builder.restate(lambda x: Outcome(STAY, int(dfa.emits[0, BOS])) if x.token == BOS else x.token)
+    builder.restate(lambda x: EventOutcome(STAY, int(dfa.emits[0, BOS])) if x.token == BOS else x.token)
     for states in ranks:
         _add_floor(builder, dfa, states, names)
     return builder.finish(
-        lambda fact: fact.answer if isinstance(fact, Outcome) else int(dfa.emits[sink, fact]), "acyclic"
+        lambda fact: fact.answer if isinstance(fact, EventOutcome) else int(dfa.emits[sink, fact]), _METHOD
     )
 
 
@@ -47,18 +48,18 @@ def _add_floor(builder: TowerBuilder, dfa: Transducer, states: list[int], names:
     codes = {state: code for code, state in enumerate(held)}
 
     def drive(fact: _Fact) -> tuple[int, _Fact]:
-        if not isinstance(fact, Outcome):
+        if not isinstance(fact, EventOutcome):
             return ANY if fact == EOS else codes[None], fact
         if fact.move in codes:
             return codes[fact.move], fact._replace(move=STAY)
         return ANY if fact.move == END else 0, fact
 
-    def outcome(state: int, token: int) -> Outcome:
+    def outcome(state: int, token: int) -> EventOutcome:
         target = END if token == EOS else dfa.rows[state][token - FIRST_LETTER]
-        return Outcome(STAY if target in dfa.sinks else target, int(dfa.emits[state, token]))
+        return EventOutcome(STAY if target in dfa.sinks else target, int(dfa.emits[state, token]))
 
     def read(fact: _Fact) -> Iterator[tuple[int, _Fact]]:
-        if isinstance(fact, Outcome):
+        if isinstance(fact, EventOutcome):
             yield 0, fact
         else:
             for code, state in enumerate(held):
@@ -73,8 +74,8 @@ def _add_floor(builder: TowerBuilder, dfa: Transducer, states: list[int], names:
         return ", or ".join([f"in {state_names(inside)}"] * bool(inside) + outside)
 
     def describe(facts: list[_Fact]) -> str:
-        tokens = [fact for fact in facts if not isinstance(fact, Outcome)]
-        outcomes = [fact for fact in facts if isinstance(fact, Outcome)]
+        tokens = [fact for fact in facts if not isinstance(fact, EventOutcome)]
+        outcomes = [fact for fact in facts if isinstance(fact, EventOutcome)]
         unplaced = [f"{reading(dfa.alphabet, tokens)}, in or past {state_names(states)}"] if tokens else []
         return "; or ".join(unplaced + outcome_names(outcomes, state_names))
 

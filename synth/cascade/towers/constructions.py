@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -12,18 +13,21 @@ from synth.algebra.decisions import Loops
 from synth.base.kinds import Prime, Profile
 from synth.base.limits import Limits
 from synth.cascade.bounds import least_layers
+from synth.cascade.certificate import by_states, by_windows
+from synth.cascade.certificate_tiles import by_holonomy, placed
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.form import Cascade, layers_for
 from synth.cascade.towers.acyclic import acyclic_tower
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode, require_encodable
 from synth.cascade.towers.form import TooTallError, Tower
-from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts
+from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts, ranks_of
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.suffix_cascade import suffix_cascade
 from synth.cascade.towers.suffixes import find_suffixes
 from synth.cascade.towers.windows import windows_tower
 from synth.language.transducer import Transducer
+from synth.proof.certificate import Certificate
 
 _Builder = Callable[[Loops, Limits, float], Tower]
 
@@ -58,7 +62,7 @@ def suffixes(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
     if found := find_suffixes(smaller.loops) or (
         window > _SUFFIXES_A_STATE and find_suffixes(smaller.loops, most)
     ):
-        yield Candidate(problem.restore(suffix_cascade(smaller.loops, found, problem.limits)), readable=True)
+        yield _of_delays(problem, suffix_cascade(smaller.loops, found, problem.limits), readable=True)
 
 
 def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
@@ -77,7 +81,7 @@ def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
     acyclic = [acyclic_tower] if smaller.loops.dfa.sinks and degree else []
     for tower in [definite_tower, *acyclic] if is_cheap or not acyclic else acyclic:
         for cascade in _cascade(tower, smaller, layers_to_beat, inf):
-            yield Candidate(problem.restore(cascade))
+            yield _of_delays(problem, cascade)
 
 
 def ranks(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
@@ -96,18 +100,18 @@ def ranks(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
             _RANKS_SHRINK * layers_to_beat - layers_for([Prime.U1] * window, problem.profile) + window
         )
     for cascade in _cascade(windows_tower, smaller, layers_to_beat, most_floors):
-        yield Candidate(problem.restore(cascade))
+        yield _of_delays(problem, cascade)
 
 
 def holonomy_by_components(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
     """Offer the holonomy decomposition of one rank of strong components after another."""
     if len(problem.loops.strong_members) > 2:
-        yield from _holonomy(holonomy_tower_by_parts, problem, layers_to_beat)
+        yield from _holonomy(holonomy_tower_by_parts, ranks_of(problem.loops.dfa), problem, layers_to_beat)
 
 
 def holonomy(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
     """Offer the holonomy decomposition, which exists for every star-free language (Corollary 47)."""
-    return _holonomy(holonomy_tower, problem, layers_to_beat)
+    return _holonomy(holonomy_tower, [list(range(problem.loops.dfa.states))], problem, layers_to_beat)
 
 
 def least_layers_without_flip_flops(problem: Problem) -> int:
@@ -117,7 +121,16 @@ def least_layers_without_flip_flops(problem: Problem) -> int:
     return layers_for([Prime.U1] * window + [Prime.U2] * (levels - window), problem.profile)
 
 
-def _holonomy(build: _Builder, problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
+def _of_delays(problem: Problem, cascade: Cascade, readable: bool = False) -> Candidate:
+    """Offer a cascade of delays below latches for `problem.without_flip_flops`."""
+    dfa, window = problem.loops.dfa, sum(level.prime is Prime.U1 for level in cascade.levels)
+    certificate = partial(by_windows, dfa, window) if window else partial(by_states, dfa.delta)
+    return Candidate(problem.restore(cascade), readable, certificate=certificate)
+
+
+def _holonomy(
+    build: _Builder, parts: list[list[int]], problem: Problem, layers_to_beat: int | None
+) -> Iterator[Candidate]:
     if Prime.U3 not in problem.profile.head_for:
         return
     most_layers = inf if layers_to_beat is None else _HOLONOMY_SHRINK * layers_to_beat
@@ -131,7 +144,16 @@ def _holonomy(build: _Builder, problem: Problem, layers_to_beat: int | None) -> 
         or problem.period > 1
         or not _keeps_merging(problem.machine, int(most_floors) + 1)
     ):
-        yield from map(Candidate, _cascade(build, problem, layers_to_beat, most_floors))
+        held: dict[int, list[str]] = {}
+        for cascade in _cascade(build, problem, layers_to_beat, most_floors, held):
+            yield Candidate(cascade, certificate=partial(_by_floors, problem, parts, cascade, held))
+
+
+def _by_floors(
+    problem: Problem, parts: list[list[int]], cascade: Cascade, held: dict[int, list[str]]
+) -> Certificate:
+    certificate = by_holonomy(problem.loops, parts, problem.limits)
+    return placed(certificate, cascade, [held.get(number, []) for number in range(len(certificate.floors))])
 
 
 def _keeps_merging(machine: Transducer, times: int) -> bool:
@@ -147,7 +169,11 @@ def _keeps_merging(machine: Transducer, times: int) -> bool:
 
 
 def _cascade(
-    build: _Builder, problem: Problem, layers_to_beat: int | None, most_floors: float
+    build: _Builder,
+    problem: Problem,
+    layers_to_beat: int | None,
+    most_floors: float,
+    held: dict[int, list[str]] | None = None,
 ) -> Iterator[Cascade]:
     """Yield the tower as a cascade, unless it has more than `most_floors` before it is minimised."""
     limits = problem.limits
@@ -158,4 +184,4 @@ def _cascade(
     except TooTallError:
         return
     require_encodable(tower, limits)
-    yield encode(tower)
+    yield encode(tower, held)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from synth.base.limits import Limits
 from synth.cascade.names import StateNames, reading
-from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, Ordered, Outcome
-from synth.cascade.towers.suffixes import Suffixes
+from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, EventOutcome, Ordered
+from synth.cascade.towers.suffixes import SuffixGraph
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.exploration import Numbering
 
@@ -26,7 +26,7 @@ class Contraction:
     outcomes of that token in region i. An event has such a number for each age, in the entries `spans[i]`.
     """
 
-    def __init__(self, found: list[Suffixes]) -> None:
+    def __init__(self, found: list[SuffixGraph]) -> None:
         self._machine = machine = found[0].region.machine
         self._found, self._names = found, StateNames(machine)
         self._regions = {each.region.states[0]: number for number, each in enumerate(found)}
@@ -50,7 +50,7 @@ class Contraction:
         self._moves[:, BOS], self._moves[:, EOS] = np.where(node_of == 0, STAY, IMPOSSIBLE), END
         self._moves[:, FIRST_LETTER:] = np.where(targets == node_of[:, None], STAY, targets)
         self.cases: list[NDArray[np.int64]] = []
-        self._outcomes: list[list[list[Outcome]]] = []  # by region, token and number
+        self._outcomes: list[list[list[EventOutcome]]] = []  # by region, token and number
         for each in found:
             self._add_cases(each.region.states)
 
@@ -62,7 +62,7 @@ class Contraction:
             outcomes = list(zip(moves, answers, strict=True))
             number = {outcome: n for n, (outcome, _) in enumerate(Counter(outcomes).most_common())}
             columns.append([*map(number.__getitem__, outcomes), 0, 0])
-            listed.append([Outcome(*outcome) for outcome in number])
+            listed.append([EventOutcome(*outcome) for outcome in number])
         self.cases.append(np.array(columns).T)
         self._outcomes.append(listed)
 
@@ -82,10 +82,10 @@ class Contraction:
         """The automaton that reads the events."""
         return Ordered(self._successors, self._outcome, tuple, self._node_name, self._event_names)
 
-    def _outcome(self, node: int, event: Event) -> Outcome:
+    def _outcome(self, node: int, event: Event) -> EventOutcome:
         (state, age), token = self._nodes.states[node], event[0]
         if (region := self._regions.get(state)) is None:
-            return Outcome(int(self._moves[state, token]), int(self._machine.emits[state, token]))
+            return EventOutcome(int(self._moves[state, token]), int(self._machine.emits[state, token]))
         outcome = self._outcomes[region][token][event[self.spans[region][age]]]
         return outcome._replace(move=self._older.get(node, STAY)) if outcome.move == STAY else outcome
 
@@ -100,7 +100,7 @@ class Contraction:
         return reading(self._machine.alphabet, [event[0] for event in events])
 
 
-def _places_by_age(suffixes: Suffixes, limits: Limits) -> NDArray[np.intp]:
+def _places_by_age(suffixes: SuffixGraph, limits: Limits) -> NDArray[np.intp]:
     """Return where the runs that have read the last 0, 1, … letters can be together, a row for each way.
 
     A lost run is forgotten, and so stands where the next younger one does.

@@ -14,10 +14,14 @@ from synth.base.kinds import Prime
 from synth.base.limits import Limits
 from synth.cascade.names import StateNames, reading_at
 from synth.cascade.phases import PhasedToken
-from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
+from synth.cascade.towers.form import ANY, Meanings, Method, Tower, TowerBuilder, require_floors
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.minimisation import row_classes
 from synth.language.transducer import Transducer
+
+_METHOD = Method(
+    "definite", "what the last few symbols say of the DFA's state, one symbol more at each level"
+)
 
 
 def definite_tower(loops: Loops, limits: Limits, most_floors: float = inf) -> Tower:
@@ -35,7 +39,7 @@ def definite_tower(loops: Loops, limits: Limits, most_floors: float = inf) -> To
     names = StateNames(dfa)
     for distance in reversed(range(len(partitions) - 1)):
         _add_floor(builder, loops, partitions[distance], names)
-    return builder.finish(lambda fact: int(dfa.emits[fact[1], fact[0].token]), "definite")
+    return builder.finish(lambda fact: int(dfa.emits[fact[1], fact[0].token]), _METHOD)
 
 
 def _partitions(loops: Loops) -> list[NDArray[np.int32]]:

@@ -13,33 +13,38 @@ from synth.base.kinds import Prime
 from synth.base.limits import Limits
 from synth.base.progress import advance
 from synth.cascade.circuit import Circuit
-from synth.cascade.cover import cover, row_set, shortest_cover
+from synth.cascade.cover import row_set, shortest_cover
 from synth.cascade.form import Cascade, Term
 from synth.cascade.phases import phased_tokens
 from synth.cascade.readout import Wanted, read_out
 from synth.cascade.towers.form import ANY, HOLD, Floor, Tower, look_up
+from synth.cascade.wiring import gates_by_row
 
 _Produce = Callable[[list[Wanted]], list[str]]  # makes a wire for each table
 _ROWS_A_TERM = 8  # a floor with fewer cells for each term of its formulas counts as irregular
 
 
-def encode(tower: Tower) -> Cascade:
-    """Return the tower as a cascade."""
+def encode(tower: Tower, held: dict[int, list[str]] | None = None) -> Cascade:
+    """Return the tower as a cascade. `held` is given each floor's components, by the floor's `number`."""
     circuit = Circuit(tower.machine.alphabet, tower.period)
     tokens = phased_tokens(tower.machine.alphabet, tower.period)
 
     def inputs(wanted: list[Wanted]) -> list[str]:
         return [circuit.phased_input(compress(tokens, table.cells.ravel() == 1)) for table in wanted]
 
-    return encode_above(circuit, inputs, tower)
+    return encode_above(circuit, inputs, tower, held)
 
 
-def encode_above(circuit: Circuit, ground: _Produce, tower: Tower) -> Cascade:
+def encode_above(
+    circuit: Circuit, ground: _Produce, tower: Tower, held: dict[int, list[str]] | None = None
+) -> Cascade:
     """Finish a circuit with a tower. `ground` makes a wire for each table over the ground floor's signals."""
     machine, answers = tower.machine, len(tower.machine.answers)
     # The deputies are lower than the tower, and coming first they keep their delays below its latches.
-    deputies = [(_add_floors(circuit, ground, deputy), deputy.floors[-1].passes) for deputy in tower.deputies]
-    own, passes = _add_floors(circuit, ground, tower), tower.floors[-1].passes
+    deputies = [
+        (_add_floors(circuit, ground, deputy, {}), deputy.floors[-1].passes) for deputy in tower.deputies
+    ]
+    own, passes = _add_floors(circuit, ground, tower, {} if held is None else held), tower.floors[-1].passes
 
     def produce(by_answer: list[Wanted]) -> list[str]:
         def at(cells: NDArray[np.int64]) -> list[Wanted]:
@@ -55,10 +60,10 @@ def encode_above(circuit: Circuit, ground: _Produce, tower: Tower) -> Cascade:
         return [circuit.gate(wanted.name, found) for wanted, found in zip(by_answer, terms, strict=True)]
 
     columns = read_out(circuit, machine.output, machine.answers, np.arange(answers), produce)
-    return circuit.finish(machine.output, columns, tower.construction)
+    return circuit.finish(machine.output, columns, *tower.method)
 
 
-def _add_floors(circuit: Circuit, ground: _Produce, tower: Tower) -> _Produce:
+def _add_floors(circuit: Circuit, ground: _Produce, tower: Tower, held: dict[int, list[str]]) -> _Produce:
     """Add a tower's components to a circuit, and return what makes wires from tables over its top floor."""
     signal: list[str] = []
     code: list[str] = []
@@ -71,15 +76,14 @@ def _add_floors(circuit: Circuit, ground: _Produce, tower: Tower) -> _Produce:
     ):
         advance(f"wiring floor {number + 1} of {len(tower.floors) - 1}")
         names = above.codes.bit_names()
-        sets = [
-            Wanted(f"with this letter, {name}", _bit(floor.writes, bit)) for bit, name in enumerate(names)
-        ]
+        sets = [Wanted(f"sets: {name}", _bit(floor.writes, bit)) for bit, name in enumerate(names)]
         written = np.where(floor.writes == ANY, ANY, floor.writes != HOLD)
-        write = [Wanted(f"this letter rewrites {above.name}", written)] if prime == Prime.U3 else []
+        write = [Wanted(f"writes: {above.name}", written)] if prime == Prime.U3 else []
         passed = [Wanted(name, _bit(floor.passes, bit)) for bit, name in enumerate(above.signals.bit_names())]
         wires = produce(floor, sets + write + passed)
         writer = wires[len(sets)] if write else None
         code = [circuit.component(prime, name, wires[bit], writer) for bit, name in enumerate(names)]
+        held[above.number] = code
         signal = wires[len(sets) + len(write) :]
     return partial(produce, tower.floors[-1])
 
@@ -121,17 +125,14 @@ def _gates(
 ) -> list[str]:
     """Return a wire for each output, from the wires that spell the floor's signal and code."""
     signals, codes = np.nonzero((floor.writes != ANY) | (floor.passes != ANY))
-    possible = np.ones(len(signals), dtype=bool)
-    values: dict[str, NDArray[np.int64]] = {}
-    for wires, numbers in ((signal, signals), (code, codes)):
-        for bit, wire in enumerate(wires):
-            # One wire may spell several bits. A cell in which those differ cannot occur.
-            possible &= values.setdefault(wire, numbers >> bit & 1) == numbers >> bit & 1
-    columns = {wire: row_set(bits[possible]) for wire, bits in values.items()}
-    cells = np.array([output.cells[signals, codes][possible] for output in outputs])
-    below = {wire: columns[wire] for wire in signal}
-    formulas = _formulas(cells, columns, [below if _ignores_code(output) else columns for output in outputs])
-    return [circuit.gate(output.name, *formula) for output, formula in zip(outputs, formulas, strict=True)]
+    spelling = [
+        (wire, numbers >> bit & 1)
+        for wires, numbers in ((signal, signals), (code, codes))
+        for bit, wire in enumerate(wires)
+    ]
+    tables = [Wanted(name, cells[signals, codes]) for name, cells in outputs]
+    limited = {index: signal for index, output in enumerate(outputs) if _ignores_code(output)}
+    return gates_by_row(circuit, spelling, tables, limited)
 
 
 def _ignores_code(output: Wanted) -> bool:
@@ -140,30 +141,3 @@ def _ignores_code(output: Wanted) -> bool:
     Its formula is then kept from reading the code, so that what it drives can share this floor's level.
     """
     return not ((output.cells == 0).any(axis=1) & (output.cells == 1).any(axis=1)).any()
-
-
-def _formulas(
-    cells: NDArray[np.int64], columns: dict[str, int], allowed: list[dict[str, int]]
-) -> list[tuple[list[Term], bool]]:
-    """Return (terms, negated) for each output, given its cells and the wires that it may read.
-
-    An output gets a cover of its own if that is short. For the others, each combination of their values is
-    covered once, and its terms are shared by all the outputs that are 1 in it.
-    """
-    formulas: dict[int, tuple[list[Term], bool]] = {}
-    share = max(2.0, cells.shape[1] / (2 * len(cells)))
-    for index, (output, wires) in enumerate(zip(cells, allowed, strict=True)):
-        most = share if wires is columns and len(cells) > 1 else float("inf")
-        if formula := shortest_cover(row_set(output == 1), row_set(output == 0), wires, most):
-            formulas[index] = formula
-    rest = [index for index in range(len(cells)) if index not in formulas]
-    formulas |= {index: ([], False) for index in rest}
-    ones, zeros = [[row_set(cells[index] == value) for index in rest] for value in (1, 0)]
-    for pattern in np.unique(cells[rest].T == 1, axis=0) if rest else ():
-        on, off = -1, 0
-        for is_set, one, zero in zip(pattern, ones, zeros, strict=True):
-            on, off = (on & one, off | zero) if is_set else (on & ~one, off)
-        terms = cover(on, off, columns) if pattern.any() else []
-        for index in np.compress(pattern, rest):
-            formulas[index][0].extend(terms or ())
-    return [formulas[index] for index in range(len(cells))]

@@ -55,6 +55,13 @@ class Meanings(NamedTuple):
         ]
 
 
+class Method(NamedTuple):
+    """A tower's `construction` and what it `remembers`, as its cascade will give them."""
+
+    construction: str
+    remembers: str
+
+
 @dataclass(frozen=True)
 class Floor:
     """A level with its two tables, signals × codes: what the floor above `writes`, and what it is passed.
@@ -68,6 +75,7 @@ class Floor:
     signals: Meanings
     writes: NDArray[np.int64]
     passes: NDArray[np.int64]
+    number: int = 0  # by which a certificate knows the floor, once others have been dropped
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,7 @@ class Tower:
 
     machine: Transducer
     floors: tuple[Floor, ...]
-    construction: str
+    method: Method
     deputies: tuple[Tower, ...] = ()
     period: int = 1
 
@@ -142,6 +150,7 @@ class TowerBuilder:
         drive: Callable[[Any], tuple[int, Hashable]],
         read: Callable[[Any], Iterable[tuple[int, Hashable]]],
         describe: Callable[[list[Any]], str],
+        number: int = 0,
     ) -> None:
         """Add a floor.
 
@@ -160,12 +169,14 @@ class TowerBuilder:
             for code, fact in read(signal):
                 row[code] = facts.setdefault(fact, len(facts))
         self._facts, self._table = list(facts), np.array(rows)
-        self._top = Floor(prime, name, codes, Meanings.of(signals, describe), self._table, self._table)
+        self._top = Floor(
+            prime, name, codes, Meanings.of(signals, describe), self._table, self._table, number
+        )
 
-    def finish(self, answer: Callable[[Any], int], construction: str) -> Tower:
+    def finish(self, answer: Callable[[Any], int], method: Method) -> Tower:
         """Return the tower. `answer` gives the number of the machine's answer for a fact, or `UNREAD`."""
         self._close([ANY] * len(self._facts), [answer(fact) for fact in self._facts])
-        return Tower(self._loops.machine, tuple(self._floors), construction, period=self._loops.period)
+        return Tower(self._loops.machine, tuple(self._floors), method, period=self._loops.period)
 
     def _close(self, writes: list[int], passes: list[int]) -> None:
         table = self._table

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain, count
 from math import inf
 from typing import NamedTuple
 
@@ -18,35 +19,38 @@ from synth.algebra.decisions import Loops
 from synth.base.graphs import longest_paths, members, strong_components
 from synth.base.kinds import Prime
 from synth.base.limits import Limits
-from synth.cascade.names import LISTED, StateNames, either, reading
+from synth.cascade.names import StateNames, either, reading, sink_name
 from synth.cascade.phases import PhasedToken
-from synth.cascade.towers.form import HOLD, Meanings, Tower, TowerBuilder, require_floors
-from synth.cascade.towers.ranks import END, STAY, Outcome, outcome_names
+from synth.cascade.towers.form import HOLD, Meanings, Method, Tower, TowerBuilder, require_floors
+from synth.cascade.towers.ranks import END, STAY, EventOutcome, outcome_names
 from synth.cascade.towers.skeleton import Skeleton
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.transducer import Transducer
+
+_NARROWING = "ever smaller sets of states that hold the DFA's state"
 
 
 class _Step(NamedTuple):
     """The image sets that hold the state before and after a token.
 
-    The event is an `Outcome` if the run is in an earlier part, which has worked out what happens. Then
+    The event is an `EventOutcome` if the run is in an earlier part, which has worked out what happens. Then
     `before` is where the run goes.
     """
 
     before: int
-    event: PhasedToken | Outcome
+    event: PhasedToken | EventOutcome
     after: int
 
 
 def holonomy_tower(loops: Loops, limits: Limits, most_floors: float = inf) -> Tower:
     """Return a tower of flip-flops for an aperiodic DFA, with a floor for each height."""
-    return _tower(loops, [list(range(loops.dfa.states))], limits, most_floors, "holonomy")
+    return _tower(loops, [list(range(loops.dfa.states))], limits, most_floors, Method("holonomy", _NARROWING))
 
 
 def holonomy_tower_by_parts(loops: Loops, limits: Limits, most_floors: float = inf) -> Tower:
     """Return such a tower with a part for each rank of the strong components."""
-    return _tower(loops, ranks_of(loops.dfa), limits, most_floors, "holonomy by components")
+    method = Method("holonomy by components", f"{_NARROWING}, for one part of the DFA after another")
+    return _tower(loops, ranks_of(loops.dfa), limits, most_floors, method)
 
 
 def ranks_of(dfa: Transducer) -> list[list[int]]:
@@ -70,7 +74,7 @@ def skeleton_of(
 
 
 def _tower(
-    loops: Loops, groups: list[list[int]], limits: Limits, most_floors: float, construction: str
+    loops: Loops, groups: list[list[int]], limits: Limits, most_floors: float, method: Method
 ) -> Tower:
     dfa = loops.dfa
     names, parts, floors = StateNames(dfa), [], len(groups) - 1
@@ -80,13 +84,14 @@ def _tower(
         floors += parts[-1].skeleton.height - (states is not groups[-1])
     require_floors(floors, most_floors)
     builder = TowerBuilder(loops, limits)
-    builder.restate(lambda seen: Outcome(STAY, int(dfa.emits[0, BOS])) if seen.token == BOS else seen)
+    builder.restate(lambda seen: EventOutcome(STAY, int(dfa.emits[0, BOS])) if seen.token == BOS else seen)
+    numbers = count()
     for part in parts:
         builder.restate(part.open)
         for height in range(part.skeleton.height, 0, -1):
-            part.add_floor(builder, height)
+            part.add_floor(builder, height, next(numbers))
         builder.restate(part.close)
-    return builder.finish(lambda outcome: outcome.answer, construction)
+    return builder.finish(lambda outcome: outcome.answer, method)
 
 
 class _Part:
@@ -101,10 +106,10 @@ class _Part:
         # The image set that holds the first state, at the height reached so far.
         self._start = self.skeleton.roots[loops.phase[states[0]]]
 
-    def open(self, event: PhasedToken | Outcome) -> _Step:
+    def open(self, event: PhasedToken | EventOutcome) -> _Step:
         """Return the step that the part's first floor receives."""
         roots, singles = self.skeleton.roots, self.skeleton.singles
-        if not isinstance(event, Outcome):
+        if not isinstance(event, EventOutcome):
             return _Step(roots[event.phase], event, roots[(event.phase + (event.token != EOS)) % len(roots)])
         if event.move < 0 or event.move == self._states[0]:  # the floors start out at the first state
             return _Step(singles[0], event, singles[0])
@@ -112,20 +117,20 @@ class _Part:
             singles[self._places.get(event.move, len(self._states))], event, roots[self._phase[event.move]]
         )
 
-    def close(self, step: _Step) -> PhasedToken | Outcome:
+    def close(self, step: _Step) -> PhasedToken | EventOutcome:
         """Return what later parts are told, once the image sets are single states."""
-        if isinstance(step.event, Outcome):
+        if isinstance(step.event, EventOutcome):
             return step.event._replace(move=STAY) if step.event.move in self._places else step.event
         (place,), token = self.skeleton.states(step.before), step.event.token
         if place == len(self._states):
             return step.event
         answer = int(self._dfa.emits[self._states[place], token])
         if token == EOS:
-            return Outcome(END, answer)
+            return EventOutcome(END, answer)
         target = self._dfa.rows[self._states[place]][token - FIRST_LETTER]
-        return Outcome(STAY if target in self._places else target, answer)
+        return EventOutcome(STAY if target in self._places else target, answer)
 
-    def add_floor(self, builder: TowerBuilder, height: int) -> None:
+    def add_floor(self, builder: TowerBuilder, height: int, number: int) -> None:
         """Add the floor that narrows image sets of this height to a tile. Lower ones pass through."""
         skeleton, heights = self.skeleton, self.skeleton.heights
         used = {image for step in builder.facts for image in (step.before, step.after)}
@@ -151,7 +156,7 @@ class _Part:
                 return HOLD, (step, HOLD)
             moved = (
                 before
-                if isinstance(event, Outcome) or event.token == EOS
+                if isinstance(event, EventOutcome) or event.token == EOS
                 else skeleton.moves[before][event.token - FIRST_LETTER]
             )
             write = HOLD if moved == after else places[skeleton.tile_around(after, moved)]
@@ -165,16 +170,28 @@ class _Part:
                     yield code, _Step(old, event, new)
 
         def describe_codes(chosen: list[int]) -> str:
-            phrases = []
-            for image in images[:LISTED]:
-                if tiles := [tile for code in chosen if (tile := narrowed(image)[code]) is not None]:
-                    phrases.append(f"narrowed from {self._show([image])} to {self._show(tiles)}")
-            others = ["likewise from another set"] * (len(images) > LISTED or not phrases)
-            return "the state is " + "; or ".join(phrases + others)
+            tiles = {x: [tile for code in chosen if (tile := narrowed(x)[code]) is not None] for x in images}
+            return self._narrowing({image: some for image, some in tiles.items() if some})
 
         codes = Meanings.of(range(width), describe_codes)
-        name = f"how {self._show(images[:1])}{' or the like' * (len(images) > 1)} is narrowed"
-        builder.add(Prime.U3, name, codes, drive, read, self._describe_signals)
+        name = f"which part of {self._show(images[:1])}{' or the like' * (len(images) > 1)} holds the state"
+        builder.add(Prime.U3, name, codes, drive, read, self._describe_signals, number)
+
+    def _narrowing(self, tiles: dict[int, list[int]]) -> str:
+        """Say that the state is in some tiles of an image set, and so not in the rest of it."""
+        places = self.skeleton.states(*chain(*tiles.values())) if tiles else []
+        states = [self._states[place] for place in places if place < len(self._states)]
+        if len(states) < len(places) and not states:
+            return f"the word has left or skipped {self._names.set_of(self._states)}"
+        if states and len(states) == len(places) and set(states) <= set(self._dfa.sinks):
+            return sink_name(self._dfa, states)
+
+        def case(image: int) -> str:
+            inside = set(self.skeleton.states(*tiles[image]))
+            rest = [self.skeleton.singles[x] for x in self.skeleton.states(image) if x not in inside]
+            return f"in {self._show(tiles[image])}" + (f" rather than {self._show(rest)}" if rest else "")
+
+        return f"the state is {either(list(tiles), '; or ', case) or 'in none of these sets'}"
 
     def _show(self, images: list[int]) -> str:
         places = self.skeleton.states(*images)
@@ -184,7 +201,7 @@ class _Part:
     def _describe_signals(self, signals: list[tuple[_Step, int]]) -> str:
         outcomes, tokens = [], dict[int, list[int]]()
         for (before, event, _), _ in signals:
-            if isinstance(event, Outcome):
+            if isinstance(event, EventOutcome):
                 outcomes.append(event)
             else:
                 tokens.setdefault(before, []).append(event.token)

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 from synth.base.graphs import longest_paths, members, strong_components
 from synth.base.kinds import Prime
 from synth.cascade.names import either
-from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder
+from synth.cascade.towers.form import ANY, Meanings, Method, Tower, TowerBuilder
 from synth.language.transducer import UNREAD
 
+PARTS_LEFT = "which parts of the DFA the word has entered and left for good"
 END, STAY, IMPOSSIBLE = -1, -2, -3  # the moves that an event can cause, besides entering a node
 
 
-class Outcome(NamedTuple):
+class EventOutcome(NamedTuple):
     """What an event does: the node that it leads to or another move, and the machine's answer."""
 
     move: int
@@ -28,7 +29,7 @@ class Ordered:
     """An automaton with no cycle but self-loops. It starts at node 0 and reads *events*, eos included."""
 
     successors: list[set[int]]  # without the node itself
-    outcome: Callable[[int, Any], Outcome]  # of an event at a node
+    outcome: Callable[[int, Any], EventOutcome]  # of an event at a node
     effect: Callable[[Any], Hashable]  # equal for events that have the same outcome at every node
     node_name: Callable[[int], str]
     event_names: Callable[[list[Any]], str]  # says that one of these events happens
@@ -56,7 +57,7 @@ class _Fact(NamedTuple):
     run may be higher; `outcome` is what happens if it is still at that rank, or None if it is not.
     """
 
-    outcome: Outcome | None
+    outcome: EventOutcome | None
     event: Hashable | None = None
 
     @property
@@ -65,7 +66,7 @@ class _Fact(NamedTuple):
         return STAY if self.outcome is None else self.outcome.move
 
 
-def add_ranks(builder: TowerBuilder, ordered: Ordered, construction: str) -> Tower:
+def add_ranks(builder: TowerBuilder, ordered: Ordered, method: Method) -> Tower:
     """Finish a tower whose facts are the events of `ordered`.
 
     Nodes are ranked by the longest path to them. Each rank has a latch, "the run has left or skipped
@@ -79,7 +80,7 @@ def add_ranks(builder: TowerBuilder, ordered: Ordered, construction: str) -> Tow
         _add_choice(builder, ordered, nodes, number)
         if number + 1 < len(ordered.ranks):
             _add_exit(builder, ordered, nodes, number)
-    return builder.finish(lambda fact: fact.outcome.answer if fact.outcome else UNREAD, construction)
+    return builder.finish(lambda fact: fact.outcome.answer if fact.outcome else UNREAD, method)
 
 
 def _add_choice(builder: TowerBuilder, ordered: Ordered, nodes: list[int], rank: int) -> None:
@@ -128,12 +129,12 @@ def _add_exit(builder: TowerBuilder, ordered: Ordered, nodes: list[int], rank: i
 def _describe(ordered: Ordered, where: str, facts: list[_Fact]) -> str:
     """Say that one of these facts holds. `where` says how far the run has come if an event is still open."""
     events = [fact.event for fact in facts if fact.event is not None]
-    outcomes = [fact.outcome or Outcome(STAY) for fact in facts if fact.event is None]
+    outcomes = [fact.outcome or EventOutcome(STAY) for fact in facts if fact.event is None]
     reading = [f"{ordered.event_names(events)}, {where}"] if events else []
     return "; or ".join(reading + outcome_names(outcomes, ordered.node_names))
 
 
-def outcome_names(outcomes: list[Outcome], node_names: Callable[[list[int]], str]) -> list[str]:
+def outcome_names(outcomes: list[EventOutcome], node_names: Callable[[list[int]], str]) -> list[str]:
     """Return a phrase for each kind of outcome among these."""
     entered = sorted({outcome.move for outcome in outcomes if outcome.move >= 0})
     verdicts = sorted({outcome.answer for outcome in outcomes if outcome.move == END} - {UNREAD})

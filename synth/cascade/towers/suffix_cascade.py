@@ -10,20 +10,22 @@ from numpy.typing import NDArray
 from synth.algebra.decisions import Loops
 from synth.base.limits import Limits
 from synth.cascade.circuit import Circuit
-from synth.cascade.cover import row_set, shortest_cover
 from synth.cascade.form import Cascade
 from synth.cascade.names import StateNames
 from synth.cascade.readout import Wanted, read_out
 from synth.cascade.towers.contraction import Contraction
 from synth.cascade.towers.encode import encode_above
-from synth.cascade.towers.form import TowerBuilder
+from synth.cascade.towers.form import Method, TowerBuilder
 from synth.cascade.towers.minimise import minimise
-from synth.cascade.towers.ranks import add_ranks
+from synth.cascade.towers.ranks import PARTS_LEFT, add_ranks
 from synth.cascade.towers.suffix_wiring import wire_by_length, wire_suffixes
-from synth.cascade.towers.suffixes import Suffixes
+from synth.cascade.towers.suffixes import SuffixGraph
+from synth.cascade.wiring import gates_by_row
+
+_ENDINGS = "those endings of the word so far that matter"
 
 
-def suffix_cascade(loops: Loops, found: list[Suffixes], limits: Limits) -> Cascade:
+def suffix_cascade(loops: Loops, found: list[SuffixGraph], limits: Limits) -> Cascade:
     """Return levels of U1 for the suffixes of all regions side by side, and above them a tower of ranks."""
     machine = loops.machine
     rows = sum(each.size + sum(map(len, each.steps)) for each in found)
@@ -33,10 +35,14 @@ def suffix_cascade(loops: Loops, found: list[Suffixes], limits: Limits) -> Casca
         answers = machine.emits[[*range(machine.states), 0, 0]]  # the real run is never lost or unknown
         wire = partial(wire_suffixes, circuit, found[0])
         columns = read_out(circuit, machine.output, machine.answers, answers, wire)
-        return circuit.finish(machine.output, columns, "suffixes")
+        return circuit.finish(machine.output, columns, "suffixes", _ENDINGS)
     contraction = Contraction(found)
     events = contraction.events(limits)
-    tower = add_ranks(TowerBuilder(loops, limits, events), contraction.ordered, "suffixes and ranks")
+    tower = add_ranks(
+        TowerBuilder(loops, limits, events),
+        contraction.ordered,
+        Method("suffixes and ranks", f"{_ENDINGS}, and then {PARTS_LEFT}"),
+    )
     ground = _from_one_region if len(events[0]) == 2 else _from_several_regions
     return encode_above(
         circuit, partial(ground, circuit, found, contraction, np.array(events)), minimise(tower)
@@ -44,7 +50,11 @@ def suffix_cascade(loops: Loops, found: list[Suffixes], limits: Limits) -> Casca
 
 
 def _from_one_region(
-    circuit: Circuit, found: list[Suffixes], contraction: Contraction, events: NDArray, wanted: list[Wanted]
+    circuit: Circuit,
+    found: list[SuffixGraph],
+    contraction: Contraction,
+    events: NDArray,
+    wanted: list[Wanted],
 ) -> list[str]:
     """Return a wire for each table over the events. The place and the token decide the event."""
     first_of_token = np.flatnonzero(events[:, 1] == 0)
@@ -53,15 +63,19 @@ def _from_one_region(
 
 
 def _from_several_regions(
-    circuit: Circuit, found: list[Suffixes], contraction: Contraction, events: NDArray, wanted: list[Wanted]
+    circuit: Circuit,
+    found: list[SuffixGraph],
+    contraction: Contraction,
+    events: NDArray,
+    wanted: list[Wanted],
 ) -> list[str]:
     """Return a wire for each table over the events, as a gate over the token and each region's cases."""
     tokens = np.arange(events[-1, 0] + 1)
-    columns = {
-        circuit.input(np.flatnonzero(tokens >> bit & 1).tolist()): row_set(events[:, 0] >> bit & 1)
+    spelling = [
+        (circuit.input(np.flatnonzero(tokens >> bit & 1).tolist()), events[:, 0] >> bit & 1)
         for bit in range(int(tokens[-1]).bit_length())
-    }
-    names, possible = StateNames(found[0].region.machine), -1
+    ]
+    names = StateNames(found[0].region.machine)
     for suffixes, cases, span in zip(found, contraction.cases, contraction.spans, strict=True):
         subject = f"what this token would do in {names.set_of(suffixes.region.states)}"
         bits = [
@@ -70,16 +84,5 @@ def _from_several_regions(
         ]
         by_age = wire_by_length(circuit, suffixes, bits)[-len(span) :]
         for wires, numbers in zip(by_age, events.T[span], strict=True):
-            for bit, wire in enumerate(wires):
-                ones = row_set(numbers >> bit & 1)
-                # One wire may spell several bits. An event in which those differ cannot occur.
-                possible &= ~(columns.setdefault(wire, ones) ^ ones)
-    formulas = (
-        shortest_cover(
-            row_set(x.cells.ravel() == 1) & possible, row_set(x.cells.ravel() == 0) & possible, columns
-        )
-        for x in wanted
-    )
-    return [
-        circuit.gate(x.name, *formula or ([], False)) for x, formula in zip(wanted, formulas, strict=True)
-    ]
+            spelling += ((wire, numbers >> bit & 1) for bit, wire in enumerate(wires))
+    return gates_by_row(circuit, spelling, [Wanted(name, cells.ravel()) for name, cells in wanted])

@@ -19,7 +19,7 @@ from synth.cascade.form import Term
 from synth.cascade.names import Spelling, either, token_set
 from synth.cascade.readout import Wanted
 from synth.cascade.towers.form import ANY
-from synth.cascade.towers.suffixes import Steps, Suffixes
+from synth.cascade.towers.suffixes import Steps, SuffixGraph
 from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
 from synth.language.exploration import Numbering
 
@@ -38,14 +38,16 @@ class _Present(NamedTuple):
     holds_at_bos: bool = False
 
 
-def wire_suffixes(circuit: Circuit, suffixes: Suffixes, wanted: list[Wanted]) -> list[str]:
+def wire_suffixes(circuit: Circuit, suffixes: SuffixGraph, wanted: list[Wanted]) -> list[str]:
     """Add a level of U1 for each length of suffix, and return a wire for each table of places × tokens."""
     return wire_by_length(circuit, suffixes, wanted)[-1]
 
 
-def wire_by_length(circuit: Circuit, suffixes: Suffixes, wanted: list[Wanted]) -> list[list[str]]:
+def wire_by_length(circuit: Circuit, suffixes: SuffixGraph, wanted: list[Wanted]) -> list[list[str]]:
     """Do as `wire_suffixes`, but return for each length from 0 the wires that go by no longer suffix."""
-    wires = _Wiring(circuit, suffixes.region.machine.alphabet, suffixes, wanted).wires() if wanted else [[]]
+    wires = (
+        _SuffixWiring(circuit, suffixes.region.machine.alphabet, suffixes, wanted).wires() if wanted else [[]]
+    )
     return wires + wires[-1:] * (1 + len(suffixes.by_length) - len(wires))
 
 
@@ -56,7 +58,7 @@ class _Effect(NamedTuple):
     changes: tuple[tuple[tuple[int, int], Tokens], ...]  # the wanted wires that it raises and lowers, as bits
 
 
-def _effects(suffixes: Suffixes, values: NDArray[np.bool_]) -> list[list[_Effect]]:
+def _effects(suffixes: SuffixGraph, values: NDArray[np.bool_]) -> list[list[_Effect]]:
     """Return the effect of each code, for each length from 0, given `values` as wires × places × tokens.
 
     This minimises the graph of suffixes from the longest down, and drops those that never change a value.
@@ -95,7 +97,7 @@ def _grouped(pairs: Iterable[tuple[int, T]]) -> tuple[tuple[T, Tokens], ...]:
     return tuple((value, frozenset(group)) for value, group in tokens.items())
 
 
-class _Wiring:
+class _SuffixWiring:
     """Makes a wire for each wanted table of places × tokens.
 
     A wire starts with its value at the base. Each level corrects it where the older run of the suffix that
@@ -103,7 +105,7 @@ class _Wiring:
     """
 
     def __init__(
-        self, circuit: Circuit, alphabet: Alphabet, suffixes: Suffixes, wanted: list[Wanted]
+        self, circuit: Circuit, alphabet: Alphabet, suffixes: SuffixGraph, wanted: list[Wanted]
     ) -> None:
         self._circuit, self._alphabet = circuit, alphabet
         self._names = [table.name for table in wanted]
@@ -168,7 +170,7 @@ class _Wiring:
                     arrivals[longer] = (arrivals[longer][0].and_others(), arrivals[longer][1])
                 _, gates = arrivals.setdefault(longer, (suffix.spelling.then(tokens), []))
                 for test, passing in self._token_tests(tokens, possible):
-                    name = f"with this letter, {suffix.spelling.then(passing)}"
+                    name = f"sets: {suffix.spelling.then(passing)}"
                     gates.append(self._circuit.gate(name, [suffix.term + test]))
         return self._components(length, arrivals)
 
@@ -178,7 +180,7 @@ class _Wiring:
         """Add the level that holds which of these suffixes has arrived: a bit for each, or its number."""
 
         def component(name: str, gates: Iterable[str]) -> str:
-            sets = self._circuit.gate(f"with this letter, {name}", [((gate, True),) for gate in gates])
+            sets = self._circuit.gate(f"sets: {name}", [((gate, True),) for gate in gates])
             return self._circuit.component(Prime.U1, name, sets)
 
         if len(arrivals) <= _MOST_ONE_HOT:

@@ -34,7 +34,7 @@ _MOST_OPEN_REGIONS = 3
 Steps = dict[int, int]  # the suffix that each token leads to, if it leads to one
 
 
-class Suffixes(NamedTuple):
+class SuffixGraph(NamedTuple):
     """An acyclic graph of suffixes, which are numbered. One suffix may occur at several lengths."""
 
     region: Region
@@ -50,7 +50,7 @@ class Suffixes(NamedTuple):
         return sum(map(len, self.by_length))
 
 
-def find_suffixes(loops: Loops, most: int | None = None) -> list[Suffixes] | None:
+def find_suffixes(loops: Loops, most: int | None = None) -> list[SuffixGraph] | None:
     """Return the suffixes of regions that hold all of a machine's cycles but self-loops, if any are found.
 
     A region may have up to `most` suffixes, or by default a few for each place.
@@ -70,7 +70,7 @@ def find_suffixes(loops: Loops, most: int | None = None) -> list[Suffixes] | Non
     return None
 
 
-def _for_best_base(region: Region, most: int | None) -> Suffixes | None:
+def _for_best_base(region: Region, most: int | None) -> SuffixGraph | None:
     """Return the suffixes for some base, or None if no likely base has few enough of them.
 
     From the base `lost`, runs begin only at resets, so one suffix at most is present at a time. That suits
@@ -94,7 +94,7 @@ def _for_best_base(region: Region, most: int | None) -> Suffixes | None:
     return found
 
 
-def _suffixes(region: Region, base: int, most: int) -> Suffixes | None:
+def _suffixes(region: Region, base: int, most: int) -> SuffixGraph | None:
     """Return the suffixes for a base, or None if there are over `most` or they do not decide the state."""
     rows, lost = region.rows, region.lost
     number: Numbering[tuple[int, int]] = Numbering()
@@ -121,4 +121,4 @@ def _suffixes(region: Region, base: int, most: int) -> Suffixes | None:
         if (most := most - len(level)) < 0:
             return None
         level = sorted({longer for suffix in level for longer in graph[suffix]})
-    return Suffixes(region, base, number.states, first, steps, by_length)
+    return SuffixGraph(region, base, number.states, first, steps, by_length)

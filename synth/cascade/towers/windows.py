@@ -19,8 +19,8 @@ from synth.base.kinds import Prime
 from synth.base.limits import Limits
 from synth.cascade.names import StateNames, reading_at
 from synth.cascade.phases import PhasedToken
-from synth.cascade.towers.form import ANY, Meanings, Tower, TowerBuilder, require_floors
-from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, Ordered, Outcome, add_ranks
+from synth.cascade.towers.form import ANY, Meanings, Method, Tower, TowerBuilder, require_floors
+from synth.cascade.towers.ranks import END, IMPOSSIBLE, PARTS_LEFT, STAY, EventOutcome, Ordered, add_ranks
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 from synth.language.exploration import Numbering
 from synth.language.transducer import UNREAD
@@ -44,11 +44,11 @@ def windows_tower(loops: Loops, limits: Limits, most_floors: float = inf) -> Tow
     builder.restate(lambda seen: (seen, frozenset()))
     for remaining in range(max(loops.windows), 0, -1):
         _add_window(builder, loops, names, remaining)
-    deputies = tuple(
-        builder.copy().finish(partial(_answer_inside, loops, part), "windows") for part in deputed
-    )
-    construction = "windows and ranks" if any(loops.windows) else "ranks"
-    return replace(add_ranks(builder, ordered, construction), deputies=deputies)
+    method = Method("ranks", PARTS_LEFT)
+    if any(loops.windows):
+        method = Method("windows and ranks", f"the last few symbols, and then {PARTS_LEFT}")
+    deputies = tuple(builder.copy().finish(partial(_answer_inside, loops, part), method) for part in deputed)
+    return replace(add_ranks(builder, ordered, method), deputies=deputies)
 
 
 def _survivor(loops: Loops, part: int, survivors: Survivors) -> int | None:
@@ -127,26 +127,26 @@ def _over_windows(loops: Loops, names: StateNames, deputed: list[int]) -> Ordere
     # In a strong component with an empty window, the phase alone gives the state.
     at_phase = {place: state for state, place in enumerate(zip(of, loops.phase, strict=True))}
 
-    def outcome(number: int, event: Event) -> Outcome:
+    def outcome(number: int, event: Event) -> EventOutcome:
         (state, wait), (seen, survivors) = nodes[number], event
         token, phase = seen.token, seen.phase
         if token == BOS:
-            return Outcome(IMPOSSIBLE) if number else Outcome(STAY, int(dfa.emits[0, BOS]))
+            return EventOutcome(IMPOSSIBLE) if number else EventOutcome(STAY, int(dfa.emits[0, BOS]))
         if not wait and loops.windows[of[state]]:
             if (survivor := _survivor(loops, of[state], survivors)) is None:
-                return Outcome(IMPOSSIBLE)
+                return EventOutcome(IMPOSSIBLE)
             state = survivor
         elif not wait:
             state = at_phase.get((of[state], phase), state)
         if loops.phase[state] != phase:
-            return Outcome(IMPOSSIBLE)
+            return EventOutcome(IMPOSSIBLE)
         answer = int(dfa.emits[state, token])
         if not wait and of[state] in deputed and answer != UNREAD:
             answer = len(dfa.answers) + deputed.index(of[state])
         if token == EOS:
-            return Outcome(END, answer)
+            return EventOutcome(END, answer)
         target = numbers[follow(state, wait, token - FIRST_LETTER)]
-        return Outcome(STAY if target == number else target, answer)
+        return EventOutcome(STAY if target == number else target, answer)
 
     def node_name(number: int) -> str:
         state, wait = nodes[number]

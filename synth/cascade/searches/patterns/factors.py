@@ -9,7 +9,7 @@ from itertools import repeat
 import numpy as np
 
 from synth.algebra.decisions import Loops
-from synth.cascade.searches.budget import Budget
+from synth.cascade.searches.budget import StepBudget
 from synth.cascade.searches.patterns.product import Word, find_sink
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import Transducer
@@ -18,7 +18,7 @@ _STEPS_A_WORD = 8
 _Words = list[tuple["_Words", int]]  # shorter words, each set with a last token; if empty, the empty word
 
 
-def telling_factors(loops: Loops, longest: int, budget: Budget) -> list[Word]:
+def telling_factors(loops: Loops, longest: int, budget: StepBudget) -> list[Word]:
     """Return factors of up to `longest` tokens, shortest first.
 
     They are the minimal forbidden words of each strong component and of all states but the sink, and the
@@ -49,7 +49,7 @@ def _has_cycle(dfa: Transducer, states: list[int]) -> bool:
     return len(states) > 1 or states[0] in dfa.rows[states[0]]
 
 
-def _forbidden(dfa: Transducer, region: frozenset[int], longest: int, budget: Budget) -> Iterator[Word]:
+def _forbidden(dfa: Transducer, region: frozenset[int], longest: int, budget: StepBudget) -> Iterator[Word]:
     """Yield the words that cannot be read inside the region, though all their proper factors can."""
 
     @cache
@@ -72,7 +72,7 @@ def _forbidden(dfa: Transducer, region: frozenset[int], longest: int, budget: Bu
                     level.setdefault((after, rest), []).append((words, token))
 
 
-def _spelled(words: _Words, budget: Budget) -> Iterator[Word]:
+def _spelled(words: _Words, budget: StepBudget) -> Iterator[Word]:
     waiting: list[tuple[_Words, Word]] = [(words, ())]
     while waiting:
         beginnings, ending = waiting.pop()
@@ -82,7 +82,7 @@ def _spelled(words: _Words, budget: Budget) -> Iterator[Word]:
         waiting += ((shorter, (token, *ending)) for shorter, token in beginnings)
 
 
-def _beginnings(loops: Loops, longest: int, budget: Budget) -> Iterator[Word]:
+def _beginnings(loops: Loops, longest: int, budget: StepBudget) -> Iterator[Word]:
     """Yield the words, from `bos`, that leave a strong component though no factor of theirs forces that."""
     dfa, of = loops.dfa, loops.strong_component
 

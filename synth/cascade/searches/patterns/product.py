@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from synth.cascade.searches.budget import Budget
+from synth.cascade.searches.budget import StepBudget
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import Transducer
 
@@ -99,7 +99,7 @@ class Product:
                 matched, held = divmod(view, 1 << len(self.chains))
                 yield held, matched, state
 
-    def confusions(self, most: int, budget: Budget) -> list[tuple[Word, Word]]:
+    def confusions(self, most: int, budget: StepBudget) -> list[tuple[Word, Word]]:
         """Return about `most` pairs of words with one view and two states; none only if there are none.
 
         The search goes depth first: long words hold more patterns, so few separate them by chance.
@@ -128,7 +128,7 @@ class Product:
         return [due & ending for ending in self._ending_in]
 
     def _expand(
-        self, view: View, waiting: list[View], found: list[tuple[View, int, View]], budget: Budget
+        self, view: View, waiting: list[View], found: list[tuple[View, int, View]], budget: StepBudget
     ) -> None:
         """Visit a view's successors. Note (view, token, successor) where one already has another state."""
         states, count, letters = self._states, len(self.chains), len(self._tokens)

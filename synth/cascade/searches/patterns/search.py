@@ -17,9 +17,11 @@ from synth.algebra.decisions import Loops
 from synth.base.graphs import longest_paths
 from synth.base.kinds import Prime, Profile
 from synth.base.progress import advance
+from synth.cascade.bounds import least_layers
+from synth.cascade.certificate import by_states
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.form import Cascade, layers_for
-from synth.cascade.searches.budget import Budget, OutOfStepsError
+from synth.cascade.searches.budget import OutOfStepsError, StepBudget
 from synth.cascade.searches.patterns.factors import telling_factors
 from synth.cascade.searches.patterns.product import (
     WILD,
@@ -62,11 +64,10 @@ def patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
 
 
 def more_patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Search again once counters have had their turn, the longer the more layers there are to be saved."""
-    if problem.capacity is not None and (smaller := problem.without_flip_flops) is not None:
-        gap = inf if layers_to_beat is None else layers_to_beat - max(smaller.loops.windows) - 1
-        if gap > 1:
-            yield from _offers(problem, layers_to_beat, min(_FEW_STEPS * gap**2, _MOST_STEPS), may_tie=False)
+    """Search at length once counters have had their turn, but only for a shallower cascade."""
+    if problem.capacity is None or (layers_to_beat or inf) <= least_layers(problem.loops, problem.profile):
+        return
+    yield from _offers(problem, layers_to_beat, _MOST_STEPS, may_tie=False)
 
 
 def _offers(problem: Problem, to_beat: int | None, most_steps: float, may_tie: bool) -> Iterator[Candidate]:
@@ -78,7 +79,9 @@ def _offers(problem: Problem, to_beat: int | None, most_steps: float, may_tie: b
     most_layers = _LONGEST_CHAIN + 2 * smaller.machine.states if to_beat is None else to_beat - (not may_tie)
     steps, shortest = int(min(most_steps, _steps(smaller.machine))), int(Profile.SHARP in problem.tried)
     for cascade in pattern_cascades(smaller.loops, problem.profile, most_layers, steps, shortest):
-        yield Candidate(problem.restore(cascade), readable=True)
+        yield Candidate(
+            problem.restore(cascade), readable=True, certificate=lambda: by_states(problem.machine.delta)
+        )
 
 
 def pattern_cascades(
@@ -91,14 +94,14 @@ def pattern_cascades(
     out on an R-trivial machine with nothing found, the subsequences that it requires or forbids are tried.
     """
     dfa, least, found = loops.dfa, max(loops.windows), False
-    first_pass = Budget(steps)
+    first_pass = StepBudget(steps)
     windows = (
         [0]
         if Prime.U1 not in profile.head_for
         else range(max(least, shortest_window), 2 * least + _SPARE_WINDOW)
     )
     # Any factor may serve in the second pass. Most then separate words by chance, so it gets few steps.
-    for budget, any_factor in ((first_pass, False), (Budget(min(steps, _STEPS) // 20), True)):
+    for budget, any_factor in ((first_pass, False), (StepBudget(min(steps, _STEPS) // 20), True)):
         with suppress(OutOfStepsError):
             for window in windows:
                 longest = min(_LONGEST_CHAIN, most_layers - layers_for([Prime.U1] * window, profile))
@@ -125,7 +128,7 @@ def _steps(dfa: Transducer) -> int:
 
 def _subsequence_cascade(dfa: Transducer, longest: int) -> Iterator[Cascade]:
     """Yield a cascade of the subsequences that an R-trivial machine requires or forbids, if they suffice."""
-    budget = Budget(min(_SUBSEQUENCE_STEPS_A_TRANSITION * dfa.delta.size, _MOST_STEPS))
+    budget = StepBudget(min(_SUBSEQUENCE_STEPS_A_TRANSITION * dfa.delta.size, _MOST_STEPS))
     reasons = Reasons(dfa, budget)
     with suppress(OutOfStepsError):
         if product := _search(
@@ -135,7 +138,7 @@ def _subsequence_cascade(dfa: Transducer, longest: int) -> Iterator[Cascade]:
 
 
 def _separator(
-    factors: Sequence[Word], window: int, longest: int, any_factor: bool, budget: Budget
+    factors: Sequence[Word], window: int, longest: int, any_factor: bool, budget: StepBudget
 ) -> Separate:
     """Return a function that gives the shortest chains, of up to `longest` factors, that separate a pair.
 
@@ -159,7 +162,7 @@ def _separator(
 
 
 def _search(
-    dfa: Transducer, separate: Separate, window: int, budget: Budget, prune: bool = True
+    dfa: Transducer, separate: Separate, window: int, budget: StepBudget, prune: bool = True
 ) -> Product | None:
     """Return the explored product of patterns that decide the language, or None if `separate` finds none.
 
@@ -171,13 +174,13 @@ def _search(
         return _refine(dfa, patterns, separate, window, budget, prune)
     except OutOfStepsError:
         product = Product(dfa, patterns)
-        if product.confusions(1, Budget(min(_STEPS_A_TRANSITION * dfa.delta.size // 2, _MOST_STEPS))):
+        if product.confusions(1, StepBudget(min(_STEPS_A_TRANSITION * dfa.delta.size // 2, _MOST_STEPS))):
             raise
         return product
 
 
 def _refine(
-    dfa: Transducer, patterns: Patterns, separate: Separate, window: int, budget: Budget, prune: bool
+    dfa: Transducer, patterns: Patterns, separate: Separate, window: int, budget: StepBudget, prune: bool
 ) -> Product | None:
     """Add to `patterns` until they confuse no words. With `prune`, drop chains that others make needless."""
     pairs, sample, merging = [], Sample(), _merging(dfa, window)

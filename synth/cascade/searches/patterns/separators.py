@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from synth.cascade.searches.budget import Budget
+from synth.cascade.searches.budget import StepBudget
 from synth.cascade.searches.patterns.product import WILD, Chain, Word
 
 Places = tuple[int, int]  # where the greedy match of a chain ends, in each of two words
@@ -31,7 +31,7 @@ def _ends(factor: Word, token_places: dict[int, int]) -> int:
 
 
 def shortest_separators(
-    pair: tuple[Word, Word], factors: Sequence[Word], longest: int, budget: Budget
+    pair: tuple[Word, Word], factors: Sequence[Word], longest: int, budget: StepBudget
 ) -> list[Chain]:
     """Return some of the shortest chains, of up to `longest` factors, that just one of the words holds."""
     left, right = map(_token_places, pair)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from synth.base.graphs import reachable, reversed_graph, shortest_word
-from synth.cascade.searches.budget import Budget
+from synth.cascade.searches.budget import StepBudget
 from synth.cascade.searches.patterns.product import Chain, Word
 from synth.language.alphabet import EOS, FIRST_LETTER
 from synth.language.transducer import Transducer
@@ -22,7 +22,7 @@ _MOST_NECESSARY = 1_000
 class Reasons:
     """Finds a chain of single letters that explains why two words lead to different states."""
 
-    def __init__(self, dfa: Transducer, budget: Budget) -> None:
+    def __init__(self, dfa: Transducer, budget: StepBudget) -> None:
         self._dfa, self._budget = dfa, budget
         self._goals = [frozenset({sink}) for sink in dfa.sinks]
         if dfa.output.at_eos:

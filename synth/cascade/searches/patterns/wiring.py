@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from synth.base.kinds import Prime
 from synth.cascade.circuit import Circuit
-from synth.cascade.cover import row_set, shortest_cover
+from synth.cascade.cover import row_set
 from synth.cascade.form import Cascade, Term
 from synth.cascade.names import either, token_name
-from synth.cascade.readout import Wanted, read_out
+from synth.cascade.readout import read_out
 from synth.cascade.searches.patterns.product import WILD, Chain, Product, Word
+from synth.cascade.wiring import Tabulator
 from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import UNREAD
 
@@ -37,12 +36,12 @@ def wire_patterns(product: Product) -> Cascade:
                 (circuit.component(Prime.U1, "a letter has been read", circuit.input(letters)), False),
             )
         else:
-            sets = circuit.gate(f"with this letter, {_window_name(alphabet, window)}", [ends_here(window)])
+            sets = circuit.gate(f"sets: {_window_name(alphabet, window)}", [ends_here(window)])
             matched[window] = ((circuit.component(Prime.U1, _window_name(alphabet, window), sets), True),)
 
     def latch(chains: list[Chain]) -> Term:
         name = either([_chain_name(alphabet, chain) for chain in chains], "; or ")
-        sets = circuit.gate(f"with this letter, {name}", [held[c[:-1]] + ends_here(c[-1]) for c in chains])
+        sets = circuit.gate(f"sets: {name}", [held[c[:-1]] + ends_here(c[-1]) for c in chains])
         return ((circuit.component(Prime.U2, name, sets), True),)
 
     fatal = [chain for place, chain in enumerate(product.chains) if product.fatal >> place & 1]
@@ -53,51 +52,13 @@ def wire_patterns(product: Product) -> Cascade:
     columns |= _columns([matched[window] for window in product.windows], windows_matched)
     # All fatal chains say the same, so they share one latch.
     fatal = [chain for chain in fatal if chain[:-1] in held]
-    doomed = latch(fatal)[0][0] if fatal else None
-    cells = dfa.emits[[*states, product.sink or 0]]
-    readout = _Readout(circuit, columns, doomed)
-    outputs = read_out(
-        circuit, dfa.output, dfa.answers, cells, lambda tables: list(map(readout.wire, tables))
-    )
-    return circuit.finish(dfa.output, outputs, "patterns")
-
-
-class _Readout:
-    """Makes wires from tables with a row for each view, a last row for the sink and a column for each token.
-
-    `columns` gives the views in which each component is 1, and the wire `doomed` says that the run is in
-    the sink, whatever those hold.
-    """
-
-    def __init__(self, circuit: Circuit, columns: dict[str, int], doomed: str | None) -> None:
-        self._circuit, self._doomed = circuit, doomed
-        self._cover = cache(lambda on, off: shortest_cover(on, off, columns) or ([], False))
-
-    def wire(self, wanted: Wanted) -> str:
-        """Return the wire. Tokens with equal columns share a formula over the components."""
-        alike: dict[bytes, list[int]] = {}
-        for token, cells in enumerate(wanted.cells.T):
-            if cells[0] != UNREAD:
-                alike.setdefault(cells.tobytes(), []).append(token)
-        terms: list[Term] = []
-        for tokens in alike.values():
-            formula, negated = self._formula(wanted.cells[:, tokens[0]])
-            if len(alike) == 1:
-                return self._circuit.gate(wanted.name, formula, negated)
-            token_wire = self._circuit.input(tokens)
-            if negated:
-                name = f"{wanted.name}, if {self._circuit.name(token_wire)}"
-                formula = [((self._circuit.gate(name, formula, negated), True),)]
-            terms += [(*term, (token_wire, True)) for term in formula]
-        return self._circuit.gate(wanted.name, terms)
-
-    def _formula(self, cells: NDArray[np.int64]) -> tuple[list[Term], bool]:
-        formula, negated = self._cover(row_set(cells[:-1] == 1), row_set(cells[:-1] == 0))
-        if self._doomed is None:
-            return formula, negated
-        if bool(cells[-1]) != negated:
-            return [*formula, ((self._doomed, True),)], negated
-        return [(*term, (self._doomed, False)) for term in formula], negated
+    in_sink = {latch(fatal)[0][0]: np.ones(1, bool)} if fatal else {}
+    cells = dfa.emits[[*states, *[product.sink or 0] * len(in_sink)]]
+    cells[1:, BOS] = UNREAD
+    tabulator = Tabulator.with_sinks(circuit, len(states), columns, {}, in_sink)
+    outputs = read_out(circuit, dfa.output, dfa.answers, cells, tabulator.wires)
+    remembers = "which short pieces have occurred in the word, and in what order"
+    return circuit.finish(dfa.output, outputs, "patterns", remembers)
 
 
 def _columns(tests: list[Term], rows: Sequence[int]) -> dict[str, int]:

@@ -1,8 +1,8 @@
 """Bits of the state that a delay, a latch or a flip-flop can hold.
 
 An event *keeps* a bit if each of its moves leads to a node with the same value, and *fixes* it if all its
-moves lead to one value. A delay is fixed by every event, and a flip-flop is kept or fixed by each. Latches have
-a quicker search of their own.
+moves lead to one value. A delay is fixed by every event, and a flip-flop is kept or fixed by each. Latches
+have a quicker search of their own.
 
 To part two nodes, the search grows the set of the nodes that must share a value with one of them until every
 event is *satisfied*, which means that it keeps or fixes the bit as the prime allows. It fails if the other
@@ -20,10 +20,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.base.graphs import members, strong_components
+from synth.base.graphs import members, weak_components
 from synth.base.kinds import Prime
 from synth.cascade.cover import row_set
-from synth.cascade.searches.budget import Budget, OutOfStepsError
+from synth.cascade.searches.budget import OutOfStepsError, StepBudget
 from synth.cascade.searches.state.events import Move, events_of
 from synth.cascade.searches.state.knowledge import JUNK, Feature, Knowledge, as_flags
 from synth.cascade.searches.state.latches import LatchFinder
@@ -46,7 +46,7 @@ class _Domain(NamedTuple):
     is_everything: bool
 
 
-def with_bits(knowledge: Knowledge, prime: Prime, budget: Budget) -> Knowledge:
+def with_bits(knowledge: Knowledge, prime: Prime, budget: StepBudget) -> Knowledge:
     """Add to the top level bits of this prime, until no further one is found or the budget is spent."""
     if not knowledge.unsettled.any():
         return knowledge
@@ -73,14 +73,12 @@ def with_bits(knowledge: Knowledge, prime: Prime, budget: Budget) -> Knowledge:
 
 
 def with_all_delays(level: Knowledge) -> Knowledge:
-    """Give a new level the finest partition that delays can hold at every node, in binary. Takes linear time."""
+    """Give a new level the finest partition that delays can hold at every node, in binary."""
     links: list[list[int]] = [[] for _ in range(len(level.graph))]
     for (_, first), *moves in (event.moves for event in events_of(level)):
-        for _, target in moves:
-            links[first].append(target)
-            links[target].append(first)
+        links[first] += (target for _, target in moves)
     codes: list[dict[int, int]] = [{} for _ in range(level.blocks)]
-    parts = zip(level.block.tolist(), strong_components(links), strict=True)
+    parts = zip(level.block.tolist(), weak_components(links), strict=True)
     code = np.array([codes[block].setdefault(part, len(codes[block])) for block, part in parts])
     for bit in range(int(code.max()).bit_length()):
         level = level.with_feature(Feature(Prime.U1, code >> bit & 1))
@@ -90,7 +88,7 @@ def with_all_delays(level: Knowledge) -> Knowledge:
 class _BitFinder:
     """Finds delays or flip-flops that the top level's events can drive."""
 
-    def __init__(self, knowledge: Knowledge, prime: Prime, budget: Budget) -> None:
+    def __init__(self, knowledge: Knowledge, prime: Prime, budget: StepBudget) -> None:
         assert knowledge.below is not None
         self._prime, self._budget, self._seen = prime, budget, knowledge.seen
         self._edges, self._regions = knowledge.graph.edges, knowledge.below.regions

@@ -16,15 +16,16 @@ from numpy.typing import NDArray
 from synth.base.graphs import longest_paths, strong_components
 from synth.base.kinds import Profile
 from synth.cascade.construction import Capacity
-from synth.cascade.searches.budget import Budget
+from synth.cascade.searches.budget import StepBudget
 from synth.cascade.searches.state.knowledge import JUNK, Edges, Feature, Knowledge, Numbers
 from synth.language.minimisation import row_classes
 
+_MOST_COPIES = 500  # more nodes make a model that is out of proportion to the layers saved
 _MOST_UNKNOWNS = 256
 _MOST_UNFOLDED_MOVES = 20_000
 
 
-def with_counts(knowledge: Knowledge, capacity: Capacity, profile: Profile, budget: Budget) -> Knowledge:
+def with_counts(knowledge: Knowledge, capacity: Capacity, profile: Profile, budget: StepBudget) -> Knowledge:
     """Add to the top level the counts that are functions of the state and split a block."""
     for unknown, domain in _systems(knowledge, capacity.is_exact):
         if knowledge.unsettled.any():
@@ -58,10 +59,11 @@ def _stopping_count(knowledge: Knowledge, capacity: Capacity) -> Feature | None:
     return None
 
 
-def with_clocks(knowledge: Knowledge, most: int, budget: Budget) -> Knowledge:
+def with_clocks(knowledge: Knowledge, most: int, budget: StepBudget) -> Knowledge:
     """Add to the top level a clock for each region in which the time tells more, up to `most` letters."""
     assert knowledge.below is not None
     regions = knowledge.below.regions
+    most_nodes = len(np.unique(knowledge.graph.place)) + _MOST_COPIES
     for region in _open_regions(knowledge):
         inside = regions.of_block[knowledge.seen] == region
         if len(np.unique(knowledge.block[inside])) == inside.sum():
@@ -71,9 +73,8 @@ def with_clocks(knowledge: Knowledge, most: int, budget: Budget) -> Knowledge:
             continue
         timed = _with_clock(knowledge, inside, top)
         budget.spend(timed.graph.delta.size)
-        if timed.graph.delta.size <= _MOST_UNFOLDED_MOVES and _largest_block(timed, region) < _largest_block(
-            knowledge, region
-        ):
+        is_small = timed.graph.delta.size <= _MOST_UNFOLDED_MOVES and len(timed.graph) <= most_nodes
+        if is_small and _largest_block(timed, region) < _largest_block(knowledge, region):
             knowledge = timed
     return knowledge
 

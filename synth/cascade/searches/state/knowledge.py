@@ -60,6 +60,15 @@ class Graph:
         return _successors(self.edges.source, self.edges.target, len(self))
 
     @cached_property
+    def tree(self) -> dict[int, tuple[int, int]]:
+        """The node and letter before each node on a shortest word, since nodes are numbered breadth first."""
+        source, letter = np.nonzero(self.delta != OUT)
+        nodes, first = np.unique(self.delta[source, letter], return_index=True)
+        return dict(
+            zip(nodes.tolist(), zip(source[first].tolist(), letter[first].tolist(), strict=True), strict=True)
+        )
+
+    @cached_property
     def component(self) -> list[int]:
         """Each node's strong component. No move leads to a lower one."""
         return strong_components(self.successors)
@@ -75,12 +84,14 @@ def _successors(source: Numbers, target: Numbers, nodes: int) -> list[list[int]]
 class Feature(NamedTuple):
     """A number for each node, 0 at the start, and the prime that holds it. A count has none.
 
-    A count that `stops_low` stays at its least value under a step down.
+    A count that `stops_low` stays at its least value under a step down. A bit that `is_tile` helps to say
+    which of several overlapping sets holds the state.
     """
 
     prime: Prime | None
     values: Numbers
     stops_low: bool = False
+    is_tile: bool = False
 
 
 @dataclass(frozen=True, eq=False)

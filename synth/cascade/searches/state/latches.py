@@ -1,8 +1,8 @@
 """Bits of the state that a latch can hold.
 
-A latch is 0 for as long as the word makes only *quiet* events. If it is 0 at a node, every event on every path
-to that node is quiet. So the least set of quiet events around a node is a closure under one rule: if a quiet
-event leads on from a node where the latch is 0, the latch is 0 at its target too.
+A latch is 0 for as long as the word makes only *quiet* events. If it is 0 at a node, every event on every
+path to that node is quiet. So the least set of quiet events around a node is a closure under one rule: if a
+quiet event leads on from a node where the latch is 0, the latch is 0 at its target too.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from synth.base.kinds import Prime
-from synth.cascade.searches.budget import Budget
+from synth.cascade.searches.budget import StepBudget
 from synth.cascade.searches.state.events import events_of
 from synth.cascade.searches.state.knowledge import Feature, Knowledge
 
@@ -20,9 +20,9 @@ _RULES_A_STEP = 8
 
 
 class LatchFinder:
-    """Finds latches that the top level's events can drive. Sets of events are integers, with a bit for each."""
+    """Finds latches that the top level's events can drive. A set of events is an integer's bits."""
 
-    def __init__(self, level: Knowledge, budget: Budget) -> None:
+    def __init__(self, level: Knowledge, budget: StepBudget) -> None:
         component, self._budget = level.graph.component, budget
         moves = [(x, 1 << number, y) for number, event in enumerate(events_of(level)) for x, y in event.moves]
         moves.sort(key=lambda move: component[move[2]])
@@ -38,9 +38,9 @@ class LatchFinder:
     def parting(self, first: int, second: int) -> Feature | None:
         """Return a latch with different values at two nodes, or None if there is none."""
         for zero, one in ((first, second), (second, first)):
-            if self._leading[one] & ~self._leading[zero] and (loud := self._loud(self._leading[zero])):
-                if self._leading[one] & loud:
-                    return Feature(Prime.U2, np.array([bool(x & loud) for x in self._leading], np.int64))
+            quiet, needed = self._leading[zero], self._leading[one]
+            if needed & ~quiet and needed & (loud := self._loud(quiet)):
+                return Feature(Prime.U2, np.array([bool(x & loud) for x in self._leading], np.int64))
         return None
 
     def _loud_around(self, quiet: int) -> int:

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.base.graphs import shortest_word
+from synth.base.graphs import trace_back
 from synth.cascade.names import either, token_name
-from synth.cascade.searches.state.knowledge import JUNK, OUT, Feature, Knowledge
+from synth.cascade.searches.state.knowledge import JUNK, Feature, Knowledge
 from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Transducer
 
@@ -53,24 +53,21 @@ def feature_name(machine: Transducer, level: Knowledge, feature: Feature) -> str
         if len(ups) + len(downs) == len(alphabet) and all(len(x) == 1 for x in found[0] + found[1]):
             return f"the previous letter is {either(ups)}{until}"
         return f"the last of {', '.join(sorted(ups + downs))} was {either(ups)}{until}"
-    rows = [[node if to == OUT else to for to in row] for node, row in enumerate(level.graph.delta.tolist())]
-    first = shortest_word(0, rows.__getitem__, lambda node: bool(values[node] not in (0, JUNK))) or ()
-    example = _example(alphabet, first)
+    first = int(np.argmax((values != 0) & (values != JUNK)))
+    example = _example(alphabet, trace_back(level.graph.tree, 0, first))
     if is_count:
         where = "at places like the end of" if falls else "in one stretch of the word, first counted in"
         return f"{_count_name(alphabet, by_amount)} {where} {example}"
-    return f"the word so far is like {example}" if falls else f"the word began like {example}"
-
-
-def sink_name(machine: Transducer, sinks: Sequence[int]) -> str:
-    """Return what it means that the word has led into one of these sinks."""
-    answers = {machine.answers[number] for number in machine.emits[sinks].ravel().tolist() if number >= 0}
-    if machine.output.at_eos and len(answers) == 1:
-        return f"the word is {'accepted' if answers.pop() else 'rejected'}, whatever follows"
-    if len(sinks) > 1:
-        return "the word has reached a state that no letter leaves"
-    word = shortest_word(0, machine.rows.__getitem__, lambda state: state == sinks[0]) or ()
-    return f"the word has reached the state that no letter leaves, as {_example(machine.alphabet, word)} does"
+    if not falls:
+        return f"the word began like {example}"
+    # What tells one bit from another is which words it parts that the levels below do not.
+    zeros = (values == 0) & np.isin(level.seen, level.seen[values == 1])
+    if not zeros.any():
+        return f"the word so far is like {example}"
+    zero = int(zeros.argmax())
+    one = int(np.argmax((values == 1) & (level.seen == level.seen[zero])))
+    like, unlike = (_example(alphabet, trace_back(level.graph.tree, 0, node)) for node in (one, zero))
+    return f"the word so far is like {like}, and unlike {unlike}"
 
 
 def _moving_factors(
@@ -102,6 +99,9 @@ def _moving_factors(
             up, down = (after[moves] == 1).all(), (after[moves] == 0).all()
         if up or down:
             (ups if up else downs).append(factor)
+            # A count may list any number of single letters.
+            if max(len(ups), len(downs)) > _MOST_FACTORS and not (is_count and len(factor) == 1):
+                return None
         elif factor[0] == BOS or len(factor) == _LONGEST_FACTOR or len(waiting) > _MOST_TRIED:
             return None
         else:
@@ -117,8 +117,7 @@ def _moving_factors(
                 waiting.append(
                     ((FIRST_LETTER + x, *factor), moves[occurrence[chosen]], source[earlier[chosen]])
                 )
-    only_letters = all(len(factor) == 1 for factor in ups + downs)
-    return (ups, downs) if max(len(ups), len(downs)) <= _MOST_FACTORS or (only_letters and is_count) else None
+    return ups, downs
 
 
 def _count_name(alphabet: Alphabet, by_amount: dict[int, list[_Factor]]) -> str:

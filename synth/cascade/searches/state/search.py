@@ -15,20 +15,24 @@ from synth.base.kinds import Prime, Profile
 from synth.base.limits import Limits
 from synth.base.progress import advance
 from synth.cascade.bounds import least_layers
+from synth.cascade.certificate import by_states
 from synth.cascade.construction import Candidate, Capacity, Problem
 from synth.cascade.form import Cascade, layers_for
-from synth.cascade.searches.budget import Budget, OutOfStepsError
+from synth.cascade.searches.budget import OutOfStepsError, StepBudget
 from synth.cascade.searches.state.bits import with_all_delays, with_bits
 from synth.cascade.searches.state.counts import with_clocks, with_counts
-from synth.cascade.searches.state.knowledge import OUT, Knowledge, Numbers
+from synth.cascade.searches.state.knowledge import OUT, Knowledge
 from synth.cascade.searches.state.tiles import windows, with_tiles
-from synth.cascade.searches.state.wiring import entering, wire_knowledge
+from synth.cascade.searches.state.wiring import entry_is_known, wire_knowledge
+from synth.language.exploration import explore
 from synth.language.transducer import Transducer
+from synth.proof.certificate import Certificate
 
 _STEPS = 400_000
-_STEPS_WITH_COUNTERS = 1_500_000
+_STEPS_WITH_COUNTERS, _STEPS_WITH_TOWERS = 700_000, 2_400_000
 _STEPS_A_LAYER = 1_000  # without counters, once there is a cascade to beat
 _STEPS_A_SHALLOW_LAYER = 25_000  # with them
+_STEPS_WITH_DELAYS = 200_000  # with counters, where a tower of delays can step in
 _STEPS_A_PASS = 60_000  # on one level, so that no pass starves the others
 _STEPS_BEFORE_TILES = 4_000
 _MOST_UNFOLDED_MOVES = 20_000
@@ -68,7 +72,8 @@ def bits_and_towers(problem: Problem, layers_to_beat: int | None) -> Iterator[Ca
     is_deep = layers_to_beat is None or layers_to_beat > _FEW_LAYERS
     # Without counters, the constructions for a tier do better than flip-flops for tiles.
     has_tier = problem.needs_flip_flops and problem.without_flip_flops is not None
-    if is_deep and problem.loops.revisited_state is not None and not has_tier:
+    is_needed = problem.loops.revisited_state is not None and Profile.SLIDING_SHARP not in problem.tried
+    if is_deep and is_needed and not has_tier:
         yield from _offers(problem, layers_to_beat, with_towers=True)
 
 
@@ -87,7 +92,17 @@ def _offers(problem: Problem, layers_to_beat: int | None, with_towers: bool) -> 
 
 
 def _candidate(problem: Problem, sinks: list[int], knowledge: Knowledge) -> Candidate:
-    return Candidate(wire_knowledge(problem.machine, sinks, knowledge, problem.period), readable=True)
+    machine, graph = problem.machine, knowledge.graph
+
+    def certificate() -> Certificate:
+        """Every component is a function of the node, or junk. The sinks come back as nodes of their own."""
+        node = np.zeros(machine.states, np.intp)
+        node[sinks] = len(graph) + np.arange(len(sinks))
+        live = np.where(graph.delta == OUT, node[machine.delta[graph.state]], graph.delta)
+        return by_states(explore(0, np.vstack([live, node[machine.delta[sinks]]]).tolist().__getitem__)[1])
+
+    cascade = wire_knowledge(machine, sinks, knowledge, problem.period)
+    return Candidate(cascade, readable=True, certificate=certificate)
 
 
 def counting_cascade(loops: Loops, limits: Limits, capacity: Capacity) -> Cascade | None:
@@ -98,7 +113,7 @@ def counting_cascade(loops: Loops, limits: Limits, capacity: Capacity) -> Cascad
     """
     problem = Problem(loops, Profile.SOFT, limits, capacity._replace(is_exact=True))
     assert problem.capacity is not None
-    sinks, budget = list(loops.machine.sinks) if loops.machine.states > 1 else [], Budget(sys.maxsize)
+    sinks, budget = list(loops.machine.sinks) if loops.machine.states > 1 else [], StepBudget(sys.maxsize)
     knowledge = Knowledge.given(loops, sinks)
     while not knowledge.is_complete:
         for below in (knowledge, knowledge.with_later_aside()):
@@ -110,22 +125,6 @@ def counting_cascade(loops: Loops, limits: Limits, capacity: Capacity) -> Cascad
         else:
             return None
     return _candidate(problem, sinks, knowledge).cascade
-
-
-def unfoldings(problem: Problem, layers: int) -> Iterator[Numbers]:
-    """Yield the transitions of the machine unfolded by the clocks of each cascade found within some layers.
-
-    Every component of such a cascade is a function of the unfolded state, or junk, which can guide a proof.
-    """
-    machine = problem.machine
-    for sinks in _choices_of_sinks(machine) if machine.states > 1 else ():
-        for knowledge in _complete(sinks, problem, layers + 1):
-            graph = knowledge.graph
-            if len(graph) + len(sinks) > machine.states:
-                node = np.zeros(machine.states, np.intp)
-                node[sinks] = len(graph) + np.arange(len(sinks))
-                live = np.where(graph.delta == OUT, node[machine.delta[graph.state]], graph.delta)
-                yield np.vstack([live, node[machine.delta[sinks]]])
 
 
 def is_within(problem: Problem, layers: int) -> bool:
@@ -148,8 +147,8 @@ def _complete(
     with_towers: bool = False,
 ) -> list[Knowledge]:
     """Return the shallowest sequences of levels found that determine the state, in under `to_beat` layers."""
-    budget = Budget(steps or _steps(problem, to_beat))
-    half, reached = budget.steps // 2, {0: [Knowledge.given(problem.loops, sinks)]}
+    budget = StepBudget(steps or _steps(problem, to_beat, with_towers))
+    reserve, reached = budget.steps * 2 // 3, {0: [Knowledge.given(problem.loops, sinks)]}
     most = inf if to_beat is None else to_beat - 1
     # No delay can follow a latch, so latches wait until there is a delay for each letter of the window.
     window = max(problem.loops.windows) if problem.profile is Profile.SLIDING_SHARP else 0
@@ -168,13 +167,17 @@ def _complete(
             for knowledge in found[:1] if with_towers and layers > window + _FEW_LAYERS else found:
                 advance(f"bits and counts at depth {layers + 1}, blocks of states: {knowledge.blocks:,}")
                 # The latch for the sinks can join the next level only if its events tell who enters them.
-                above = int(entering(problem.machine, knowledge, sinks) is None)
+                above = int(not entry_is_known(problem.machine, knowledge, sinks))
                 below = knowledge.with_later_aside() if with_towers and not window else knowledge
                 for prime in _next_primes(knowledge, problem.profile) if layers >= window else [Prime.U1]:
                     depth = layers + layers_for([prime], problem.profile)
                     if depth + above <= most:
-                        # Counts are the dearest pass, so towers are left half of the budget.
-                        posed = replace(problem, capacity=None) if with_towers and budget.steps < half else problem
+                        # Counts are the dearest pass, so towers are left most of the budget.
+                        posed = (
+                            replace(problem, capacity=None)
+                            if with_towers and budget.steps < reserve
+                            else problem
+                        )
                         for finer in _levels(below, prime, posed, budget, with_towers):
                             reached.setdefault(depth, []).append(finer)
                             most = depth + above if finer.is_complete else most
@@ -183,14 +186,14 @@ def _complete(
     return finalists[:1] + [x for x in finalists[1:] if len(x.graph) <= _FEW_NODES]
 
 
-def _steps(problem: Problem, to_beat: int | None) -> int:
+def _steps(problem: Problem, to_beat: int | None, with_towers: bool) -> int:
+    """Return the budget of a search. It is the larger the more layers there are to be saved."""
+    most, a_layer = (_STEPS, _STEPS_A_LAYER)
     if problem.capacity is not None:
-        return (
-            _STEPS_WITH_COUNTERS
-            if to_beat is None
-            else min(_STEPS_A_SHALLOW_LAYER * to_beat, _STEPS_WITH_COUNTERS)
-        )
-    return _STEPS if to_beat is None else min(_STEPS_A_LAYER * to_beat, _STEPS)
+        most, a_layer = _STEPS_WITH_TOWERS if with_towers else _STEPS_WITH_COUNTERS, _STEPS_A_SHALLOW_LAYER
+        if Profile.SLIDING_SHARP in (problem.profile, *problem.tried) and not with_towers:
+            most = _STEPS_WITH_DELAYS
+    return most if to_beat is None else min(a_layer * to_beat, most)
 
 
 def _worth_going_on(found: list[Knowledge]) -> list[Knowledge]:
@@ -217,7 +220,7 @@ def _next_primes(knowledge: Knowledge, profile: Profile) -> list[Prime]:
 
 
 def _levels(
-    below: Knowledge, prime: Prime, problem: Problem, budget: Budget, with_towers: bool
+    below: Knowledge, prime: Prime, problem: Problem, budget: StepBudget, with_towers: bool
 ) -> Iterator[Knowledge]:
     """Yield the partitions that one more level gives: without clocks and, if they tell more, with them."""
 
@@ -232,8 +235,10 @@ def _levels(
     starts = [below.begin_level()]
     if prime is Prime.U2 and problem.capacity is not None:
         starts = [with_counts(starts[0], problem.capacity, problem.profile, budget)]
-        timed = with_clocks(starts[0], problem.capacity.one_way(problem.profile), budget)
-        starts += [timed] if timed is not starts[0] else []
+        # While nodes are set aside, a clock's copies would stay in the graph for all the levels to come.
+        if not below.graph.later.any():
+            timed = with_clocks(starts[0], problem.capacity.one_way(problem.profile), budget)
+            starts += [timed] if timed is not starts[0] else []
     if prime is Prime.U3:
         # Flip-flops that every letter writes are the simplest, so they are taken first.
         delays = with_its_bits(starts[0], Prime.U1)

@@ -14,7 +14,7 @@ import numpy as np
 
 from synth.base.graphs import members, strong_components
 from synth.base.kinds import Prime
-from synth.cascade.searches.budget import Budget
+from synth.cascade.searches.budget import StepBudget
 from synth.cascade.searches.state.events import Event, events_of
 from synth.cascade.searches.state.knowledge import JUNK, OUT, Feature, Knowledge, Numbers
 from synth.language.exploration import Numbering
@@ -23,7 +23,7 @@ T = TypeVar("T", bound=Hashable)
 _HOLD = -1  # in place of a code: the event keeps the one that is there
 
 
-def with_tiles(level: Knowledge, budget: Budget) -> Knowledge:
+def with_tiles(level: Knowledge, budget: StepBudget) -> Knowledge:
     """Add to the top level flip-flops for one floor of the holonomy decomposition (Corollary 47).
 
     Blocks whose states the letters carry onto each other, there and back, form a class, in which the code is
@@ -93,7 +93,7 @@ def _twins(
     return twin
 
 
-def windows(given: Knowledge, budget: Budget) -> Iterator[Knowledge]:
+def windows(given: Knowledge, budget: StepBudget) -> Iterator[Knowledge]:
     """Yield one level of delays after another, until they give the state in each strong component.
 
     A block's *survivors* are the nodes that a run can be at if it read those letters inside one strong
@@ -163,5 +163,7 @@ def _unfolded(level: Knowledge, prime: Prime, writes: list[int], start: int) -> 
 
     finer, code = level.unfolded(start, step)
     for bit in range(max(int(code.max()), 0).bit_length()):
-        finer = finer.with_feature(Feature(prime, np.where(code == JUNK, JUNK, code >> bit & 1)))
+        finer = finer.with_feature(
+            Feature(prime, np.where(code == JUNK, JUNK, code >> bit & 1), is_tile=True)
+        )
     return finer, code

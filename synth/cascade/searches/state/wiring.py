@@ -13,14 +13,17 @@ from synth.base.kinds import Prime
 from synth.cascade.circuit import Circuit
 from synth.cascade.cover import row_set
 from synth.cascade.form import Cascade
+from synth.cascade.names import sink_name
 from synth.cascade.phases import phased_tokens
 from synth.cascade.readout import read_out
 from synth.cascade.searches.state.knowledge import JUNK, Feature, Flags, Knowledge, Numbers
-from synth.cascade.searches.state.names import feature_name, sink_name
-from synth.cascade.searches.tables import Formula, Tabulator
+from synth.cascade.searches.state.names import feature_name
+from synth.cascade.wiring import Formula, Tabulator
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import UNREAD, Transducer
+from synth.text.wording import counted
 
+_FEW_LEVELS, _LEVELS_A_PART = 12, 3
 _MOST_ONE_HOT_PHASES = 8  # a longer period is spelled in binary
 
 
@@ -45,8 +48,14 @@ def wire_knowledge(machine: Transducer, sinks: list[int], knowledge: Knowledge, 
     cells[1:, BOS] = UNREAD
     tabulator = _tabulator(circuit, knowledge, values[-1], in_sinks)
     outputs = read_out(circuit, machine.output, machine.answers, cells, tabulator.wires)
-    has_counts = any(feature.prime is None for level in history for feature in level.features)
-    return circuit.finish(machine.output, outputs, "bits and counts" if has_counts else "bits of the state")
+    features = [feature for level in history for feature in level.features]
+    has_counts, has_tiles = any(x.prime is None for x in features), any(x.is_tile for x in features)
+    parts = ["bits", *["counts"] * has_counts, *["tiles"] * has_tiles]
+    construction = f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else "bits of the state"
+    remembers = (
+        f"simple facts about the word so far{' and counts' * has_counts}, which together tell the DFA's state"
+    )
+    return circuit.finish(machine.output, outputs, construction, remembers)
 
 
 def _phase_wires(circuit: Circuit, machine: Transducer, period: int, phase: Numbers) -> dict[str, Numbers]:
@@ -66,15 +75,11 @@ def _tabulator(
 ) -> Tabulator:
     """Return gates' view of a partition: a row for each block, then one for each sink if latches tell those.
 
-    `in_sinks` gives each such latch's value in each sink. There all other wires hold junk.
+    `in_sinks` gives each such latch's value in each sink.
     """
-    nodes, blocks = knowledge.representatives, knowledge.blocks
-    columns = {wire: row_set(flags) << blocks for wire, flags in (in_sinks or {}).items()}
-    sinks = (1 << max(map(len, (in_sinks or {}).values()), default=0)) - 1 << blocks
-    unknown = {}
-    for wire, known in values.items():
-        columns[wire], unknown[wire] = row_set(known[nodes] == 1), row_set(known[nodes] == JUNK) | sinks
-    return Tabulator(circuit, columns, unknown)
+    at_blocks = {wire: known[knowledge.representatives] for wire, known in values.items()}
+    columns, unknown = ({wire: row_set(x == value) for wire, x in at_blocks.items()} for value in (1, JUNK))
+    return Tabulator.with_sinks(circuit, knowledge.blocks, columns, unknown, in_sinks or {})
 
 
 def _table(blocks: int, letters: int, events: tuple[Numbers, Numbers], on: Flags, off: Flags) -> NDArray:
@@ -174,28 +179,61 @@ def _sink_latches(
     """
     latches: dict[str, Flags] = {}
     for group in [sinks, *([sink] for sink in sinks[1:])] if sinks else []:
-        # The lowest level whose events tell which moves enter the group.
-        knowledge, values, cells = next(
-            (knowledge, values, cells)
-            for knowledge, values in history
-            if (cells := entering(machine, knowledge, group)) is not None
-        )
-        first = dict(list(latches.items())[:1])
-        if first:
-            cells = np.vstack([cells, np.zeros((len(sinks), cells.shape[1]), np.int8)])
         name = sink_name(machine, group)
-        sets = circuit.gate(f"sets: {name}", *_tabulator(circuit, knowledge, values, first).formula(cells))
+        # The lowest level whose events tell which moves enter the group.
+        top = next(n for n, (level, _) in enumerate(history) if entry_is_known(machine, level, group))
+        if latches or top < _FEW_LEVELS:
+            (knowledge, values), first = history[top], dict(list(latches.items())[:1])
+            cells = _surely_entering(machine, knowledge, group)
+            cells = np.vstack([cells, np.zeros((len(sinks) * len(first), cells.shape[1]), np.int8)])
+            sets = circuit.gate(
+                f"sets: {name}", *_tabulator(circuit, knowledge, values, first).formula(cells)
+            )
+        else:
+            sets = _entered_so_far(circuit, machine, group, history[: top + 1], name)
         latches[circuit.component(Prime.U2, name, sets)] = np.isin(sinks, group)
     return latches
 
 
-def entering(machine: Transducer, knowledge: Knowledge, sinks: list[int]) -> NDArray | None:
-    """Return the table of the events that lead into these sinks, or None if some event may or may not."""
-    if knowledge.graph.later.any():
-        return None
-    is_chosen = np.zeros(machine.states, bool)
-    is_chosen[sinks] = True
-    enters = is_chosen[machine.delta[knowledge.graph.state]]
+def _entered_so_far(
+    circuit: Circuit,
+    machine: Transducer,
+    sinks: list[int],
+    history: list[tuple[Knowledge, dict[str, Numbers]]],
+    name: str,
+) -> str:
+    """Return the wire that sets the sinks' latch, built up level by level.
+
+    Each part takes the events that its level is the first to be sure of. The wires that it reads then need
+    not be carried to the top.
+    """
+    sets, dealt_with = circuit.input(()), np.zeros((len(history[0][0].graph), 1), bool)
+    for number, (knowledge, values) in enumerate(history):
+        dealt_with = dealt_with[knowledge.origin]
+        if knowledge.graph.later.any() or (number % _LEVELS_A_PART and number + 1 < len(history)):
+            continue
+        cells = _surely_entering(machine, knowledge, sinks)
+        before, dealt_with = dealt_with[knowledge.representatives], cells[knowledge.block] == 1
+        if (cells := np.where(before, UNREAD, cells)).max() == 1:
+            what = f"sets, as far as {counted(number, 'level')} can tell: {name}"
+            part = circuit.gate(what, *_tabulator(circuit, knowledge, values).formula(cells))
+            sets = circuit.gate(f"sets: {name}", [((sets, True),), ((part, True),)])
+    return sets
+
+
+def _surely_entering(machine: Transducer, knowledge: Knowledge, sinks: list[int]) -> NDArray[np.int8]:
+    """Return a control's table that is 1 for the events all of whose moves lead into these sinks."""
     cells = np.full((knowledge.blocks, FIRST_LETTER + len(machine.alphabet)), UNREAD, np.int8)
-    cells[knowledge.block, FIRST_LETTER:], cells[0, BOS] = enters, 0
-    return cells if (cells[knowledge.block, FIRST_LETTER:] == enters).all() else None
+    cells[:, FIRST_LETTER:], cells[0, BOS] = 1, 0
+    node, letter = np.nonzero(~np.isin(machine.delta, sinks)[knowledge.graph.state])
+    cells[knowledge.block[node], FIRST_LETTER + letter] = 0
+    return cells
+
+
+def entry_is_known(machine: Transducer, knowledge: Knowledge, sinks: list[int]) -> bool:
+    """Return whether each event either always or never leads into these sinks."""
+    enters = np.isin(machine.delta, sinks)[knowledge.graph.state]
+    return (
+        not knowledge.graph.later.any()
+        and (enters == enters[knowledge.representatives][knowledge.block]).all()
+    )
