@@ -38,14 +38,20 @@ _STEPS_BEFORE_TILES = 4_000
 _MOST_UNFOLDED_MOVES = 20_000
 _FEW_NODES = 150  # wiring takes long on more, so of several results only the smallest is wired
 _FEW_LAYERS = 7  # towers are added to the passes only if the best cascade is deeper than this
-_SHORT_WINDOW = 2
+_SHORT_WINDOW, _FEW_STATES = 2, 40
 
 
 def last_letters(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Offer two levels of delays and a latch, if the last two letters give the state outside the sinks.
+    """Offer two levels of delays and a latch, if the last two letters give the state outside the sink.
 
-    That is so for the runs of any DFA. It takes linear time, so no budget stands in the way.
+    That is so for the runs of any DFA. It takes linear time, so no budget stands in the way. A small machine
+    gets this offer from `bits_and_counts`, once patterns, which have plainer names, have had their turn.
     """
+    if problem.machine.states > _FEW_STATES:
+        yield from _by_last_letters(problem, layers_to_beat)
+
+
+def _by_last_letters(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
     sinks, levels = list(problem.machine.sinks), [*[Prime.U1] * _SHORT_WINDOW, Prime.U2]
     if len(sinks) != 1 or problem.machine.states == 1 or not problem.suits_delays_and_latches:
         return
@@ -64,7 +70,9 @@ def last_letters(problem: Problem, layers_to_beat: int | None) -> Iterator[Candi
 
 def bits_and_counts(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
     """Offer cascades of bits of the state, and of counts if the problem allows counters."""
-    return _offers(problem, layers_to_beat, with_towers=False)
+    yield from _offers(problem, layers_to_beat, with_towers=False)
+    if problem.machine.states <= _FEW_STATES:
+        yield from _by_last_letters(problem, layers_to_beat)
 
 
 def bits_and_towers(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
