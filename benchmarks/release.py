@@ -1,7 +1,7 @@
-"""This checkout against the first release, which it installs from git into a temporary folder.
+"""This checkout against the last release, which it installs from git into a temporary folder.
 
-Both sides are whole processes of the same interpreter, with the same libraries and with reuse off. The last
-row needs `SYNTH_CORPUS`.
+Both sides are whole processes of the same interpreter, with the same libraries and with reuse off. Batches
+are compared by CPU time, and need `SYNTH_CORPUS`.
 """
 
 from __future__ import annotations
@@ -12,13 +12,21 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.batches import TURNS
-from benchmarks.measure import SYNTH, Row, mlregtest, run_process
+from benchmarks.measure import SYNTH, Row, Usage, mlregtest, run_process
 
-RELEASE = "06f04a9"
+RELEASE = "50e519f"
+_MOST_MEGABYTES = 2_000
+_MOST_LAYERS = 1_200
 _CHECKOUT = Path(__file__).resolve().parent.parent
+_LARGE = {
+    "a card number in a text": ["--regex", r".*\b(?:\d[ -]?){13,16}\b.*"],
+    "an e-mail address in a text": ["--regex", r".*\b[\w.+-]{1,64}@[\w-]{1,63}\.[a-z]{2,6}\b.*"],
+    "12 nested untils": [" U ".join(f"p{n}" for n in range(12)), "--syntax", "ltl", "--propositions"],
+}
 
 
 def words(count: int) -> str:
@@ -31,28 +39,65 @@ def words(count: int) -> str:
     return "|".join(found)
 
 
+class _Batch(NamedTuple):
+    """A batch's CPU time, and the `model` of each report by its id."""
+
+    cpu_seconds: float
+    models: dict[str, dict]
+
+    def total(self, key: str) -> int:
+        return sum(model[key] for model in self.models.values())
+
+
 def rows() -> Iterator[Row]:
     """Yield the comparisons. The release alone takes several minutes."""
-    slow = {
-        "a hostname": r"([a-z0-9-]{1,63}\.)+[a-z]{2,63}",
-        "5,000 words": words(5000),
-        "a{4999}": "a{4999}",
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        sides = (_CHECKOUT, _install_release(Path(folder)))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        sides = (_CHECKOUT, _install_release(folder))
         for side in sides:  # numba compiles its kernels on first use
             _synth(side, "classify", _blocklist(100))
-        turns = [[_compile(side, "(ab)*") for side in sides] for _ in range(9)]
+        turns = [[_compile(side, "(ab)*").seconds for side in sides] for _ in range(9)]
         ours, theirs = map(min, zip(*turns, strict=True))
         yield Row("synth compile '(ab)*'", "the release", ours, theirs, at_most=1)
-        for name, pattern in slow.items():
-            ours, theirs = (_compile(side, pattern) for side in sides)
-            yield Row(f"synth compile, {name}", "the release", ours, theirs, at_most=1 / 4)
-        ours, theirs = (_compile(_CHECKOUT, _blocklist(count)) for count in (1000, 100))
+        ours, theirs = (_compile(_CHECKOUT, _blocklist(count)).seconds for count in (1000, 100))
         yield Row("synth compile, a blocklist of 1,000 words", "of 100", ours, theirs, at_most=30)
-        turns = [[_batch(side) for side in sides] for _ in range(TURNS)]
-        ours, theirs = map(max, zip(*turns, strict=True))
-        yield Row("the MLRegTest batch, --jobs 2", "the release", ours, theirs, "languages/s", at_least=1.3)
+        for work, arguments in _LARGE.items():
+            used = _compile(_CHECKOUT, *arguments).megabytes
+            yield Row(f"memory to compile and prove {work}", "2 GB", used, _MOST_MEGABYTES, "MB", at_most=1)
+        yield from _batches(sides, folder)
+
+
+def _batches(sides: tuple[Path, Path], folder: Path) -> Iterator[Row]:
+    corpus, patterns = mlregtest().parent, folder / "patterns.jsonl"
+    entries = map(json.loads, (corpus / "regexes.jsonl").read_text(encoding="utf-8").splitlines())
+    patterns.write_text(
+        "".join(json.dumps({"id": f"p{n}", "regex": x["pattern"]}) + "\n" for n, x in enumerate(entries))
+    )
+    batches = {
+        "real patterns": patterns,
+        "MLRegTest": mlregtest(),
+        "formulas": corpus / "formulas.jsonl",
+        "the C-RASP suites": corpus / "c_rasp.jsonl",
+    }
+    for (name, batch), options in product(batches.items(), ([], ["--shallow"])):
+        work = " ".join([name, *options])
+        ours, theirs = (_batch(side, batch, *options) for side in sides)
+        kept = sum(
+            key in ours.models and ours.models[key]["layers"] <= x["layers"]
+            for key, x in theirs.models.items()
+        )
+        yield Row(f"{work}: languages no deeper", "all", kept, len(theirs.models), "languages", at_least=1)
+        most = {"real patterns --shallow": 1 / 2, "MLRegTest": 1}.get(work)
+        yield Row(f"{work}: CPU time", "the release", ours.cpu_seconds, theirs.cpu_seconds, at_most=most)
+        if batch == patterns and options:
+            layers, sizes = (
+                [x.total("layers") for x in (ours, theirs)],
+                [x.total("parameters") for x in (ours, theirs)],
+            )
+            yield Row(
+                f"{work}: layers", "the release", layers[0], layers[1], "layers", _MOST_LAYERS / layers[1]
+            )
+            yield Row(f"{work}: parameters", "the release", sizes[0], sizes[1], "parameters", at_most=1)
 
 
 def _blocklist(count: int) -> str:
@@ -69,24 +114,27 @@ def _install_release(folder: Path) -> Path:
     return target
 
 
-def _synth(side: Path, *arguments: str | Path) -> tuple[float, dict]:
-    """Run one side's command, and return its time and its JSON."""
+def _synth(side: Path, *arguments: str | Path) -> Usage:
+    """Run one side's command with `--json`."""
     environment = {"PYTHONPATH": str(side), "PYTHONSAFEPATH": "1"}  # or the working directory would win
-    usage = run_process([*SYNTH, *arguments, "--json"], environment)
-    return usage.seconds, json.loads(usage.output)
+    return run_process([*SYNTH, *arguments, "--json"], environment)
 
 
-def _compile(side: Path, pattern: str) -> float:
+def _compile(side: Path, *language: str) -> Usage:
     with tempfile.TemporaryDirectory() as folder:
-        seconds, report = _synth(side, "compile", pattern, "--no-reuse", "-o", folder)
-    if side == _CHECKOUT and report["proof"]["status"] != "proved":
-        raise RuntimeError(f"{pattern[:40]} was not proved, so the time means nothing")
-    return seconds
+        usage = _synth(side, "compile", *language, "--no-reuse", "-o", folder)
+    if json.loads(usage.output)["proof"]["status"] != "proved":
+        raise RuntimeError(f"{language[-1][:40]} was not proved, so its cost means nothing")
+    return usage
 
 
-def _batch(side: Path) -> float:
+def _batch(side: Path, batch: Path, *options: str) -> _Batch:
+    """Compile a batch in one process. Only proved models count."""
     with tempfile.TemporaryDirectory() as folder:
-        seconds, summary = _synth(side, "batch", mlregtest(), "-o", folder, "--jobs", "2", "--no-reuse")
-    if summary["statuses"]["done"] + summary["statuses"]["inexpressible"] != summary["inputs"]:
-        raise RuntimeError(f"some inputs got no answer, so the time means nothing: {summary['statuses']}")
-    return summary["inputs"] / seconds
+        usage = _synth(side, "batch", batch, "-o", folder, "--jobs", "1", "--no-reuse", *options)
+        lines = map(json.loads, Path(folder, "results.jsonl").read_text(encoding="utf-8").splitlines())
+        reports = {line["id"]: line["report"] for line in lines if line["status"] == "done"}
+    proved = {
+        key: report["model"] for key, report in reports.items() if report["proof"]["status"] == "proved"
+    }
+    return _Batch(usage.cpu_seconds, proved)

@@ -86,8 +86,8 @@ def test_real_patterns_are_shallow_and_small_with_counters(corpus, tmp_path):
     batch.write_text("".join(json.dumps({"id": f"p{i}", "regex": x}) + "\n" for i, x in enumerate(patterns)))
     models = models_of(batch, tmp_path / "models", shallow=True)
     assert len(models) == 294
-    assert sum(model["layers"] for model in models) <= 1_750
-    assert sum(model["parameters"] for model in models) <= 4_800_000
+    assert sum(model["layers"] for model in models) <= 1_200
+    assert sum(model["parameters"] for model in models) <= 2_795_587
 
 
 def test_published_formulas_are_shallow(corpus, tmp_path):

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+import synth
 from synth import Cascade, InputError, Limits, to_dfa
 from synth.cascade.cover import shortest_cover
 from synth.cascade.form import Component, Input, Level
@@ -72,3 +73,18 @@ def test_a_flip_flop_holds_when_it_is_set_without_being_written(tmp_path):
         False,
         False,
     ]
+
+
+def test_the_graph_of_a_cascade_has_an_edge_for_each_wire_that_is_read():
+    import networkx
+
+    cascade = synth.compile("(a(ab)*b)*", shallow=True, reuse=False).cascade
+    graph = cascade.to_networkx()
+    assert networkx.is_directed_acyclic_graph(graph)
+    (counter,) = (node for node, kind in graph.nodes(data="kind") if kind == "counter")
+    assert {graph.nodes[x]["name"] for x in graph.pred[counter]} == {"this token is a", "this token is b"}
+    assert {graph.nodes[x]["kind"] for x in graph.succ[counter]} == {"threshold"}
+    assert graph.nodes[cascade.verdict]["outputs"] == ["accept"]
+    assert networkx.ancestors(graph, cascade.verdict) == set(graph) - {cascade.verdict}
+    assert cascade._repr_svg_().startswith("<svg")
+    assert Cascade.from_json(cascade.to_json()).remembers == cascade.remembers != ""

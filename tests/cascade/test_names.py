@@ -8,6 +8,7 @@ import pytest
 import synth
 from synth.algebra.decisions import Loops
 from synth.base.kinds import Predict
+from synth.cascade.names import token_set
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode
 from synth.cascade.towers.holonomy import holonomy_tower
@@ -98,3 +99,22 @@ def test_a_witness_for_a_moore_machine_speaks_of_its_outputs():
     with pytest.raises(synth.InexpressibleError, match='ends with the output "on" for even n') as refusal:
         synth.compile(toggle, predict="labels", reuse=False)
     assert "the machine counts in a cycle" in str(refusal.value)
+
+
+@pytest.mark.parametrize("shallow", [False, True])
+def test_no_two_bits_share_a_name(shallow):
+    cascade = synth.compile(r"[a-z0-9._-]+@[a-z0-9-]+\.[a-z]{2,}", shallow=shallow, reuse=False).cascade
+    names = [part.name for level in cascade.levels for part in (*level.components, *level.counters)]
+    assert len(set(names)) == len(names) > 3
+
+
+def test_a_bit_that_means_the_sink_says_so():
+    cascade = tower(holonomy_tower)(synth.to_dfa("(a(ab)*b)*"))
+    assert cascade.levels[-1].components[0].name == "the word is in the sink: rejected, whatever follows"
+
+
+def test_tokens_that_are_ruled_out_are_all_negated():
+    alphabet = synth.to_dfa("abcdef").alphabet
+    said = [token_set(alphabet, range(first, 8)) for first in (1, 2, 3)]
+    assert said == ["is not bos", "is a letter", "is none of bos, eos, a"]
+    assert token_set(alphabet, {1, *range(3, 8)}) == "is neither bos nor a"

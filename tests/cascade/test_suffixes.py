@@ -115,3 +115,10 @@ def test_a_word_of_the_second_list_may_not_overlap_that_of_the_first():
     pairs = [(x, y) for x in first.split("|")[:12] for y in second.split("|") if x[-1] == y[0]]
     texts = [text for x, y in pairs[:40] for text in (x + y, x + y[1:], y + x)]
     assert [cascade.accepts(text) for text in texts] == [bool(re.fullmatch(pattern, text)) for text in texts]
+
+
+def test_a_match_between_word_boundaries_needs_a_base_that_knows_no_letter():
+    dfa = to_dfa(r".*\b[a.]{1,5}@[a-]{1,4}\.a{2}\b.*", alphabet="a.@- ")
+    (found,) = find_suffixes(Loops(dfa))
+    assert found.base == found.region.unknown
+    assert_equivalent(suffix_cascade(Loops(dfa), [found], Limits()), dfa)

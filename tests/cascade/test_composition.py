@@ -1,0 +1,126 @@
+"""Passes and towers over one partition: a hard part of a language does not set the whole depth."""
+
+import random
+import re
+
+import pytest
+
+import synth
+from synth.algebra.decisions import Loops
+from synth.base.errors import InputError
+from synth.base.kinds import Predict, Prime, Profile
+from synth.base.limits import DEFAULT_LIMITS
+from synth.cascade.construction import Capacity, Problem
+from synth.cascade.searches.state.search import bits_and_towers, counting_cascade
+from synth.language.prediction import machine_for
+from tests.cascade.equivalence import assert_equivalent
+from tests.cascade.finding import shallowest_cascade
+from tests.languages import all_maps, dfa_of, dyck, order_preserving, random_dfa
+
+COUNTERS = Capacity(ratio=189, running_sum=512)
+OUTPUTS = [Predict.VERDICT, Predict.NEXT, Predict.STATE]
+
+
+@pytest.mark.parametrize(
+    ("kind", "profile"),
+    [("locally_r_trivial", "sliding+sharp"), ("locally_r_trivial", "soft"), ("star_free", "soft")],
+)
+def test_with_towers_the_passes_solve_every_small_machine(kind, profile):
+    rng, tiled = random.Random(kind), 0
+    for number in range(24):
+        loops = Loops(machine_for(random_dfa(rng, kind), OUTPUTS[number % 3]))
+        problem = Problem(loops, Profile(profile), DEFAULT_LIMITS, COUNTERS if number % 2 else None)
+        cascades = [candidate.cascade for candidate in bits_and_towers(problem, None)]
+        has_tier = problem.needs_flip_flops and problem.without_flip_flops is not None
+        assert cascades or loops.revisited_state is None or has_tier
+        for cascade in cascades:
+            assert cascade.fits(Profile(profile))
+            assert_equivalent(cascade, loops.machine, most=300)
+            tiled += "tiles" in cascade.construction
+    assert tiled >= 3
+
+
+@pytest.mark.parametrize(
+    ("tail", "profile"), [(".+%5C..+", "sliding+sharp"), (".+%5C..+", "soft"), ('.+ s *= *".+"', "soft")]
+)
+def test_a_literal_prefix_costs_one_counter_whatever_follows_it(tail, profile):
+    def layers(prefix):
+        dfa = synth.to_dfa(prefix + tail)
+        cascade = shallowest_cascade(dfa, profile, capacity=COUNTERS)
+        assert_equivalent(cascade, dfa, most=500)
+        return cascade.layers(Profile(profile))
+
+    assert layers("xyz/xzy/zyx/yyx/zzxy/yxz/xxy:") <= layers("") + 3
+
+
+def test_a_model_with_tiles_is_proved_and_agrees_with_re():
+    pattern, rng = 'tag<.+ s *= *".+"', random.Random(0)
+    compiled = synth.compile(pattern, shallow=True, reuse=False)
+    assert "tiles" in compiled.cascade.construction
+    assert compiled.report["proof"]["status"] == "proved"
+    texts = ["tag<" + "".join(rng.choices(["x s", " ", '="', '"', 'x"'], k=5)) for _ in range(300)]
+    verdicts = [bool(re.fullmatch(pattern, text)) for text in texts]
+    assert any(verdicts)
+    assert synth.run(compiled, texts) == verdicts
+
+
+def runs_of(dfa):
+    """Return the language of a DFA's accepting runs: each letter, and then the state that it leads to."""
+    letters, names = dfa.alphabet.spell(range(len(dfa.alphabet))), [f"q{n}" for n in range(dfa.states)]
+
+    def step(place, symbol):
+        if isinstance(place, int) and symbol in letters:
+            return names[dfa.rows[place][letters.index(symbol)]]
+        return names.index(symbol) if symbol == place else None
+
+    return synth.Dfa.from_step(letters + names, 0, step, lambda x: isinstance(x, int) and dfa.accepting[x])
+
+
+def random_table(states, letters, reach):
+    """Return a DFA whose moves go back by one state at most, and on by up to `reach`."""
+    rng = random.Random(states)
+    rows = [
+        [min(max(q + rng.randint(-1, reach), 0), states - 1) for _ in range(letters)] for q in range(states)
+    ]
+    return dfa_of(rows, {state for state in range(states) if rng.random() < 0.5} | {states - 1})
+
+
+@pytest.mark.parametrize("predict", OUTPUTS[:2])
+@pytest.mark.parametrize(
+    "dfa",
+    [all_maps(5), dyck(3), synth.to_dfa("a*b*c*"), random_table(17, 4, 2), random_table(70, 3, 3)],
+    ids=repr,
+)
+def test_the_runs_of_any_dfa_take_three_layers(dfa, predict):
+    machine = machine_for(runs_of(dfa), predict)
+    cascade = shallowest_cascade(machine, "sliding+sharp")
+    assert len(cascade.levels) <= 3
+    assert_equivalent(cascade, machine, most=60)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_in_c_rasp"),
+    [
+        ("(a(a(ab)*b)*b)*", True),
+        ("(ab)*c(ba)*c(aabb)*", True),
+        ("[ab]*c(a(ab)*b)*|b(ab)*dd", True),
+        ("(aab)*(abb)*", True),
+        ("a*", True),
+        ("[ab]*b", False),
+        ("[abc]*ab[abc]*", False),
+    ],
+)
+def test_a_language_in_c_rasp_has_a_cascade_of_latches_and_counters(pattern, is_in_c_rasp):
+    for predict in OUTPUTS[:2]:
+        machine = machine_for(synth.to_dfa(pattern), predict)
+        cascade = counting_cascade(Loops(machine), DEFAULT_LIMITS, Capacity(2**14, 2**14, 16))
+        assert (cascade is not None) == is_in_c_rasp
+        if cascade is not None:
+            assert {level.prime for level in cascade.levels} <= {Prime.U2}
+            assert not any(counter.stops_low for counter in cascade.counters)
+            assert_equivalent(cascade, machine, most=500)
+
+
+def test_it_is_an_error_if_no_construction_offers_anything():
+    with pytest.raises(InputError, match="no cascade was offered for soft"):
+        shallowest_cascade(order_preserving(3), "soft", constructions=[])
