@@ -45,7 +45,7 @@ class TraceLine:
     is_encoded: bool = False  # in other slots, so that it has no coordinate
 
 
-class Band(NamedTuple):
+class StageBand(NamedTuple):
     """The lines that one stage writes."""
 
     title: str
@@ -61,7 +61,7 @@ class Sheet:
 
     tokens: list[str]
     heads: list[TraceLine]
-    bands: list[Band]
+    bands: list[StageBand]
     at_eos: bool  # whether the output is a verdict
     caption: str
     left_out: int
@@ -99,7 +99,7 @@ def trace_sheet(
     model = compiled.model
     rows, omitted = _chosen_rows(run, compiled.cascade.verdict if compiled.cascade else None, most_rows)
     bands = [
-        Band(_stage_name(model, stage), [_line(compiled, run, row) for row in group])
+        StageBand(_stage_name(model, stage), [_line(compiled, run, row) for row in group])
         for stage, group in groupby(rows, lambda row: row.stage)
     ]
     outputs = _outputs(model, run)
@@ -116,7 +116,7 @@ def trace_sheet(
         ],
         [TraceLine(f"position mod {model.period}", phases)] * (model.period > 1)
         + [TraceLine(f"{machine_name(compiled.dfa)} state before it", states)],
-        [*bands, Band("output", outputs[:most_outputs])],
+        [*bands, StageBand("output", outputs[:most_outputs])],
         model.output.at_eos,
         _caption(compiled, run, rows) + cut,
         total - shown,

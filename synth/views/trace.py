@@ -8,7 +8,7 @@ from synth.text.wording import counted
 from synth.views.canvas import Canvas, Picture, stacked
 from synth.views.font import SMALL, Font
 from synth.views.palette import GREEN, GREY, GROUND, INK, MUTED, RED, RULE
-from synth.views.sheet import Band, Sheet, TraceLine
+from synth.views.sheet import StageBand, Sheet, TraceLine
 from synth.views.stream import WordRun
 
 _ROW, _LINE, _NAMES, _MOST_LINES = 21, 15, 520, 6
@@ -68,7 +68,7 @@ class _Grid:
                     self.canvas.text(self._centre(column), cell.text, _MARKER, "middle")
             self._top += _ROW
 
-    def band(self, band: Band) -> None:
+    def band(self, band: StageBand) -> None:
         self.canvas.box(complex(self._left, self._top + 3), complex(self._right - self._left, 1), RULE)
         self._top += 7
         self._label(band.title, _STAGE)

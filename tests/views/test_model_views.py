@@ -102,7 +102,7 @@ def test_a_long_word_is_drawn_in_part_and_judged_whole(word):
 
 
 def test_a_deep_model_says_which_rows_it_leaves_out():
-    traced = views.trace(compiled("@from-start-40"), "ab" * 21)
+    traced = views.trace(compiled("a{40}"), "a" * 42)
     assert len([text for text in texts(traced.picture) if text.startswith("[")]) <= MOST_ROWS
     assert "left out" in traced.picture.caption and "details" in Page(traced.html).tags
 

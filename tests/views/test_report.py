@@ -199,7 +199,7 @@ def test_pictures_of_an_earlier_language_go_and_other_files_stay(cli, tmp_path):
 
 
 def test_a_saved_picture_names_its_language_and_what_it_leaves_out():
-    pictures = views.report(compiled("@dyck-12"), title="twelve deep").pictures
+    pictures = views.report(compiled("@dyck-12"), title="twelve deep", prove_again=False).pictures
     assert all(texts(picture)[0] == "twelve deep" for picture in pictures.values())
     for name in ("trace", "overview"):
         assert re.search(r"Of \d+ rows \d+ are drawn; left out", " ".join(texts(pictures[name])))

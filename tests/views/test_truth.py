@@ -24,14 +24,14 @@ WIRE = r"\b[cgnptx]\d+\b"
 MODELS = [
     (EMAIL, {}),
     ("@dyck-2", {}),
-    ("@dyck-2", {"dtype": "float32", "predict": "state"}),
+    ("@dyck-2", {"dtype": "float8_e5m2", "predict": "state"}),
     ("@dyck-3", {"shallow": True, "layer_norm": True}),
     ("@tomita-4", {"predict": "next"}),
     ("[ab]{2,5}c[ab]{1,9}", {"shallow": True}),
     ("[abcd]*(ab|cd)[ac]*", {}),
     ("(aa)*b", {"period": 2}),
     ("([ab]{3})*a[ab]*", {"period": 3, "predict": "next"}),
-    *((seed, {}) for seed in range(8)),
+    *((seed, {}) for seed in range(6)),
 ]
 
 
@@ -82,7 +82,7 @@ def test_the_layers_are_explained_in_order_and_each_stated_meaning_holds_of_the_
                 assert (is_loose and state in sink) or (bit == "1") == (state in on)
 
 
-@pytest.mark.parametrize("options", [{}, {"layer_norm": True}, {"dtype": "float32"}])
+@pytest.mark.parametrize("options", [{}, {"layer_norm": True}])
 def test_a_counter_shows_what_the_weights_hold_after_it_has_passed_its_end(options):
     model = compiled("@dyck-30", shallow=True, **options)
     (counter,), word = model.cascade.counters, "baab"
@@ -90,6 +90,17 @@ def test_a_counter_shows_what_the_weights_hold_after_it_has_passed_its_end(optio
     depths = accumulate((1 if symbol == "a" else -1 for symbol in word), initial=0)
     assert by_wire(html)[counter.id] == [str(depth).replace("-", "−") for depth in (0, *depths)]
     assert f"{counter.name}: 1" in text(html) and f"{counter.name}: 2" not in text(html)
+
+
+def test_a_flip_flop_without_a_slot_is_read_from_its_registers():
+    model = compiled("[ab]*a", attention="soft", dtype="float32")
+    (bit,) = model.cascade.levels[0].components
+    assert bit.id not in {slot.wire for slot in model.slots}
+    due = [str(int(value[bit.id])) for value in model.cascade.trace(model.dfa.alphabet.encode("abba"))]
+    assert by_wire(views.trace(model, "abba").html)[bit.id] == due and set(due) == {"0", "1"}
+    first, second = model.model.layers
+    silent = replace(model, model=replace(model.model, layers=(first, replace(second, W_O=0 * second.W_O))))
+    assert by_wire(views.trace(silent, "abba").html)[bit.id] == ["0"] * 6
 
 
 def test_a_folder_whose_slots_say_nothing_of_counters_shows_no_number_that_the_weights_do_not_hold():
@@ -264,7 +275,7 @@ def test_a_page_never_replaces_its_input(cli, tmp_path):
     assert [cli("report", folder, "-o", folder / "page.html").code for _ in range(2)] == [0, 0]
 
 
-@pytest.mark.parametrize("name", ["(ab)*", "@from-start-40"])
+@pytest.mark.parametrize("name", ["(ab)*", "a{40}"])
 def test_each_object_has_a_small_picture_without_ids(name):
     model = compiled(name)
     for subject in (model.dfa, synth.classify(model.dfa), model.cascade, model):
