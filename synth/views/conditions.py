@@ -12,7 +12,7 @@ from synth.cascade.form import Cascade, Component, Counter, Gate, Input, Level, 
 from synth.language.alphabet import EOS, FIRST_LETTER
 from synth.views.words import letters_label
 
-_MOST_COMPONENTS, _MOST_CASES, _MOST_TERMS, _MOST_PHASES = 5, 3, 3, 8
+_MOST_COMPONENTS, _MOST_CASES, _MOST_TERMS, _MOST_PHASES = 5, 3, 6, 8
 
 Case = tuple[Term, frozenset[int]]  # holds on these tokens, when the components have these values
 
@@ -33,13 +33,14 @@ def formula(term: Term) -> str:
     return " and ".join(wire if wanted else f"not {wire}" for wire, wanted in term) or "1"
 
 
-def gate_formula(gate: Gate, most: int = 6) -> str:
-    """Return a gate in terms of the wires that it reads, cut short past `most` terms."""
+def gate_formula(gate: Gate) -> str:
+    """Return a gate in terms of the wires that it reads, cut short past a few terms."""
     terms = [
-        f"({formula(t)})" if len(t) > 1 and len(gate.terms) > 1 else formula(t) for t in gate.terms[:most]
+        f"({formula(t)})" if len(t) > 1 and len(gate.terms) > 1 else formula(t)
+        for t in gate.terms[:_MOST_TERMS]
     ]
     text = " or ".join(terms) or "0"
-    text += f" or … ({len(gate.terms):,} terms)" if len(gate.terms) > most else ""
+    text += f" or … ({len(gate.terms):,} terms)" if len(gate.terms) > _MOST_TERMS else ""
     return f"not ({text})" if gate.negated else text
 
 
@@ -148,7 +149,7 @@ class Conditions:
         """Return a condition that takes too many cases as it is wired, with its first gate written out."""
         text, mentions, gate = self._formula(term), self._mentioned([term]), self._wires[term[0][0]]
         if isinstance(gate, Gate):
-            text += f", where {gate.id} = {gate_formula(gate, _MOST_TERMS)}"
+            text += f", where {gate.id} = {gate_formula(gate)}"
             mentions |= {wire for written in gate.terms[:_MOST_TERMS] for wire, _ in written}
         return Condition(f"{verb} {text}", mentions)
 

@@ -76,10 +76,14 @@ TERMS = (
         "clear lowers one, so the bit is on when both are 1",
     ),
     GlossaryEntry(
-        "narrowed",
+        "narrowed; in one set rather than another",
         "each level chooses, from the set of states that the levels before it left, a smaller set that "
         "holds the DFA's state. The sets may overlap, so a bit can be off while the state lies in its set",
+        r"narrowed|\} rather than",
+        is_notation=True,
     ),
+    GlossaryEntry("(1 of 2)", "tells apart bits whose names would be the same", r"\(\d+ of \d+\)"),
+    GlossaryEntry("tile", "a set of states that a level chooses to hold the DFA's state; tiles may overlap"),
     GlossaryEntry("{1–3}", "a set of the DFA's states: here 1, 2 and 3", r"(?<!\S)\{\d[\d–, …]*\}"),
     GlossaryEntry(
         "rank", "a state's place along the longest way to it from the start; a run never goes down in rank"
@@ -91,8 +95,8 @@ TERMS = (
     ),
     GlossaryEntry(
         "like x",
-        "x is the shortest word that turns this bit on; the line under its name in “What each layer does” "
-        "has the exact rule",
+        "the bit is on after x, and off after a word that it is “unlike”. These are only examples; the line "
+        "under its name in “What each layer does” has the exact rule",
         "(?:so far is|began) like",
     ),
     GlossaryEntry(
@@ -128,7 +132,7 @@ TERMS = (
         "a language's words with the state of its own DFA written after each symbol, as a symbol such as q1. "
         "These words are a new language, whose DFA has states of its own",
     ),
-    # Only the model folders of earlier releases name their wires in the next six terms.
+    # Only the model folders of earlier releases name their wires in the next five terms.
     GlossaryEntry(
         "with this letter, next:",
         "mark a gate that is 1 where this token turns on the component of that name. A latch or flip-flop "
@@ -137,7 +141,6 @@ TERMS = (
     ),
     GlossaryEntry("is not x or y", "is neither x nor y", r"is not \S+ or"),
     GlossaryEntry("block", "a set of states that the levels so far have narrowed the DFA's state down to"),
-    GlossaryEntry("tile", "the part of a block that a level has chosen to hold the DFA's state"),
     GlossaryEntry("height", "how many steps of narrowing lie between a block and a single state"),
     GlossaryEntry(
         "signal", "what a level passes on: the token, with what is known of the state that reads it"

@@ -22,7 +22,8 @@ _UNFOLDED_LEVELS, _MOST_LEVELS, _MOST_PARTS = 8, 200, 6
 def layers_section(cascade: Cascade, model: Model, dfa: Transducer) -> Iterator[Content]:
     """Yield a passage for the input, for each level's layers and for the output."""
     narrator, spans = _Narrator(cascade, dfa), layer_spans(cascade, model.profile)
-    yield tag("p", _input(model))
+    memory = cascade.remembers if cascade.levels else ""
+    yield tag("p", _input(model), memory and f" Its layers work out {memory}.")
     passages = [narrator.level(*level) for level in zip(cascade.levels[:_MOST_LEVELS], spans, strict=False)]
     yield from passages[:_UNFOLDED_LEVELS]
     if later := spans[_UNFOLDED_LEVELS:_MOST_LEVELS]:

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from synth.base.kinds import Prime
-from synth.cascade.readout import column_name
+from synth.cascade.readout import column_meaning
 from synth.driver.result import Compiled
 from synth.model.form import Model
 from synth.views.automaton import machine_name
@@ -170,7 +170,10 @@ def _line(compiled: Compiled, run: WordRun, row: SlotRow) -> TraceLine:
     if row.strays:
         name, hue = f"not as planned: {name}", RED
     elif row.kind is Role.READOUT and compiled.cascade and row.wire in compiled.cascade.outputs:
-        name, hue = column_name(model.output, compiled.cascade.outputs.index(row.wire)), GREEN
+        name, hue = (
+            column_meaning(model.output, model.alphabet, compiled.cascade.outputs.index(row.wire)),
+            GREEN,
+        )
     return TraceLine(name, cells, hue, row.wire, row.index, isinstance(prime, Prime), row.index is None)
 
 
@@ -182,7 +185,11 @@ def _outputs(model: Model, run: WordRun) -> list[TraceLine]:
         return [TraceLine("verdict if the word ended before this token", marks[: run.positions], GREEN)]
     sets = list(map(set, answers))
     return [
-        TraceLine(column_name(output, j), [TraceCell(str(int(name in on)), name in on) for on in sets], GREEN)
+        TraceLine(
+            column_meaning(output, model.alphabet, j),
+            [TraceCell(str(int(name in on)), name in on) for on in sets],
+            GREEN,
+        )
         for j, name in enumerate(output.names)
         if any(name in on for on in sets)
     ]

@@ -8,7 +8,7 @@ from synth.text.wording import counted
 from synth.views.canvas import Canvas, Picture, stacked
 from synth.views.font import SMALL, Font
 from synth.views.palette import GREEN, GREY, GROUND, INK, MUTED, RED, RULE
-from synth.views.sheet import StageBand, Sheet, TraceLine
+from synth.views.sheet import Sheet, StageBand, TraceLine
 from synth.views.stream import WordRun
 
 _ROW, _LINE, _NAMES, _MOST_LINES = 21, 15, 520, 6

@@ -52,6 +52,7 @@ def test_the_wording_of_names_is_explained_and_no_term_of_release_0_1_is(source,
     html = views.report(synth.compile(source, reuse=False, **options), prove_again=False).html
     explained = set(re.findall("<dfn>(.*?)</dfn>", html))
     assert term in explained and not explained & {"block", "tile", "height", "signal"}
+    assert "Its layers work out" in html
 
 
 def test_the_word_traced_by_default_is_empty_only_if_no_other_is_accepted():

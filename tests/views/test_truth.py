@@ -14,6 +14,9 @@ import pytest
 
 import synth
 from synth import views
+from synth.base.kinds import Profile
+from synth.cascade.form import Gate
+from synth.lowering.weights import lower
 from synth.model.form import Affine
 from tests.languages import random_dfa
 from tests.views.reading import Page, compiled, language, table_rows
@@ -66,6 +69,8 @@ def test_the_layers_are_explained_in_order_and_each_stated_meaning_holds_of_the_
         assert introduced not in named if introduced else used in named
         named |= {introduced} - {""}
     assert named or not model.cascade.levels
+    names = [part.name for level in model.cascade.levels for part in level.components]
+    assert len(set(names)) == len(names) and not re.search(r"with this letter|is not \S+ or", html)
 
     rng, dfa = random.Random(0), model.dfa
     meanings = re.findall(
@@ -93,8 +98,13 @@ def test_a_counter_shows_what_the_weights_hold_after_it_has_passed_its_end(optio
 
 
 def test_a_flip_flop_without_a_slot_is_read_from_its_registers():
-    model = compiled("[ab]*a", attention="soft", dtype="float32")
-    (bit,) = model.cascade.levels[0].components
+    cascade = compiled("[ab]*a").cascade
+    (bit,), gate = (
+        cascade.levels[0].components,
+        Gate("g9", "off", (((cascade.verdict, False),),), negated=True),
+    )
+    cascade = replace(cascade, levels=(replace(cascade.levels[0], gates=(gate,)),), verdict=gate.id)
+    model = synth.Compiled(language("[ab]*a"), cascade, *lower(cascade, Profile.SOFT, "float32"), {})
     assert bit.id not in {slot.wire for slot in model.slots}
     due = [str(int(value[bit.id])) for value in model.cascade.trace(model.dfa.alphabet.encode("abba"))]
     assert by_wire(views.trace(model, "abba").html)[bit.id] == due and set(due) == {"0", "1"}
@@ -141,6 +151,11 @@ def test_all_rows_means_all_outputs():
     total, whole = re.search(r"<summary>All (\d+) rows</summary>(.*)", html).groups()
     assert len([name for name in table_rows(whole) if name.startswith("the word so far leads")]) == 17
     assert whole.count('scope="row"') - 1 == int(total) and f"Of {total} rows" in html
+
+
+def test_the_last_latch_of_dyck_2_is_said_to_mean_the_sink():
+    layers = text(section(views.report(compiled("@dyck-2"), prove_again=False).html, "What each layer does"))
+    assert "the word is in the sink" in layers and "narrowed from" not in layers
 
 
 def test_powers_are_explained():
