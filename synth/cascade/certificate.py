@@ -8,18 +8,38 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from synth.base.errors import InputError
 from synth.base.graphs import strong_components
+from synth.base.kinds import Prime
+from synth.cascade.form import Cascade, Component, Memory
+from synth.language.alphabet import FIRST_LETTER
 from synth.language.exploration import explore
 from synth.language.transducer import Transducer
-from synth.proof.certificate import Certificate, Invariant, Narrowing
+from synth.proof.certificate import Certificate, InconclusiveError, Invariant, Narrowing, expect
 
 FORMAT_VERSION = 1
+_MOST_STEPS = 600  # of a cascade, for its certificate. Each takes a pass over all its wires
+
+
+class _Held(NamedTuple):
+    """Where a word has led a machine, the clock and a cascade."""
+
+    state: int
+    phase: int
+    memory: Memory
+
+
+class _Ended(NamedTuple):
+    """A sink, with the place in the cascade's memory of a latch that is known to be set there."""
+
+    sink: int
+    latch: int
 
 
 def by_states(delta: ArrayLike) -> Certificate:
@@ -44,6 +64,44 @@ def by_windows(machine: Transducer, window: int) -> Certificate:
             yield target, min(read + moves, window) if stays else 0
 
     return Certificate(np.array(explore((0, 0), successors)[1], np.intp), Invariant.SETS)
+
+
+def by_memory(cascade: Cascade, machine: Transducer) -> Certificate:
+    """Certify any small cascade, by unfolding its machine by all that the components hold.
+
+    The unfolding ends at a *fatal* latch, one that is never set outside a sink, since the other components
+    then run on in every combination. A cascade with too many states is certified by its machine alone.
+    """
+    tokens, sinks = range(FIRST_LETTER, cascade.vocabulary_size), set(machine.sinks)
+    may_be_fatal = [
+        level.prime is Prime.U2 and isinstance(part, Component)
+        for level in cascade.levels
+        for part in (*level.components, *level.counters)
+    ]
+
+    @cache
+    def following(node: _Held) -> list[_Held]:
+        phase = (node.phase + 1) % cascade.period
+        moves = zip(machine.rows[node.state], tokens, strict=True)
+        return [_Held(state, phase, cascade.step(node.memory, token, phase)[1]) for state, token in moves]
+
+    def cut(node: _Held) -> _Held | _Ended:
+        return next((_Ended(node.state, place) for place in fatal if node.memory[place]), node)
+
+    def until_fatal(node: _Held | _Ended) -> list[_Held | _Ended]:
+        return [node] * len(tokens) if isinstance(node, _Ended) else list(map(cut, following(node)))
+
+    def allow(states: int) -> None:
+        expect(states * len(tokens) <= _MOST_STEPS, "the cascade has too many states")
+
+    try:
+        start = _Held(0, 0, cascade.start)
+        outside = explore(start, lambda node: [x for x in following(node) if x.state not in sinks], allow)[0]
+        held = zip(may_be_fatal, *(node.memory for node in outside), strict=True)
+        fatal = [place for place, (is_latch, *bits) in enumerate(held) if is_latch and not any(bits)]
+        return by_states(explore(start, until_fatal, allow)[1])
+    except InconclusiveError:
+        return by_states(machine.delta)
 
 
 def write_certificate(certificate: Certificate) -> bytes:

@@ -8,10 +8,14 @@ from zipfile import ZipFile
 
 import pytest
 
+import synth
 from synth.base.errors import InputError, LimitError
 from synth.base.limits import Limits
+from synth.base.options import Options
 from synth.base.progress import listening
-from synth.cascade.certificate import read_certificate, write_certificate
+from synth.cascade.certificate import by_memory, read_certificate, write_certificate
+from synth.driver.pipeline import Work, analyse, decompose, synthesise
+from synth.driver.task import Task
 from synth.driver.verifying import verify_weights
 from synth.proof.certificate import InconclusiveError
 from synth.proof.extraction import behaviour_of
@@ -118,3 +122,38 @@ def test_trained_weights_are_given_no_certificate_and_no_compiler():
 def test_a_file_that_is_no_certificate_is_bad_input(content):
     with pytest.raises(InputError):
         read_certificate(content)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "options"),
+    [
+        ("[ab]*a[ab]{3}", {}),
+        ("a{30}", {}),
+        ("(a(a(ab)*b)*b)*", {}),
+        ("(a(a(ab)*b)*b)*", {"shallow": True}),
+        ("x?[ab]{1,3}(-?[ab]{1,5}){1,2}", {"shallow": True}),
+        ("([ab]c[bc]*.{2,9})*", {"predict": "next"}),
+        ("([ab][ab])*a(bb)*a?", {"period": 2}),
+    ],
+    ids=str,
+)
+def test_the_certificate_that_the_compiler_writes_holds_by_itself(pattern, options):
+    work = synthesise(decompose(analyse(Work(Task(language(pattern), Options(**options))))))
+    assert (
+        behaviour_of(work.model, certificate=read_certificate(work.certificate)).machine == work.task.machine
+    )
+
+
+@pytest.mark.parametrize("pattern", [r"\d+\.\d+\.\d+", r"-?\d+[smh]?", "(?!.*(aa|bc|cb))[abc]*"])
+def test_any_small_cascade_is_certified_by_its_memory(pattern):
+    work = synthesise(decompose(analyse(Work(Task(dfa := language(pattern))))))
+    assert behaviour_of(work.model, certificate=by_memory(work.cascade, dfa)).machine == dfa
+
+
+def test_a_model_is_proved_from_its_own_folder_with_or_without_the_certificate(cli, tmp_path):
+    limit = ("--max-explored-states", 1_500)
+    synth.compile(order_preserving(8), reuse=False).save(tmp_path)
+    assert cli("extract", tmp_path, "-o", tmp_path / "found.json", *limit).code == 3
+    assert cli("verify", tmp_path, *limit).code == 0
+    (tmp_path / "certificate.json").unlink()
+    assert cli("verify", tmp_path, *limit).code == 0
