@@ -12,6 +12,7 @@ from benchmarks.measure import Row, mlregtest
 from synth.training import train
 
 _MOST_STATES, _MOST_SECONDS = 5, 120
+_SOFT_STEPS = 1_400  # two attempts
 
 
 def papers() -> list[dict]:
@@ -52,4 +53,10 @@ def rows() -> Iterator[Row]:
     easy, soft = small_languages(soft=False), small_languages(soft=True)
     work = "locally R-trivial languages trained until proved"
     yield Row(work, "those tried", proved_in_time(easy), len(easy), "languages", at_least=0.75)
-    yield Row("the same for soft languages", "those tried", proved_in_time(soft), len(soft), "languages")
+    yield Row(
+        "the same for soft languages",
+        "those tried",
+        proved_in_time(soft, steps=_SOFT_STEPS),
+        len(soft),
+        "languages",
+    )

@@ -17,6 +17,7 @@ from synth.training.examples import Examples, Letters
 from synth.training.module import Transformer
 
 _PULL = 0.1  # the step down the penalty on a latch's values
+_PROBE_WEIGHT = 2
 _POSITIONS_AT_ONCE = 2**15
 
 
@@ -51,6 +52,7 @@ class Learner:
     def _watch_scores(self, attention: torch.nn.Module) -> None:
         def watch(point: torch.nn.Module, inputs: object, k: Tensor) -> None:
             if torch.is_grad_enabled():
+                # The penalty starts a little below the highest score, so that a step seldom passes that.
                 excess = ((k * attention.b_Q - self._highest_score) / attention.temperature + 2).relu()
                 self._penalties.append(excess.square().sum() / len(k))
 
@@ -65,11 +67,12 @@ class Learner:
         logits = self.module.unembed(streams[-1][read])
         loss = functional.binary_cross_entropy_with_logits(logits, wanted[read].float())
         total = loss + sum(self._penalties)
-        if self._probes is not None:
+        if self._probes is not None:  # layers × (d_model + 1) × states, the last row being the bias
             guesses = torch.baddbmm(
                 self._probes[:, -1:], torch.stack(streams)[1:, mask], self._probes[:, :-1]
             )
-            total = total + functional.cross_entropy(guesses.mT, states[mask].expand(len(guesses), -1)) * 2
+            due = states[mask].expand(len(guesses), -1)
+            total = total + _PROBE_WEIGHT * functional.cross_entropy(guesses.mT, due)
         self._optimiser.zero_grad()
         if not total.isfinite():  # the rounding overflowed, and only the layers below that have a gradient
             total = sum((x for x in self._penalties if x.isfinite()), torch.zeros((), requires_grad=True))

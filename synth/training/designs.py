@@ -10,6 +10,8 @@ import numpy as np
 from synth.algebra.decisions import Loops
 from synth.base.kinds import Head, Profile
 from synth.base.limits import Limits
+from synth.base.options import Options
+from synth.cascade.bounds import least_layers
 from synth.language.alphabet import FIRST_LETTER
 from synth.language.transducer import Transducer
 from synth.model.arithmetic import FORMATS
@@ -31,8 +33,10 @@ class Design:
     dtype: str
     kinds: tuple[Head, ...]
     latches: int
-    heads: int
     width: int
+    latch_heads: int
+    free_heads: int
+    d_value: int  # of a free head
 
     @property
     def scores(self) -> tuple[float, float]:
@@ -54,16 +58,24 @@ class Design:
 def design_for(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> Design:
     """Return the design of an attempt, counted from 0. Later ones are larger, as far as the recipe allows."""
     sliding, summing = _depths(recipe, profile, loops, attempt)
-    latches, heads, dtype = 0, 4, "bfloat16"
-    if recipe.until_proved:
-        latches, heads = summing, 20
-        latches_suffice = profile is not Profile.SOFT or loops.revisited_state is None
-        # A free head can do more in one layer, so it also gets a turn where the depth may not grow.
-        if summing and (not latches_suffice or (recipe.layers is not None and attempt % 3 == 2)):
-            latches, dtype = summing - 1, "float8_e5m2"  # in which a sum has the fewest values
-    kinds = (Head.SLIDING,) * sliding + (profile.heads[-1],) * summing
-    width = recipe.width or min(24 + 4 * attempt + 4 * (loops.machine.states // 8), 64)
-    return Design(profile, recipe.dtype or dtype, kinds, latches, recipe.heads or heads, width)
+    latches, dtype = summing if recipe.until_proved else 0, Options.dtype
+    latches_suffice = profile is not Profile.SOFT or loops.revisited_state is None
+    # A free head can do more in one layer, so it also gets a turn where the depth may not grow.
+    if latches and (not latches_suffice or (recipe.layers is not None and attempt % 3 == 2)):
+        latches, dtype = summing - 1, "float8_e5m2"  # in which a sum has the fewest values
+    dtype = recipe.dtype or dtype
+    # The checker can explore free heads only if they are few and narrow, and then only in 8 bits.
+    heads, d_value = (1, 1) if recipe.until_proved or dtype.startswith("float8") else (4, 2)
+    return Design(
+        profile,
+        dtype,
+        kinds=(Head.SLIDING,) * sliding + (profile.heads[-1],) * summing,
+        latches=latches,
+        width=recipe.width or min(24 + 4 * attempt + 4 * (loops.machine.states // 8), 64),
+        latch_heads=recipe.heads or 20,  # of so many, some are nearly right from the start
+        free_heads=recipe.heads or heads,
+        d_value=d_value,
+    )
 
 
 def _depths(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> tuple[int, int]:
@@ -75,6 +87,8 @@ def _depths(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> tup
     # A layer of latches can note one more step from a strong component to the next. With no sliding layer
     # below them, it may take one more to tell the first letter from the rest.
     fewest = 1 if profile is Profile.SLIDING_SHARP or loops.dfa.states <= 2 else 2
+    if profile is Profile.SHARP and loops.revisited_state is None:
+        fewest = max(fewest, least_layers(loops, profile))
     summing = max(fewest, min(_longest_chain(loops), _USUAL_DEPTH + attempt // 2)) + attempt % 2
     if profile is Profile.SOFT and loops.revisited_state is not None:
         summing += 1
@@ -106,25 +120,25 @@ def random_model(
 
     def normal(*shape: int, deviation: float, mean: float = 0.0) -> Tensor:
         nonlocal drawn
-        limits.require("parameters", drawn := drawn + int(np.prod(shape, dtype=object)), "the model to train")
+        limits.require("parameters", drawn := drawn + math.prod(shape), "the model to train")
         return number_format.fl(rng.normal(mean, deviation, shape)).astype(np.float32)
 
     def affine(inputs: int, outputs: int, gain: float = 1.0) -> Affine:
         return Affine(normal(inputs, outputs, deviation=gain * inputs**-0.5), normal(outputs, deviation=0.1))
 
     def layer(index: int, kind: Head) -> Layer:
-        heads, d_value, query, key = design.heads, 1, 1.0, 0.0
+        heads, d_value, query, key = design.free_heads, design.d_value, 1.0, 0.0
         if kind is Head.SLIDING:
             heads, d_value = 1, width // 2 or 1
-        elif design.is_latch(index):
-            query, key = design.temperature, design.scores[0] / design.temperature - 1
-        elif design.latches or design.dtype.startswith("float8"):
-            heads = 1
-        else:
-            d_value = 2
+        elif design.is_latch(index):  # most keys start a little below the threshold
+            heads, query, key = (
+                design.latch_heads,
+                design.temperature,
+                design.scores[0] / design.temperature - 1,
+            )
         return Layer(
             kind,
-            W_Q=0 * normal(heads, width, 1, deviation=0),
+            W_Q=normal(heads, width, 1, deviation=0),
             W_K=normal(heads, width, 1, deviation=width**-0.5),
             W_V=normal(heads, width, d_value, deviation=width**-0.5),
             b_Q=normal(heads, 1, mean=query, deviation=query / 50),

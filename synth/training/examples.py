@@ -70,7 +70,8 @@ class Examples:
             self.states[:, t] = machine.delta[self.states[:, t - 1], letters]
         answers = machine.emits[self.states, self.tokens]
         self.read = self.mask & (answers != UNREAD)
-        columns = np.zeros((len(machine.answers), len(machine.output.names)), bool)
-        for row, answer in zip(columns, machine.answers, strict=True):
-            row[list(answer)] = True
-        self.wanted = columns[answers]
+        given, place = np.unique(answers, return_inverse=True)
+        columns = np.zeros((len(given), len(machine.output.names)), bool)
+        for row, answer in zip(columns, given, strict=True):
+            row[list(machine.answers[answer])] = answer != UNREAD
+        self.wanted = columns[place]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -91,13 +90,12 @@ def train_reading(
     analysis = algebra.analyse(reading.dfa, limits, recipe.period)
     loops = analysis.loops_of(machine, limits)
     profile = _profile(task, analysis, loops, recipe)
-    if find_spec("torch") is None:
-        raise InputError(
-            "training needs PyTorch: `pip install torch`, or install the extra nope-synth[torch]"
-        )
     progress("train")
-    from synth.training import schedules
-
+    try:
+        from synth.training import schedules
+    except ImportError as error:
+        advice = "`pip install torch`, or install nope-synth with its torch extra"
+        raise InputError(f"training needs PyTorch ({error}): {advice}") from error
     lengths = list(recipe.lengths or range(min(max(10, 2 * machine.states), 64) + 1))
     lessons = schedules.Lessons(recipe, profile, loops, lengths, limits, np.random.default_rng(recipe.seed))
     with schedules.repeatably():

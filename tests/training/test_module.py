@@ -95,7 +95,7 @@ def test_it_goes_from_a_folder_and_back(cli, tmp_path):
     assert (module(module.encode(["ab"]))[0] > 0).int().tolist() == [[0, 1, 1, 0], [0, 0, 0, 1], [0, 1, 1, 0]]
     module.save(second := tmp_path / "second")
     assert (second / "model.safetensors").read_bytes() == (first / "model.safetensors").read_bytes()
-    assert cli("verify", second).code == 0
+    assert cli("verify", second).code == cli("report", second, "-o", tmp_path / "page.html").code == 0
     with torch.no_grad():
         module.unembed.b_U += 1.3
     with pytest.raises(synth.InputError, match="--force"):

@@ -49,7 +49,7 @@ def test_every_kind_of_output_is_proved(language, options):
 
 
 def test_plain_training_says_where_the_model_is_wrong(cli, tmp_path):
-    parity, size = "a*(ba*ba*)*", ("--layers", 1, "--steps", 10, "--lengths", "2-6")
+    parity, size = "a*(ba*ba*)*", ("--layers", 1, "--steps", 10, "--lengths", "2-6", "--heads", 3)
     outcome = cli("train", parity, "-o", tmp_path, *size, *SMALL)
     assert (
         outcome.code == 0 and "on lengths 0-1" in outcome.out and "refuted: the model wrongly" in outcome.out
@@ -57,7 +57,7 @@ def test_plain_training_says_where_the_model_is_wrong(cli, tmp_path):
     trained = synth.Compiled.load(tmp_path)
     word = "".join(trained.report["proof"]["word"])
     assert reference.accepts(trained.model, word) != bool(re.fullmatch(parity, word))
-    assert [layer.attention for layer in trained.model.layers] == ["soft"]
+    assert [(layer.attention, layer.heads) for layer in trained.model.layers] == [("soft", 3)]
     assert 0.3 < trained.report["training"]["accuracy"][-1]["accuracy"] < 0.7
 
 
@@ -94,6 +94,8 @@ def test_what_cannot_work_is_refused_at_once(cli, tmp_path, arguments, code, mes
 
 def test_without_pytorch_it_says_what_to_install(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "synth.training.schedules", raising=False)
+    monkeypatch.delattr("synth.training.schedules", raising=False)
     outcome = cli("train", "a", "-o", tmp_path)
     assert outcome.code == 2 and "pip install" in outcome.err
 
