@@ -22,7 +22,7 @@ _TESTED_TO = 500  # letters, unless training went further
 
 
 @dataclass(frozen=True)
-class Band:
+class LengthBand:
     """A test on some lengths. `wrong` has each word that failed, up to its first wrong output."""
 
     lengths: range
@@ -34,12 +34,14 @@ class Band:
         return {"shortest": self.lengths[0], "longest": self.lengths[-1], **counts}
 
 
-def accuracy_by_length(model: Model, machine: Transducer, trained_on: Sequence[int]) -> list[Band]:
+def accuracy_by_length(model: Model, machine: Transducer, trained_on: Sequence[int]) -> list[LengthBand]:
     """Test the model on fresh words, which are the same for every model of these lengths and machine."""
     simulator, rng, bands = Simulator(model), np.random.default_rng(_WORDS), []
     for lengths in _spans(min(trained_on), max(trained_on)):
+        if lengths[0] and not len(machine.alphabet):
+            break
         words = [tuple(machine.alphabet.spell(word)) for word in draw(machine, lengths, _WORDS, rng)]
-        bands.append(Band(lengths, list(_mistakes(simulator, machine, words))))
+        bands.append(LengthBand(lengths, list(_mistakes(simulator, machine, words))))
     return bands
 
 
@@ -70,7 +72,7 @@ def _mistakes(
             yield word[: [x == y for x, y in zip(found.outputs or (), due, strict=True)].index(False)]
 
 
-def final_proof(model: Model, machine: Transducer, limits: Limits, bands: Sequence[Band]) -> Proof:
+def final_proof(model: Model, machine: Transducer, limits: Limits, bands: Sequence[LengthBand]) -> Proof:
     """Return the checker's answer or, if that is unknown, the shortest word that the test found wrong."""
     proof, wrong = prove(model, machine, limits), [word for band in bands for word in band.wrong]
     if proof.status != "unknown" or not wrong:

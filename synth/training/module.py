@@ -17,7 +17,7 @@ from synth.driver.folder import LANGUAGE, save_model_folder
 from synth.driver.result import Compiled, load_own_language
 from synth.export.exact import settings
 from synth.export.remote.arithmetic import Arithmetic
-from synth.export.remote.layers import Network
+from synth.export.remote.layers import LayerStack
 from synth.language import write_automaton
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Word
 from synth.language.transducer import Transducer
@@ -25,7 +25,7 @@ from synth.model.folder import load_model, model_config, model_files, model_from
 from synth.model.form import Model
 
 
-class Transformer(Network):
+class Transformer(LayerStack):
     """A model whose weights have gradients, under their names in `model.safetensors`.
 
     The weights are float32. While `rounded` is true, as it is at first, they are rounded to the model's type

@@ -85,8 +85,6 @@ def train_reading(
     progress("analyse")
     task = Task(reading.dfa, recipe.options, limits)
     machine = task.machine
-    if not len(machine.alphabet):
-        raise InputError("there are no words to train on, since the alphabet is empty; give --alphabet")
     analysis = algebra.analyse(reading.dfa, limits, recipe.period)
     loops = analysis.loops_of(machine, limits)
     profile = _profile(task, analysis, loops, recipe)
@@ -97,6 +95,8 @@ def train_reading(
         advice = "`pip install torch`, or install nope-synth with its torch extra"
         raise InputError(f"training needs PyTorch ({error}): {advice}") from error
     lengths = list(recipe.lengths or range(min(max(10, 2 * machine.states), 64) + 1))
+    if not len(machine.alphabet):  # the empty word is the only one
+        lengths = [0]
     lessons = schedules.Lessons(recipe, profile, loops, lengths, limits, np.random.default_rng(recipe.seed))
     with schedules.repeatably():
         schedule = schedules.until_proved if recipe.until_proved else schedules.for_all_steps

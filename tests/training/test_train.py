@@ -38,6 +38,7 @@ def test_a_refuting_word_teaches_what_the_lengths_do_not(cli, tmp_path):
         ("a*b*", {"attention": "soft", "dtype": "float8_e5m2"}),
         ("(ab)*", {"predict": "next", "dtype": "float16"}),
         ("(aa)*", {"predict": "state", "period": 2}),
+        ("", {}),
         (MEALY, {"predict": "labels"}),
     ],
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from importlib.resources import files as package_files
 
 from synth.base.limits import Limits
@@ -15,13 +14,11 @@ from synth.export.source import Source
 from synth.model.exports import VOCABULARY
 from synth.model.folder import CONFIG
 from synth.model.order import needs_left_to_right
-from synth.trials.verification import Proof, prove
 
 
 def exact_draft(source: Source, limits: Limits) -> Draft:
     """Return the export of the model's own weights, proved against their language if it is known."""
-    model = source.model
-    proof = None if source.machine is None else prove(model, source.machine, limits)
+    model, proof = source.model, source.proof
     notes = [] if proof and proof.status == "proved" else [proof_summary(source, proof)]
     if needs_left_to_right(model):
         notes.append(
@@ -36,18 +33,12 @@ def exact_draft(source: Source, limits: Limits) -> Draft:
         VOCABULARY: settings.vocabulary(model.alphabet),
         CIRCUIT: circuit(list(plain_nodes(model)), slots),
     }
+    if proof and source.report:
+        documents[REPORT] = source.report | {"proof": proof.to_json()}
     code = {
         file.name: file.read_bytes()
         for file in sorted((package_files("synth.export") / "remote").iterdir(), key=lambda file: file.name)
         if file.name.endswith(".py") and file.name != "__init__.py"
     }
     kept = {name: content for name, content in source.files.items() if name != REPORT}
-    return Draft(documents | _report(source, proof), kept | code, model_card(source, proof), notes, proof)
-
-
-def _report(source: Source, proof: Proof | None) -> dict[str, object]:
-    """Return the model's report with the proof just made, or nothing if it has no readable one."""
-    try:
-        return {REPORT: json.loads(source.files[REPORT]) | {"proof": proof.to_json()}} if proof else {}
-    except (KeyError, ValueError, TypeError, RecursionError):
-        return {}
+    return Draft(documents, kept | code, model_card(source, proof), notes, proof)

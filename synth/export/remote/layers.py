@@ -194,7 +194,7 @@ class TransformerBlock(nn.Module):
         return self.hook_resid_post(self.ln2(self.arithmetic.add(x, written))), pattern
 
 
-class Network(Hooked):
+class LayerStack(Hooked):
     """The whole transformer. The exported classes and the one that is trained add their inputs and outputs.
 
     A subclass calls `build` in its constructor, since transformers has a constructor of its own.

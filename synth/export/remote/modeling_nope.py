@@ -23,7 +23,7 @@ from .configuration_nope import NopeConfig
 from .heads import Heads, KernelHeads
 from .hooks import nearest
 from .inputs import TokenBatch, read_words
-from .layers import Network
+from .layers import LayerStack
 from .slots import NamedSlot, stage_hooks
 from .storage import Unrounded
 
@@ -34,7 +34,7 @@ _ORDER_WARNING = (
 )
 
 
-class NopeModel(Unrounded, Network):
+class NopeModel(Unrounded, LayerStack):
     """The layers, which give the residual stream as `last_hidden_state`.
 
     Weights and activations are float32 tensors that hold values of the model's own number type, to which
