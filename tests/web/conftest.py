@@ -6,7 +6,7 @@ from tests import needs
 from tests.workers.rig import Rig
 
 TOKEN = "let-me-in"
-_QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+_QUIET = ("gpu", "quic", "background-networking", "component-update", "sync", "smooth-scrolling")
 
 
 @pytest.fixture(scope="package")
@@ -30,12 +30,13 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=[f"--disable-{x}" for x in _QUIET])
 
 
-@pytest.fixture
-def page(browser):
-    """A tab in which no script may fail, no dialog open, and no request leave the loopback address."""
+@pytest.fixture(scope="package")
+def tab(browser):
+    """One tab for all tests, since a new one costs Chromium more than most tests do."""
     # A spinner that turns would have the browser paint for as long as a test waits.
     with closing(browser.new_context(reduced_motion="reduce")) as context:
-        tab, faults = context.new_page(), []
+        tab = context.new_page()
+        tab.faults = faults = []
         tab.set_default_timeout(60_000)
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
@@ -43,4 +44,16 @@ def page(browser):
         own = ("http://127.0.0.1:", "blob:", "data:", "file:")
         tab.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         yield tab
-        assert faults == []
+
+
+@pytest.fixture
+def page(tab):
+    """A blank tab in which no script may fail, no dialog open, and no request leave the loopback address."""
+    tab.faults.clear()
+    size = tab.viewport_size
+    yield tab
+    tab.goto("about:blank")
+    tab.unroute_all(behavior="ignoreErrors")
+    tab.set_viewport_size(size)
+    tab.emulate_media(media="screen", color_scheme="light")
+    assert tab.faults == []

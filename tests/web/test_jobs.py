@@ -152,14 +152,15 @@ def test_a_slow_download_neither_blocks_nor_passes_for_another_jobs(page, server
     assert late.value.suggested_filename.startswith("q-")
 
 
-def test_too_large_a_file_is_called_that_and_back_returns_to_the_result(page, servers):
+def test_too_large_a_file_is_called_that_and_back_returns_to_the_result(page, servers, tmp_path):
     page.goto(servers())
     compile_pattern(page, "s+")
     expect(page.locator("#report h1")).to_have_text("s+")
     page.get_by_label("File", exact=True).check()
     field = page.get_by_label("Automaton file")
     expect(field).to_have_accessible_description(re.compile("JSON.*JFLAP.*DOT.*CSV"))
-    field.set_input_files({"name": "large.dot", "mimeType": "", "buffer": bytes(6_000_000)})
+    (tmp_path / "large.dot").write_bytes(bytes(6_000_000))
+    field.set_input_files(tmp_path / "large.dot")
     page.get_by_role("button", name="Compile").click()
     expect(page.locator("#error")).to_have_text(
         "the file is larger than this service's limit of 4,194,304 bytes"

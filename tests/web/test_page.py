@@ -86,12 +86,15 @@ def test_errors_notes_and_markup_are_shown_as_text(page, servers):
     compile_pattern(page, "(?P<<b>>a")
     expect(page.get_by_role("alert")).to_contain_text("<b")
     assert page.locator("#error *").count() == 0 and states(page)[0] == "stopped"
-    page.get_by_label("Alphabet").fill('<i>,"&\\')
-    compile_pattern(page, r'<i>"&\\')
-    expect(page.locator("#report h1")).to_have_text(r'<i>"&\\')
-    expect(page.locator("#notes")).to_contain_text('<i>,"&')
+    page.get_by_label("Alphabet").fill('<i>"&\\')
+    compile_pattern(page, r'<i>"&\\|z')
+    expect(page.locator("#report h1")).to_have_text(r'<i>"&\\|z')
+    expect(page.locator("#notes")).to_contain_text("the pattern names z")
     assert verdict(page, '<i>"&\\') == "accepted"
     assert page.locator("i").count() == 0 and not page.get_by_role("alert").count()
+    page.get_by_label("Alphabet").fill("a")
+    compile_pattern(page, "a|<b")
+    expect(page.locator("#notes")).to_contain_text("<b")
 
 
 def test_a_service_with_a_token(page, servers):
@@ -201,9 +204,10 @@ def test_a_machine_with_labels(page, servers):
 
 def test_messages_name_controls_and_no_flags(page, servers):
     page.goto(servers())
-    compile_pattern(page, "(a+b)*")
-    page.get_by_role("button", name="as it is typed").click()
-    expect(page.locator("#notes")).to_contain_text("“Syntax: textbook pattern”")
+    page.get_by_label("Syntax").select_option("textbook")
+    compile_pattern(page, "Σ*a")
+    expect(page.locator("#notes")).to_contain_text("“Alphabet” gives others")
+    page.get_by_label("Syntax").select_option("python")
     compile_pattern(page, "a{30000}")
     expect(page.locator("#error")).to_contain_text("whoever starts the service can raise it")
     assert "--" not in page.locator("main").inner_text()

@@ -16,7 +16,7 @@ function choice({ name, description, regex }) {
 async function list() {
   const groups = new Map();
   for (const entry of await call("catalog")) {
-    const label = entry.weakest_profile ? `needs ${entry.weakest_profile} attention` : "no transformer exists";
+    const label = entry.weakest_profile ? `needs ${entry.weakest_profile} attention` : "needs a period or a scratchpad";
     if (!groups.has(label)) groups.set(label, make("optgroup", { label }));
     groups.get(label).append(choice(entry));
   }

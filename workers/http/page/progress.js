@@ -18,7 +18,8 @@ export function statusOf(job) {
   if (job.status === "running") return `Running: ${job.stage}${job.detail ? ` (${job.detail})` : ""}…`;
   if (job.status === "done") return { proved: "Done.", unknown: "Done, but the model is not proved." }[job.proof] ?? "Classified.";
   if (job.status !== "inexpressible") return ENDINGS[job.status];
-  return job.report.weakest_profile ? "That attention is too weak." : "Answered: no such transformer exists.";
+  const enough = job.report.remedy?.attention ?? job.report.weakest_profile;
+  return enough ? "That attention is too weak." : "Answered: no such transformer exists.";
 }
 
 export function showTitle(title, variant = "") {
