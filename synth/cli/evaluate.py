@@ -41,9 +41,7 @@ def evaluate(
     words: Annotated[
         Path | None, option("--words", "Test the words of this list, and no others.", shared.WORDS, "FILE")
     ] = None,
-    ignore_eos: Annotated[
-        bool, option("--ignore-eos", "Do not judge where a next-token model lets a word end.", shared.WORDS)
-    ] = False,
+    ignore_eos: shared.IgnoreEos = False,
     lengths: shared.Lengths = None,
     count: shared.Count = 40,
     seed: shared.Seed = 0,

@@ -29,6 +29,7 @@ def _learn(
     lengths: shared.Lengths = None,
     count: shared.Count = 40,
     seed: shared.Seed = 0,
+    ignore_eos: shared.IgnoreEos = False,
     predict: shared.Predicts = None,
     threshold: shared.Share = 0.01,
     separator: shared.Separator = None,
@@ -46,12 +47,13 @@ def _learn(
     with progress("learn"):
         learnt = learn(
             folder,
-            alphabet.split() if len(alphabet.split()) > 1 else alphabet,
+            alphabet,
             kind=predict,
             max_states=max_states,
             lengths=shared.listed_lengths(lengths),
             count=count,
             seed=seed,
+            ignore_eos=ignore_eos,
             threshold=threshold,
             separator=separator,
             accept_label=accept_label,

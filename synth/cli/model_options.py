@@ -21,6 +21,9 @@ Lengths = Annotated[
 ]
 Count = Annotated[int, option("--count", "Random words of each length.", WORDS, "N")]
 Seed = Annotated[int, option("--seed", "The same seed gives the same words.", WORDS, "N")]
+IgnoreEos = Annotated[
+    bool, option("--ignore-eos", "Leave out where a next-token model lets a word end.", WORDS)
+]
 Predicts = Annotated[
     str | None,
     option("--predict", "verdict, next, state or labels. By default, by its class.", FOLDER, "KIND"),

@@ -25,11 +25,11 @@ from synth.evaluation.opening import Opened, open_model
 from synth.evaluation.result import Evaluation
 from synth.evaluation.run import chosen_words, evaluate_opened
 from synth.evaluation.words import Drawing, WordSource
-from synth.language.alphabet import EOS, FIRST_LETTER, Alphabet, AlphabetForm, Letter
+from synth.language.alphabet import EOS, FIRST_LETTER, Alphabet, AlphabetForm, Letter, unescaped
 from synth.language.dfa import Dfa
 from synth.language.labels import show_word
 from synth.language.prediction import token_names
-from synth.language.reading import declared_symbols
+from synth.language.reading import declared_symbols, spaced_symbols
 from synth.language.transducer import VERDICT, Answer, Output, Transducer, by_state
 from synth.sampling.dataset import MAX_SIZE
 from synth.sampling.source import Symbols
@@ -86,27 +86,35 @@ def learn(
     lengths: Iterable[int] | None = None,
     count: int = 40,
     seed: int = 0,
+    ignore_eos: bool = False,
     **folder_options: Any,
 ) -> Learnt:
     """Return an automaton of at most `max_states` states that fits a model. It needs AALpy, and is no proof.
 
     `predict` and the other options are those of `evaluate`. The language of a next-token model is the words
-    that it can generate: each symbol is predicted in its place, and then `eos`.
+    that it can generate: each symbol is predicted in its place, and then `eos` unless that is ignored.
     """
     if type(max_states) is not int or max_states < 1:
         raise InputError(f"--max-states must be a whole number from 1 up, not {max_states!r}")
     model = open_model(predict, kind, FolderOptions(**folder_options))
+    model.require_eos(ignore_eos)
+    if isinstance(alphabet, str) and len(listed := spaced_symbols(alphabet)) > 1:
+        alphabet = list(map(unescaped, listed))
     declared, _ = declared_symbols(alphabet, Letter(()))
     if not 0 < len(declared) <= LARGE:
         raise InputError(f"the alphabet must have from 1 to {LARGE} symbols, and has {len(declared):,}")
     drawing = Drawing(None if lengths is None else list(lengths), count, seed, MAX_SIZE)
-    teacher = _Teacher(model, Alphabet.of(list(declared)), drawing, max_states)
+    letters = Alphabet.of(list(declared))
+    teacher = _Teacher(*_as_machine(model, letters, ignore_eos), letters, drawing, max_states)
     stopped = _search(teacher)
     found, analysis = teacher.hypothesis, None
     with suppress(LimitError):
         analysis = algebra.classify(found)
     as_asked = Opened(found.output.kind, lambda question: teacher.subject)
     evaluation = evaluate_opened(as_asked, found, drawing._replace(seed=seed + teacher.rounds + 1))
+    if model.kind is Predict.NEXT and isinstance(found, Dfa) and not (ignore_eos or found.accepting.any()):
+        cause = "the model was not seen to end a word with eos; --ignore-eos learns how its words begin"
+        evaluation = replace(evaluation, notes=(*evaluation.notes, cause))
     return Learnt(found, analysis, evaluation, len(teacher.answers), stopped)
 
 
@@ -133,9 +141,11 @@ class _Teacher:
 
     num_queries = num_steps = num_cached_queries = 0  # AALpy reads these for statistics that are not used
 
-    def __init__(self, model: Opened, alphabet: Alphabet, drawing: Drawing, max_states: int) -> None:
+    def __init__(
+        self, output: Output, subject: Subject, alphabet: Alphabet, drawing: Drawing, max_states: int
+    ) -> None:
         self.alphabet, self._drawing, self._max_states = alphabet, drawing, max_states
-        self._output, self.subject = _as_machine(model, alphabet)
+        self._output, self.subject = output, subject
         self.answers: dict[Symbols, Answer] = {}
         self.rounds = 0
         self.hypothesis = self._machine([[0] * len(alphabet)], self.query(()))
@@ -148,7 +158,9 @@ class _Teacher:
     def find_cex(self, automaton: Any) -> Symbols | None:
         """Return a word on which the model differs from AALpy's automaton: a short one if possible."""
         if len(automaton.states) > self._max_states:
-            raise _StoppedError(f"the model needs more than {self._max_states:,} states; raise --max-states")
+            raise _StoppedError(
+                f"the model needs more than {counted(self._max_states, 'state')}; raise --max-states"
+            )
         states = [automaton.initial_state, *(x for x in automaton.states if x is not automaton.initial_state)]
         number = {state.state_id: place for place, state in enumerate(states)}
         delta = [[number[x.transitions[a.example].state_id] for a in self.alphabet.letters] for x in states]
@@ -193,7 +205,7 @@ class _Teacher:
             self.answers[word] = tuple(sorted({subject.columns[place] for place in places} - {NEVER_DUE}))
 
 
-def _as_machine(model: Opened, alphabet: Alphabet) -> tuple[Output, Subject]:
+def _as_machine(model: Opened, alphabet: Alphabet, ignore_eos: bool) -> tuple[Output, Subject]:
     """Return the output of the automaton to be learnt, and the model as one with that output."""
     symbols = [letter.example for letter in alphabet.letters]
     if model.kind is Predict.VERDICT:
@@ -203,14 +215,18 @@ def _as_machine(model: Opened, alphabet: Alphabet) -> tuple[Output, Subject]:
             raise InputError("learn takes a function that gives verdicts or next symbols")
         output = Output(Predict.LABELS, tuple(sorted(model.labels)))
         return output, model.subject(Question(alphabet, output, symbols))
-    causal = model.subject(Question(alphabet, Output(Predict.NEXT, token_names(alphabet)), symbols))
+    causal = model.subject(
+        Question(alphabet, Output(Predict.NEXT, token_names(alphabet)), symbols, ignore_eos)
+    )
     place = {column: number for number, column in enumerate(causal.columns)}
     undefined = [number for number, cause in causal.causes.items() if cause is Cause.NAN]
 
     def generates(words: list[Symbols]) -> Iterator[NDArray[np.bool_]]:
         for word, on in zip(words, causal.on(words), strict=True):
             tokens = [*(FIRST_LETTER + letter for letter in alphabet.encode(word) or ()), EOS]
-            predicted = on[np.arange(len(on)), [place[token] for token in tokens[len(tokens) - len(on) :]]]
-            yield np.array([[predicted.all(), on[:, undefined].any()]])[: len(on)]
+            due = [place[token] for token in tokens[len(tokens) - len(on) : len(tokens) - ignore_eos]]
+            predicted = on[range(len(due)), due]
+            # A model that needs a token cannot say whether the empty word may end.
+            yield np.array([[predicted.all(), on[:, undefined].any()]])[: len(on) + ignore_eos]
 
     return VERDICT, replace(causal, on=generates, columns=[0, NEVER_DUE], causes={1: Cause.NAN})

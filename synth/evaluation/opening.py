@@ -29,6 +29,11 @@ class Opened(NamedTuple):
     subject: Callable[[Question], Subject]
     labels: Sequence[str] = ()
 
+    def require_eos(self, ignore_eos: bool) -> None:
+        """Raise `InputError` if `eos` is to be ignored, and the model predicts none."""
+        if ignore_eos and self.kind is not Predict.NEXT:
+            raise InputError(f"--ignore-eos applies to a next-token model, and this one predicts {self.kind}")
+
 
 def open_model(model: Predictor | ModelSource, kind: str | None, options: FolderOptions) -> Opened:
     """Open a model. `kind` says what it predicts, if it does not say so itself."""

@@ -51,12 +51,19 @@ def load_pretrained(path: Path, auto_class: str, dtype: str, trusted: bool) -> t
             path,
             dtype=getattr(torch, dtype),
             attn_implementation="eager",
+            _attn_implementation="eager",  # config.json may spell the key either way
             output_loading_info=True,
+            ignore_mismatched_sizes=True,  # they are refused below, by name
             **options,
         )
         if model._supports_sdpa and config.get("attn_implementation") != "eager":
             model.set_attn_implementation("sdpa")
         tokenizer = tokenizer_class.from_pretrained(path, **options)
+    if mismatched := sorted(loading["mismatched_keys"]):
+        name, saved, needed = mismatched[0]
+        raise InputError(
+            f"{name} in {path} has the shape {list(saved)}, and config.json asks for {list(needed)}"
+        )
     if missing := sorted(loading["missing_keys"]):
         raise InputError(f"{path} has no weights for {missing[0]}, which {auto_class} would draw at random")
     if getattr(model.config, "pad_token_id", 0) is None:

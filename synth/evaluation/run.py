@@ -8,7 +8,6 @@ from itertools import chain
 
 from synth.api import ModelSource
 from synth.base.errors import InputError
-from synth.base.kinds import Predict
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.progress import advance
 from synth.driver.languages import Language, read_language
@@ -76,8 +75,7 @@ def evaluate_opened(
     model: Opened, language: Transducer, drawing: Drawing, ignore_eos: bool = False
 ) -> Evaluation:
     """Test a model that `open_model` gave against a language that has been read."""
-    if ignore_eos and model.kind is not Predict.NEXT:
-        raise InputError(f"--ignore-eos applies to a next-token model, and this one predicts {model.kind}")
+    model.require_eos(ignore_eos)
     machine = machine_for(language, model.kind)
     source = WordSource(language, machine, drawing)
     subject = model.subject(Question(machine.alphabet, machine.output, source.symbols, ignore_eos))

@@ -11,7 +11,7 @@ import numpy as np
 
 from synth.base.errors import InputError
 from synth.base.kinds import Predict
-from synth.language.alphabet import FIRST_LETTER, SURROGATES, Letter, Word
+from synth.language.alphabet import FIRST_LETTER, SURROGATES, Letter, Word, sorted_set
 from synth.language.dfa import Dfa
 from synth.language.labels import show_word
 from synth.language.transducer import Transducer
@@ -57,6 +57,7 @@ class WordSource:
         self._pools = list(map(_tested_symbols, language.alphabet.letters))
         # What comes next is defined only after a prefix of some word of the language.
         self._members_only = machine.output.kind is Predict.NEXT
+        self._names = set(language.alphabet.symbols.names)
         self.given = None if drawing.given is None else list(map(self._checked, drawing.given))
         self.symbols = sorted({symbol for part in (*self._pools, *(self.given or ())) for symbol in part})
         self.notes: list[str] = []
@@ -66,17 +67,12 @@ class WordSource:
             )
 
     def _checked(self, word: Word) -> Symbols:
-        """Return the symbols of a given word, or raise `InputError` if the machine has no answer to it."""
+        """Return the symbols of a given word as the alphabet spells them, or raise `InputError`."""
         alphabet = self._machine.alphabet
         symbols = tuple(alphabet.split(word))
-        if (letters := alphabet.encode(symbols)) is None:
+        if alphabet.encode(symbols) is None:
             raise InputError(f"the word {show_word(alphabet, symbols)} is not over the alphabet {alphabet}")
-        if self._members_only and not self._machine.answer(letters):
-            raise InputError(
-                f"no word of the language starts with {show_word(alphabet, symbols)}, so nothing can come "
-                "next; give a next-token model only the language's words and their prefixes"
-            )
-        return symbols
+        return tuple(x if x in self._names else sorted_set(x) for x in symbols)
 
     def default_lengths(self, longest: int | None) -> list[int]:
         """Return every short length and some long ones, each moved down to one with words of the language."""

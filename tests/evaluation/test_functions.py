@@ -189,3 +189,15 @@ def test_a_model_that_is_wrong_only_about_eos_is_not_blamed_for_its_transitions(
 def test_a_next_symbol_outside_the_alphabet_is_wrong():
     found = evaluate(synth.compile("a*b?", predict="next"), "a*", lengths=[2])
     assert found.causes == {"other_tokens": 1}
+
+
+def test_a_next_token_model_takes_rejected_words_too():
+    model = synth.compile("(ab)*", predict="next")
+    found = synth.evaluate(model, "(ab)*", words=["abab", "abba", "b"])
+    assert (found.words, found.wrong) == (3, 0)
+    assert synth.evaluate(model, "(ab|ba)*", words=["aa"]).wrong == 1
+
+
+def test_given_sets_reach_the_model_in_their_one_spelling():
+    spec = synth.LanguageSpec(regex="G(p & q)", syntax="ltl", propositions=True)
+    assert synth.evaluate(each(lambda word: word == "{p,q}"), spec, words=["{q, p}"]).wrong == 0

@@ -194,13 +194,20 @@ def test_every_word_must_survive_the_tokenizer(tmp_path):
 def test_the_folder_chooses_neither_the_kernel_nor_the_dtype(tmp_path, monkeypatch):
     stranger(tmp_path, transformers.GPT2ForSequenceClassification)
     plain = evaluate(tmp_path, "[ab]*a", lengths=[5])
-    edit_config(tmp_path, attn_implementation="nobody/nothing", dtype="bfloat16")
+    edit_config(tmp_path, attn_implementation="no/such", _attn_implementation="no/such", dtype="bfloat16")
     monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("a connection was opened"))
     assert evaluate(tmp_path, "[ab]*a", lengths=[5]).to_json() == plain.to_json()
     assert (plain.dtype, evaluate(tmp_path, "a", lengths=[1], dtype="float64").dtype) == (
         "float32",
         "float64",
     )
+
+
+def test_weights_of_another_shape_are_named(tmp_path):
+    stranger(tmp_path, transformers.GPT2ForSequenceClassification)
+    edit_config(tmp_path, id2label={"0": "no", "1": "yes", "2": "<invalid>"})
+    with pytest.raises(InputError, match=r"score.weight .* has the shape \[2, "):
+        evaluate(tmp_path, "[ab]*a", lengths=[5])
 
 
 def test_a_known_model_type_does_not_hide_the_folder_s_own_class(tmp_path, monkeypatch):

@@ -40,6 +40,21 @@ def test_the_command_gives_the_words_that_a_next_token_model_generates(cli, tmp_
     assert cli(*command, tmp_path / "model" / "language.json").code == 2
 
 
+def test_a_model_that_never_ends_a_word_is_learnt_without_eos():
+    def alternating(words):
+        return [[["a"], *(["b" if x == "a" else "a"] for x in word)] for word in words]
+
+    learnt = synth.learn(alternating, "ab", kind="next", **QUICK)
+    assert not learnt.dfa.accepting.any() and "--ignore-eos" in learnt.evaluation.notes[-1]
+    learnt = synth.learn(alternating, "ab", kind="next", ignore_eos=True, **QUICK)
+    assert learnt.dfa == synth.to_dfa("(ab)*a?")
+
+
+def test_spaces_separate_the_symbols_of_the_alphabet():
+    learnt = synth.learn(lambda words: [word[-1:] == [" "] for word in words], "go ␣", **QUICK)
+    assert learnt.dfa.accepts(["go", " "]) and not learnt.dfa.accepts([" ", "go"])
+
+
 def test_without_aalpy_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "aalpy.learning_algs", None)
     with pytest.raises(synth.InputError, match="learn extra"):
