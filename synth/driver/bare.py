@@ -14,7 +14,8 @@ from synth.driver.spec import LanguageSpec
 _LONGEST = 2000  # nobody types a longer name or formula, and the tests are not all linear in time
 _FOR_A_HYPHEN = re.compile(r"[ _]|(?<=[a-zA-Z]{4})(?=[0-9]+$)")  # in tomita_3 and tomita3
 _FILE_NAME = re.compile(
-    r"(?:[\w ./\\:~-]*[\w-](?: \([0-9]+\))?\.(?:jsonl?|jff|jflap|dot|gv|att|fst|fsa|txt|xml|hoa|csv|tsv|md))"
+    r"(?:[\w ./\\:~-]*[\w-](?: \([0-9]+\))?\."
+    r"(?:jsonl?|ya?ml|jff|jflap|dot|gv|att|fst|fsa|[dn]fa|mona|mata|taf|hoa|ltlf?|txt|xml|csv|tsv|xlsx|md|pkl))"
     r"|(?:\.\.?|~)/[\w./-]+",
     re.IGNORECASE,
 )

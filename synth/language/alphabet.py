@@ -248,8 +248,9 @@ class Alphabet:
 
     def encode(self, word: str | Sequence[str]) -> list[int] | None:
         """Return the word's letters, or None if a symbol is outside the alphabet."""
-        letters = [self.index(symbol) for symbol in self.split(word)]
-        return None if None in letters else [letter for letter in letters if letter is not None]
+        symbols = self.split(word)
+        letters: dict[str, Any] = {symbol: self.index(symbol) for symbol in set(symbols)}
+        return None if None in letters.values() else list(map(letters.__getitem__, symbols))
 
     def spell(self, letters: Iterable[int]) -> list[str]:
         """Return a word of symbols with these letters."""

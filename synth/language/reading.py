@@ -11,14 +11,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from synth.base.errors import InputError
-from synth.language.alphabet import SET_OR_WORD, Alphabet, AlphabetForm, Letter, sorted_set
+from synth.language.alphabet import SET_OR_WORD, Alphabet, AlphabetForm, Letter, sorted_set, unescaped
 from synth.language.dfa import Dfa
 from synth.language.transducer import Transducer
 from synth.text.wording import quoted
 
 _RANGE = re.compile(r"(?=(\w)(-|–|\.\.\.?|…)(\w))")
-_BRACKETED = re.compile(r"\[[\w ,-]+\]|\{[\w ,-]+\}")
-_SEPARATORS = " ,;|"
+_BRACKETED = re.compile(r"""\[[\w ,:'"-]+\]|\{[\w ,'"-]+\}""")
+_SEPARATORS = " \t,;:|/'\""  # which are notation where they repeat
 
 M = TypeVar("M", bound=Transducer, covariant=True)
 
@@ -62,7 +62,7 @@ def declared_symbols(alphabet: AlphabetForm, used: Letter) -> tuple[Letter, list
     if used.names or lists_words:
         if ranges := [x for x in words if len(x) == 3 and _ranges(x, used) and x not in used.names]:
             raise InputError(f"the alphabet has {ranges[0]!r}, and ranges are not read; list the symbols")
-        return Letter.of(words), []
+        return Letter.of(unescaped(x) if Letter.of([x]) - used else x for x in words), []
     _refuse_notation(alphabet, used)
     alphabet, notes = _with_accents(alphabet, used)
     return Letter.of(alphabet), notes
@@ -93,7 +93,8 @@ def _refuse_notation(text: str, used: Letter) -> None:
     ranges = _ranges(text, used)
     listed = text[1:-1] if _BRACKETED.fullmatch(text) else text
     between = {c for c in _SEPARATORS if listed.count(c) > 1}
-    between |= set(listed[1:-1]) if re.fullmatch(r"\w(?:, |[ ,])\w", listed) else set()
+    pair = re.fullmatch(r"""['"]?\w['"]?(, |[ ,;|])['"]?\w['"]?""", listed)
+    between |= set(pair[1] if pair else "")
     escapes = {"\\"} if re.search(r"\\[dnstw]", text) else set()
     signs = set(Letter.of((set(text) - set(listed)) | between | escapes) - used)
     if not (ranges or signs):

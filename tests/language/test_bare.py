@@ -21,6 +21,11 @@ TEXTBOOK = [
     "~(aa)*",
     "a*&(aa)*",
     "(ab)^3",
+    "a^n b^n",
+    "{a,b}*",
+    "{0, 1}*1",
+    "a*·b",
+    "(a U b)*",
 ]
 FORMULAS = [
     "G(a -> F b)",
@@ -28,6 +33,7 @@ FORMULAS = [
     "F a",
     "GFp",
     "Fp0",
+    "Fa | Gb",
     "!(FGp | FGq)",
     "G!p",
     "G(a)",
@@ -39,7 +45,7 @@ MEANT = [
     *((text, {"syntax": "textbook", "regex": text}) for text in TEXTBOOK),
     *((text, {"syntax": "ltl", "regex": text}) for text in [*FORMULAS, "G(Req -> F Ack)"]),
     *((text, {"syntax": "past-ltl", "regex": text}) for text in ("a S b", "H(b -> O a)", "Ya & b")),
-    *((text, {"file": text}) for text in ("door.json", "data/My door (1).JFF", "../door")),
+    *((text, {"file": text}) for text in ("door.json", "data/My door (1).JFF", "../door", "a.mona")),
     *((text, {"name": "tomita-3"}) for text in ("tomita-3", "Tomita_3", "tomita3")),
     ("dyck-30", {"name": "dyck-30"}),
     ("/ab*/", {"regex": "ab*"}),
@@ -49,7 +55,7 @@ MEANT = [
 ORDINARY = [
     *("", "abc", "a+b", "a+b+", "(ab)+a", "((ab)+b)*", "(a+b|c)*", "(a+b+)*", "a^b", "R&D", "~a", "a b"),
     *("Foo|Gamma", "X(a|b)", "Hello", "Yes|no", "[εa]", "λόγος", r"\w+\.json", ".*.txt", r"/\*.*\*/", "/?a/"),
-    *("/usr/[a-z]+/", "[:;]", "<a>.*</a>", r"\[:digit:\]"),
+    *("/usr/[a-z]+/", "[:;]", "(a{1,2})*", "col·lecció", "A U G", "<a>.*</a>", r"\[:digit:\]"),
 ]
 
 
@@ -99,6 +105,8 @@ def test_only_the_user_s_own_machine_is_searched_for_the_file(cli, tmp_path, mon
         ("[ab]*a", "a,b", "ab", "ab,"),
         ("[ab]*a", "a b c", "abc", "abc "),
         ("[01]*", "{0, 1}", "01", "01, }{"),
+        ("[ab]*a", "a|b", "ab", "ab|"),
+        ("[ab]*a", '["a","b"]', "ab", 'ab",]['),
         (".*a", "[ab]", "ab", "ab]["),
     ],
 )

@@ -61,7 +61,8 @@ def _doubt(text: str, diagram: Diagram) -> str | None:
     parts = text.split() if " " in text else text if text.isalpha() else ""
     if parts[1:] and all(part in labels or (" " in text and len(part) == 1) for part in parts):
         return ": it may be several symbols"
-    if text.lower() in _WILDCARD_WORDS or (text in "*.?_" and _is_only_sign(text, labels)):
+    is_wild_word = text.lower() in _WILDCARD_WORDS and not (text == "else" and "if" in labels)
+    if is_wild_word or (text in "*.?_" and _is_only_sign(text, labels)):
         # Where each state with such an edge has one for every other label too, both readings agree.
         sources = [{source for source, _ in edges} for label, edges in diagram.edges.items() if label]
         own = {source for source, _ in diagram.edges.get(single(text), ())}
@@ -70,10 +71,10 @@ def _doubt(text: str, diagram: Diagram) -> str | None:
 
 
 def _is_only_sign(text: str, labels: Iterable[str]) -> bool:
-    """Return whether no other label explains a sign, as + does for *, and digits do for a decimal point."""
+    """Return whether no other label explains a sign, as + does for *, digits for `.`, and letters for `_`."""
     others = [label for label in labels if label != text]
-    is_in_numbers = text != "*" and any(re.search("[2-9]|digit", label) for label in others)
-    return not is_in_numbers and all(label[0].isalnum() for label in others)
+    is_in_tokens = text != "*" and any(re.search("(?i)[2-9]|digit|letter|a-z", label) for label in others)
+    return not is_in_tokens and all(label[0].isalnum() for label in others)
 
 
 def question_start(starts: list[Hashable], diagram: Diagram) -> None:

@@ -30,6 +30,3 @@ def format_named(name: object) -> FileFormat:
     """Return the format with this name or usual suffix, in any case, or raise `InputError`."""
     name = name.lower() if isinstance(name, str) else name
     return _ALIASES.get(str(name)) or FileFormat.named(name, "--format")
-
-
-Format = FileFormat

@@ -18,7 +18,8 @@ _WILDCARDS = ("Σ", "∑", "∅")
 _STACK_MOVE = re.compile(r"\S\s?(?:->|→)|^[^,;/]++,[^,;/]++[;/][^,;/]++$")
 _INPUT_OUTPUT = re.compile(r"([^/:]+)([/:])(.+)")
 _OPERATOR = re.compile(r"[+*|&;\[\]{}^¬∪∩∧∨∖$\\]|\.\.|…|^.-.$|^~|^!(?!\w+$)|^\(.*,")
-_BRACKETED = r"\((?!,)[^()]*(?<!,)\)|\[(?!,)[^\[\]]*(?<!,)\]|\{(?!,)[^{}]*(?<!,)\}"
+_BRACKETED = re.compile(r"\((?!,)[^()]*(?<!,)\)|\[(?!,)[^\[\]]*(?<!,)\]|\{(?!,)[^{}]*(?<!,)\}|<\w[^<>]*\w>")
+_NESTING = 8  # of the brackets in a label
 _RANGE = re.compile(r"(?:(\[)|)(\w) ?(?:-|\.\.\.?|…|–) ?(\w)(?(1)\])")
 
 
@@ -72,6 +73,9 @@ def _one_label(diagram: Diagram, text: str, place: str) -> Label:
     if (pair := _INPUT_OUTPUT.fullmatch(text)) and not re.fullmatch(".-.", text):
         if pair[2] == ":" and pair[1].strip() == pair[3].strip():
             return symbol_or_empty(diagram, pair[1].strip(), place)
+        if pair[2] == ":":
+            advice += "; a Mealy machine has the labels input/output"
+            diagram.refuse_machine(place, f"a transducer, by its label {quoted(text)} ({advice})")
         diagram.require_labelled(
             place, f"a transducer (a Mealy machine), by its label {quoted(text)} ({advice})"
         )
@@ -117,10 +121,13 @@ def range_label(diagram: Diagram, text: str, first: str, last: str) -> Letter:
 def items(text: str, separators: str = ",") -> list[str]:
     """Split a text at the separators that stand outside brackets.
 
-    >>> items("f[x,y], b, (,)")
-    ['f[x,y]', 'b', '(', ')']
+    >>> items("f[g[x],y], b, (,)")
+    ['f[g[x],y]', 'b', '(', ')']
     """
-    cuts = [found.start() for found in re.finditer(f"{_BRACKETED}|([{separators}])", text) if found[1]]
+    outside = text
+    for _ in range(_NESTING if re.search(r"[])}>]", text) else 0):
+        outside = _BRACKETED.sub(lambda found: "_" * len(found[0]), outside)
+    cuts = [found.start() for found in re.finditer(f"[{separators}]", outside)]
     return [text[start + 1 : end].strip() for start, end in pairwise([-1, *cuts, len(text)])]
 
 

@@ -46,6 +46,12 @@ def _columns(
     roles, symbols, place = {}, {}, f"line {header.line}"
     if len(header.cells) > 2 and all(map(_EDGE_LIST.fullmatch, header.cells[1:3])):
         diagram.refuse(place, "this is a list of edges; a transition table has a column for each symbol")
+    if header.cells[:2] in (["a", "b"], ["0", "1"]):
+        diagram.refuse(
+            place,
+            f"the symbol {header.cells[0]} stands above the states; head their column state, and write - in "
+            "any empty cell",
+        )
     names = {marked(row.cells[0]).name for row in body}
     for column, cell in enumerate(header.cells[1:], 1):
         role = next((role for role, name in _ROLES.items() if name.fullmatch(cell)), None)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from synth.language.formats.diagram import Diagram
 from synth.language.formats.table_marks import marked, plain, start_line
 from synth.text.tables import TableRow, lines_of, separator_of, split_rows
 
 CORNER = re.compile(r"(?i:(?:present |current )?states?\b.*|\\?delta|)|δ|Q")
-_GROUP = r"\{[^{}]*\}"
+_WORD = re.compile(r"(?:\{[^{}]*\}|\S)+")
 
 
 def table_rows(text: str, diagram: Diagram) -> list[TableRow]:
@@ -51,7 +52,7 @@ def _aligned_rows(text: str) -> list[TableRow]:
     """Read columns that only spaces part. A header without a cell above the states gets an empty one."""
     rows = []
     for number, line in enumerate(lines_of(text), 1):
-        words = re.findall(rf"(?:{_GROUP}|\S)+", line)
+        words = _WORD.findall(line)
         while len(words) > 1 and not marked(words[0]).name and not re.fullmatch("[-=]+", words[0]):
             words[:2] = [words[0] + words[1]]
         if words and not re.fullmatch(r"[-=\s]+", line):
@@ -72,14 +73,26 @@ def _require_full(rows: list[TableRow], text: str, diagram: Diagram) -> None:
     names = ((lines[row.line - 1], marked(row.cells[0]).name) for row in body)
     names_end = max(line.find(name) + len(name) for line, name in names)
     # A first word that stands to the right of all the states is a symbol, and no heading of their column.
-    width = len(header.cells) + (indent > names_end and not CORNER.fullmatch(header.cells[0]))
+    width = len(header.cells) + (indent >= names_end and not CORNER.fullmatch(header.cells[0]))
     for row in body:
-        if len(row.cells) != width:
+        found = len(row.cells) - _shares_column(lines[row.line - 1], lines[header.line - 1], width - 1)
+        if found != width:
             diagram.refuse(
                 f"line {row.line}",
-                f"expected {width} cells, found {len(row.cells)}: a row that spaces part cannot have an "
-                "empty cell; write - where there is no edge",
+                f"expected {width} cells, found {found}: a row that spaces part cannot have an empty cell; "
+                "write - where there is no edge, and {p,q} for several",
             )
+
+
+def _shares_column(line: str, header: str, columns: int) -> bool:
+    """Return whether two of a line's last words stand under one heading, and none under the next."""
+    words, headings = ([x.span() for x in _WORD.finditer(text)][-columns:] for text in (line, header))
+    return len(words) == len(headings) and any(
+        start == heading and second == end + 1 and second_end < next_heading - 1
+        for ((start, end), (second, second_end)), ((heading, _), (next_heading, _)) in zip(
+            pairwise(words), pairwise(headings), strict=True
+        )
+    )
 
 
 def _header_index(rows: list[TableRow], diagram: Diagram) -> int:

@@ -18,14 +18,18 @@ _IMPLICATION = re.compile(r"[-=]>|&&|[→↔⇒⇔]")
 # Capitals alone are no sign of a formula: `Foo|Ga` and `X(a|b)` are likelier to be patterns.
 _TEMPORAL = re.compile(
     r"\b[FGXYOHW]+(?: |!|~|\[!\])|[\w)\"] +[USWRM] |^[FGOH]+\(|\b(?:GF|FG)[a-z]|\b[FG]p[0-9]|<>|\[\]"
+    r"|\b[FG][a-z] \| "
 )
 _FAULTY_FORMULA = re.compile(r"[(!~]*[FGOH]+ ?[(!].*(?: (?:<?->|&&?|[US]) |->[FGXOHY]).*")
 
-_TEXTBOOK_SIGN = re.compile(r"[∅∪∩¬∗⋆⁺]|Σ\*|@epsilon|@empty_set")
+_TEXTBOOK_SIGN = re.compile(
+    r"[∅∪∩¬∗⋆⁺]|Σ\*|@epsilon|@empty_set|(?<![\w)\]])\{[^\W\d]+(?:, ?\w+)+\}\*|^\{0, ?1\}"
+)
 _TEXTBOOK_LETTERS = "εϵλΣ"
-_TEXTBOOK_ONLY = re.compile(r"(?:[\w()+*|&~ ]|\^\{?[0-9*+]+\}?)*")
+_TEXTBOOK_ONLY = re.compile(r"(?:[\w()+*|&~· ]|\^\{?[\w*+]+\}?)*")
 _TEXTBOOK_OPERATOR = re.compile(
-    r"[)*] *& *[\w(~]|\w *& *[(~]|\w & \w|(?:^|[(&+])~(?:\(|\w\*)|[\w)]\^\{?[0-9*+]"
+    r"[)*] *& *[\w(~]|\w *& *[(~]|\w & \w|(?:^|[(&+])~(?:\(|\w\*)|[\w)]\^\{?[0-9*+knmω]"
+    r"|[)*]·|·\(|\* U | U \w+\)?\*"
 )
 _UNION = re.compile(r"(?:\((?:[^()]|\([^()]*\))*\w ?|\*)\+ ?[\w(~]|[\w)*] \+ [\w(~]")
 _ONE_OR_MORE = re.compile(r"(?<!\^)\+ *(?:$|[)&*])|\|")

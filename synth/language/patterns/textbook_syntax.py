@@ -41,7 +41,8 @@ _CONSTANTS: dict[str, Expression] = {"ε": EMPTY_WORD, "∅": NOTHING, "Σ": ANY
 _RESERVED = "[]{}.?$!^-\\,"
 _RESERVED_CATEGORIES = ("No", "Lm", "Mn", "Cf", "Sm")  # outside ASCII: powers, accents, invisibles, operators
 _LETTERS_OR_SIGN = re.compile(
-    r"(?<!@)\b(?:eps(?:ilon)?|lambda|[Ss]igma|empty(?:_?set)?)\b|@sigma[SP]|(?<=\s)U(?=\s)|(?<!\\)[φϕΦø'′]"
+    r"(?<!@)\b(?:eps(?:ilon)?|lambda|[Ss]igma|empty(?:_?set)?)\b|@(?!epsilon|empty_set)(?:eps|empty|sigma)\w*"
+    r"|(?<=\s)U(?=\s)|(?<!\\)[φϕΦø'′]"
 )
 _ENDS_CHAIN = ("+", "&", ")", "")
 

@@ -10,6 +10,7 @@ from synth.language.alphabet import Alphabet
 from synth.language.word_lists.labelled import is_word, likely_table
 
 _BITS = re.compile(r"[01](?:[,;][01])*(?:::[0-9]+)?")
+_NUMBERED = re.compile(r"([0-9]+)[.:)]?(?: +|$)(.*)")
 _TRUTH_VALUE = re.compile(r"\b(?:true|false)$", re.IGNORECASE)
 _ENOUGH_SPACED = 3  # lines, and symbols on one of them, that are not all spaced by chance
 
@@ -19,10 +20,18 @@ def unread_layout(head: Sequence[str], alphabet: Alphabet) -> str | None:
     lines = [line.strip() for line in head if line.strip()]
     rows = [re.split(r"[\s,;]+", line) for line in lines]
     below = rows[1:] if len(rows[0]) == 2 and all(map(str.isdecimal, rows[0])) else []
-    if _are_counted([row[1:] for row in below]) and any(len(row) > 3 for row in below):
+    labelled = below or rows * all(row[0] in ("0", "1", "-1") for row in rows)
+    if _are_counted([row[1:] for row in labelled]) and any(len(row) > 3 for row in labelled):
         return "an Abbadingo sample, which is not read: give each line a word, a tab and a label"
     if _are_counted(below) or _are_counted(rows):
         return "a list with a count before each word, as in PAutomaC, which is not read: remove the counts"
+    numbered = [
+        found for line in lines if (found := _NUMBERED.fullmatch(line)) and is_word(found[2], alphabet)
+    ]
+    if len(numbered) == len(lines) > 1 and any(
+        x[1] not in "01" and not is_word(x[1], alphabet) for x in numbered
+    ):
+        return "a list with a count or another number before each word, which is not read: remove the numbers"
     traces = list(takewhile("---".__ne__, lines))
     if (
         alphabet.spaced

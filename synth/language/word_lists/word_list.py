@@ -156,9 +156,9 @@ class WordList:
             return
         head = [""] * self._lines_read + head
         first = next(number for number, line in enumerate(head) if line.strip())
-        if self._layout is ListLayout.AUTO and _is_sample_line(head[first], self._alphabet):
+        if self._layout is ListLayout.AUTO and _is_json(head[first:], self._alphabet):
             self._layout = ListLayout.JSON
-            self._note(first + 1, "is a JSON object with a word, so the list was read as JSON Lines")
+            self._note(first + 1, "is a word in JSON, so the list was read as JSON Lines")
             return
         is_open = self._layout is ListLayout.AUTO
         if is_open:
@@ -246,8 +246,13 @@ class WordList:
             self._notes[text] = f"{self._place(number)} {text}"
 
 
-def _is_sample_line(line: str, alphabet: Alphabet) -> bool:
+def _is_json(lines: Sequence[str], alphabet: Alphabet) -> bool:
+    """Return whether the first line is an object with a word, or all are strings or lists of symbols."""
     try:
-        return line.startswith("{") and "word" in json.loads(line) and alphabet.encode(line) is None
-    except (ValueError, RecursionError):
+        if lines[0].startswith("{"):
+            return "word" in json.loads(lines[0]) and alphabet.encode(lines[0]) is None
+        words = [json.loads(line) for line in lines if line.strip()]
+        are_words = all(isinstance(x, str | list) for x in words) and any(map(alphabet.encode, words))
+        return are_words and not any('"' in x for x in alphabet.symbols.names) and alphabet.index('"') is None
+    except (ValueError, TypeError, RecursionError):
         return False
