@@ -36,10 +36,6 @@ def column_meaning(output: Output, alphabet: Alphabet, column: int) -> str:
     }[output.kind]
 
 
-def column_name(output: Output, column: int) -> str:
-    return column_meaning(output, Alphabet(()), column)
-
-
 def read_out(
     circuit: Circuit,
     output: Output,

@@ -7,6 +7,7 @@ in each.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,15 @@ from synth.cascade.form import Term
 from synth.cascade.readout import Wanted
 
 Formula = tuple[list[Term], bool]  # terms, and whether the wire is 1 when none of them holds
+
+
+class _Cube(NamedTuple):
+    """A conjunction of wires, which may be a term for the `safe` tokens."""
+
+    wires: Term
+    rows: int  # in which it surely holds
+    safe: frozenset[int]
+    first_to_cover: dict[int, int]  # for each token, the rows that no earlier cube covers
 
 
 class Tabulator:
@@ -65,20 +75,27 @@ class Tabulator:
 
     def _terms(self, on: list[int], off: list[int], most: float) -> list[Term] | None:
         """Cover one token after another, and let each term serve all the tokens for which it is safe."""
-        left, terms = list(on), list[Term]()
+        left, found = list(on), list[_Cube]()
         for token in sorted(range(len(on)), key=lambda token: -off[token].bit_count()):
-            cubes = cover(left[token], off[token], self._columns, most - len(terms), self._unknown)
+            if not left[token]:
+                continue
+            cubes = cover(left[token], off[token], self._columns, most - len(found), self._unknown)
             if cubes is None:
                 return None
             for cube in cubes:
                 surely, possibly = self._rows(cube)
                 safe = frozenset(other for other, rows in enumerate(off) if not rows & possibly)
-                needed = frozenset(other for other in safe if left[other] & surely)
-                if len(safe) < len(off):
-                    cube = (*cube, (self._circuit.input_between(needed, safe), True))
-                terms.append(cube)
-                for other in needed:
+                found.append(_Cube(cube, surely, safe, {x: new for x in safe if (new := left[x] & surely)}))
+                for other in found[-1].first_to_cover:
                     left[other] &= ~surely
+        # Going back, a term is needed only for the tokens on which the later ones leave one of its rows.
+        later, terms = [0] * len(on), list[Term]()
+        for cube, surely, safe, first_to_cover in reversed(found):
+            if needed := frozenset(token for token, rows in first_to_cover.items() if rows & ~later[token]):
+                test = [(self._circuit.input_between(needed, safe), True)] if len(safe) < len(off) else []
+                terms.append((*cube, *test))
+                for token in needed if test else safe:
+                    later[token] |= surely
         return terms
 
     def _rows(self, cube: Term) -> tuple[int, int]:

@@ -47,6 +47,7 @@ _FEW_STEPS = 8_000
 _MOST_STEPS = 10_000_000
 # With more transitions and a cascade in hand, the search is short and looks only for a shallower one.
 _MANY_TRANSITIONS = 2_000
+_MOST_PAID_LETTERS = 100
 _LONGEST_CHAIN = 64
 _SPARE_WINDOW = 4
 
@@ -122,13 +123,18 @@ def pattern_cascades(
         yield from _subsequence_cascade(dfa, min(_LONGEST_CHAIN, most_layers, ranks - 1))
 
 
+def _transitions(dfa: Transducer) -> int:
+    """Return the transitions that earn steps. Patterns of single letters seldom explain a huge alphabet."""
+    return dfa.states * min(len(dfa.alphabet), _MOST_PAID_LETTERS)
+
+
 def _steps(dfa: Transducer) -> int:
-    return min(max(_STEPS, _STEPS_A_TRANSITION * dfa.delta.size), _MOST_STEPS)
+    return min(max(_STEPS, _STEPS_A_TRANSITION * _transitions(dfa)), _MOST_STEPS)
 
 
 def _subsequence_cascade(dfa: Transducer, longest: int) -> Iterator[Cascade]:
     """Yield a cascade of the subsequences that an R-trivial machine requires or forbids, if they suffice."""
-    budget = StepBudget(min(_SUBSEQUENCE_STEPS_A_TRANSITION * dfa.delta.size, _MOST_STEPS))
+    budget = StepBudget(min(_SUBSEQUENCE_STEPS_A_TRANSITION * _transitions(dfa), _MOST_STEPS))
     reasons = Reasons(dfa, budget)
     with suppress(OutOfStepsError):
         if product := _search(
