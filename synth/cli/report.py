@@ -36,7 +36,7 @@ def register(app: typer.Typer) -> None:
 
 
 def _without_bare_pattern(command: Callable[..., None]) -> Callable[..., None]:
-    """The one argument is a folder: a mistyped folder must not be compiled as a pattern."""
+    """Return the command without its pattern argument, so that a mistyped folder is not compiled as one."""
 
     def call(**given: Any) -> None:
         command(**given, language_pattern=None)

@@ -66,7 +66,10 @@ def _summary(dfa: Transducer) -> Picture:
 
 
 def _edges(dfa: Transducer, first: int, hidden: int | None) -> tuple[list[int | None], Edges]:
-    """Return the nodes from left to right, with None for all states from `first` on, and their edges."""
+    """Return the states to draw from left to right, and the letters between each two places in that list.
+
+    The states from `first` on share one place, None, and the `hidden` state has none.
+    """
     component = strong_components([[q for q in row if q < first] for row in dfa.rows[:first]])
     states = sorted((q for q in range(first) if q != hidden), key=lambda q: (component[q], q))
     edges: Edges = {}
@@ -177,7 +180,10 @@ def _draw_edges(canvas: Canvas, layout: Placement, moves: list[tuple[int, int]])
 
 
 def _ports(centre: complex, fan: list[complex]) -> dict[complex, complex]:
-    """Return the directions of the edges on one side of a state: apart, and clear of its loop."""
+    """Return, for each point of `fan`, the direction in which the edge to it leaves a state's circle.
+
+    The points lie on one side of the state. The directions keep apart, and clear of the state's loop.
+    """
     fan = sorted(fan, key=lambda point: point.imag)
     side, widest = (1 if fan[0].real > centre.real else -1), 0.95
     step = min(0.42, 2 * widest / len(fan))

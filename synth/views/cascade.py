@@ -119,7 +119,7 @@ def _card_lines(id: str, name: str, rules: list[str], room: float) -> list[tuple
 
 
 def _skipped(canvas: Canvas, top: float, levels: tuple[Level, ...], skipped: range) -> float:
-    """Stand for the levels in the middle by a bar for each, as high as it has components."""
+    """Draw the `skipped` levels as a bar chart of their numbers of components, and return its lower edge."""
     hidden = levels[skipped[0] : skipped[-1] + 1]
     totals = contents(hidden)
     widest = max(len(memory_of(level)) for level in hidden)

@@ -79,7 +79,7 @@ def arrange(
 
 
 class _Ranked:
-    """Nodes, then waypoints. Every link joins two ranks that are next to each other."""
+    """A graph whose edges are cut at waypoints, numbered after its nodes, so that no link skips a rank."""
 
     def __init__(
         self, nodes: Sequence[Room], rank: list[int], edges: Sequence[tuple[int, int, Room]]
@@ -144,7 +144,11 @@ def _swap_neighbours(graph: _Ranked, ranks: list[list[int]], place: dict[int, in
 
 
 def _spread(graph: _Ranked, ranks: list[list[int]], spacing: float) -> list[float]:
-    """Move each rank in turn as near to its neighbours as its order allows. Long edges are the stiffest."""
+    """Return each node's place across the ranks.
+
+    Each rank in turn moves as near to its neighbours as its order allows. Links between two waypoints pull
+    hardest, which keeps long edges straight.
+    """
     across = [0.0] * len(graph.rooms)
     springs = [
         [(other, 4 if min(node, other) >= graph.nodes else 1) for other in ahead + graph.behind[node]]
