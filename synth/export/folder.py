@@ -8,7 +8,7 @@ from pathlib import Path
 
 from synth.base.errors import InputError
 from synth.base.limits import DEFAULT_LIMITS, Limits
-from synth.driver.folder import LANGUAGE
+from synth.driver.folder import FILES, LANGUAGE
 from synth.driver.result import Compiled
 from synth.export.exact.files import exact_draft
 from synth.export.exported import Exported
@@ -16,6 +16,7 @@ from synth.export.manifest import write_export
 from synth.export.source import Source, read_source
 from synth.export.stock.files import stock_draft
 from synth.model.form import Model
+from synth.system.atomic import refuse_replacing
 
 
 def export_model(
@@ -49,8 +50,11 @@ def export_model(
     if rotate is not None and (not isinstance(rotate, Integral) or isinstance(rotate, bool) or rotate < 0):
         raise InputError(f"rotate (--rotate) is a seed, a whole number from 0 up, not {rotate!r}")
     source, target = read_source(model, limits), Path(folder)
-    if isinstance(model, str | os.PathLike) and os.path.exists(target) and os.path.samefile(model, target):
-        raise InputError(f"{target} is the model's own folder; export to another")
+    if isinstance(model, str | os.PathLike) and os.path.exists(target):
+        if os.path.samefile(model, target):
+            raise InputError(f"{target} is the model's own folder; export to another")
+        for name in FILES:  # the model's files may be links
+            refuse_replacing(target / name, Path(model, name))
     if source.proof and source.proof.status == "refuted" and not force and (stock or not _owns_up(source)):
         raise InputError(
             f"the weights are wrong on the word {source.model.alphabet.show(source.proof.word or ())}, by the"

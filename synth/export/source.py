@@ -18,7 +18,15 @@ from synth.driver.verifying import verify_weights
 from synth.language import read_written
 from synth.language.prediction import machine_for
 from synth.language.transducer import Transducer
-from synth.model.folder import CONFIG, WEIGHTS, load_model, model_files, read_folder, read_slots
+from synth.model.folder import (
+    CONFIG,
+    MODEL_FILES,
+    WEIGHTS,
+    model_files,
+    model_from_files,
+    read_folder,
+    read_slots,
+)
 from synth.model.form import Model, Slot
 from synth.trials.verification import Proof
 
@@ -87,7 +95,8 @@ def read_source(model: str | os.PathLike[str] | Compiled | Model, limits: Limits
 
 
 def _read_folder(folder: Path, limits: Limits) -> Source:
-    model, files = load_model(folder), read_folder(folder, _KEPT)
+    found = read_folder(folder, (*MODEL_FILES, *_KEPT))  # at once, so that no writer comes in between
+    model, files = model_from_files(found, str(folder)), {x: found[x] for x in _KEPT if x in found}
     try:
         language = read_written(files[LANGUAGE]) if LANGUAGE in files else None
     except InputError as error:

@@ -72,7 +72,7 @@ def _ending_length(
         np.array(targets, np.intp),
         np.array(chances),
     )
-    going_on = np.ones(len(nodes))
+    going_on: np.ndarray = np.ones(len(nodes))
     for length in range(1, most + 1):
         going_on = np.bincount(source_of, chance_of * going_on[target_of], len(nodes))
         if going_on.max() < _RISK:

@@ -21,7 +21,7 @@ from synth.lowering.stock.levels import lower
 from synth.model.form import Slot, Tensor
 
 
-class Readout(NamedTuple):
+class LogitLayout(NamedTuple):
     """How the logits give the output.
 
     `columns` has the output's column for each logit. That logit is `margin` where the column is on, and at
@@ -42,7 +42,7 @@ class StockModel:
     cascade: Cascade
     vocabulary: Vocabulary
     acts_as: tuple[int | None, ...]
-    readout: Readout
+    readout: LogitLayout
     checkpoint: Checkpoint
     slots: tuple[Slot, ...]
     reach: Reach
@@ -106,16 +106,16 @@ def stock_model(
     return StockModel(cascade, vocabulary, acts_as, readout, checkpoint, slots, lowered.reach)
 
 
-def _readout(output: Output, vocabulary: Vocabulary) -> Readout:
+def _readout(output: Output, vocabulary: Vocabulary) -> LogitLayout:
     """A margin of 32 leaves a wrong token a probability near 10⁻¹⁴. A classifier's 8 leaves it a gradient."""
     match output.kind:
         case Predict.VERDICT:
-            return Readout((None, 0, None), 0, 2, 8)
+            return LogitLayout((None, 0, None), 0, 2, 8)
         case Predict.NEXT:
             columns = (*vocabulary.meanings[: vocabulary.unknown], None, None, None)
-            return Readout(columns, vocabulary.unknown, vocabulary.unknown, 32)
+            return LogitLayout(columns, vocabulary.unknown, vocabulary.unknown, 32)
         case Predict.STATE | Predict.LABELS:
             count = len(output.names)
-            return Readout((*range(count), None, None), count, count + 1, 8)
+            return LogitLayout((*range(count), None, None), count, count + 1, 8)
         case _:
             assert_never(output.kind)

@@ -7,17 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from synth.algebra.decisions import Loops
 from synth.base.errors import CheckError, InputError, LimitError
 from synth.base.kinds import Predict
 from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.cascade.form import Cascade
+from synth.cascade.searches.state.search import counting_cascade
 from synth.driver import pipeline
 from synth.driver.task import Task
 from synth.export.source import Source
 from synth.export.stock.check import StockCheck, check
 from synth.export.stock.model import StockModel, stock_model
 from synth.language.transducer import Transducer
+from synth.lowering.stock.guards import CAPACITY
 from synth.lowering.stock.levels import fits_stock_heads, has_flip_flops
 from synth.lowering.weights import lower
 from synth.proof.extraction import extract
@@ -74,7 +77,9 @@ def checked_model(source: Source, limits: Limits, rotate: int | None) -> Checked
 
 
 def _counting_cascade(machine: Transducer, period: int, limits: Limits) -> Cascade | None:
-    return None
+    """Return a cascade of latches and counters alone, which there is for a language in C-RASP."""
+    cascade = counting_cascade(Loops(machine, period, limits), limits, CAPACITY)
+    return cascade if cascade and fits_stock_heads(cascade) else None
 
 
 def _is_shallow(source: Source) -> bool:

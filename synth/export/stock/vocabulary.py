@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -126,15 +127,15 @@ class Vocabulary:
 
     def _spellings(self) -> list[dict[str, Any]]:
         """Decode a symbol as it is typed, after a space: pipelines join a prompt to the rest with none."""
-        typed = [_replace(rf"\A{_literal(name)}\z", shown) for shown, name in self._typed.items()]
+        typed = [_replace(rf"\A{re.escape(name)}\z", shown) for shown, name in self._typed.items()]
         return [*typed, _replace(r"\A", " ")] if self.spaced else []
 
     def _symbol_pattern(self) -> str:
         """Return what matches one symbol. One that holds white space is the whole text, or in brackets."""
         if not self.spaced:
             return r"[\s\S]"
-        left, right = map(_literal, self._brackets)
-        with_spaces = (_literal(name) for name in self.names if name.split() != [name])
+        left, right = map(re.escape, self._brackets)
+        with_spaces = (re.escape(name) for name in self.names if name.split() != [name])
         alone = (rf"\A{name}\z|(?<={left}){name}(?={right})" for name in with_spaces)
         return "|".join([*alone, f"[^{_white_space()}{left}{right}]+"])
 
@@ -144,10 +145,10 @@ class Vocabulary:
         if not self.spaced:
             return [_replace(*pair) for pair in pairs]
         inside, unknown = f"[^{_white_space()}]", self.names[self.unknown]
-        brackets = "".join(map(_literal, self._brackets))
+        brackets = "".join(map(re.escape, self._brackets))
         pairs.append((f"{inside}*[{brackets}]{inside}*", unknown))
-        pairs.append(("|".join(_literal(self.names[token]) for token in self.specials.values()), unknown))
-        pairs += [(_literal(shown), name.join(self._brackets)) for shown, name in self._typed.items()]
+        pairs.append(("|".join(re.escape(self.names[token]) for token in self.specials.values()), unknown))
+        pairs += [(re.escape(shown), name.join(self._brackets)) for shown, name in self._typed.items()]
         return [_replace(f"(?<!{inside})(?:{pattern})(?!{inside})", name) for pattern, name in pairs]
 
 
@@ -160,12 +161,8 @@ def _is_text(symbol: str) -> bool:
 
 
 def _ranges(ranges: Iterable[Sequence[int]]) -> str:
-    """Return the inside of a character class in Oniguruma's syntax, which tokenizers uses."""
-    return "".join(rf"\x{{{low:X}}}-\x{{{high:X}}}" for low, high in ranges)
-
-
-def _literal(text: str) -> str:
-    return "".join(rf"\x{{{ord(character):X}}}" for character in text)
+    """Return the inside of a character class for tokenizers, whose Oniguruma reads Python's escapes."""
+    return "".join(f"{re.escape(chr(low))}-{re.escape(chr(high))}" for low, high in ranges)
 
 
 def _white_space() -> str:

@@ -13,15 +13,17 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
+from synth.cascade.construction import Capacity
 from synth.cascade.form import Counter
 from synth.lowering.network import Sum
 from synth.lowering.stock.primes import CONSTANT, IGNORED, clamped, seen
-from synth.lowering.stock.program import MOST_ADDED, Pool, Program, Span, power_of_two
+from synth.lowering.stock.program import MOST_ADDED, Program, SlotPool, Span, power_of_two
 from synth.model.arithmetic import FORMATS
 
 LONGEST = 2**16  # tokens, for a model with flip-flops, counters or a period
 UNLIMITED = 2**31 - 1
 _KEY = 2**13  # the layout multiplies keys by 4, and float16 must hold the result
+CAPACITY = Capacity(ratio=2**13, running_sum=2**13, stride=16)  # that a search for counters may use
 _MOST_COUNTED, _LONGEST_STEP = 2**14, 64
 
 Scores = list[tuple[Sum, Sum]]
@@ -71,9 +73,9 @@ class Guard(ABC):
         if not (faults := [*self._faults, *self._own_faults()]):
             return Sum()
         level = 1.5 - Sum.total(faults)
-        now = clamped(self.program, "this position has a fault", level, negated=True, pool=Pool.OWN)
+        now = clamped(self.program, "this position has a fault", level, negated=True, pool=SlotPool.OWN)
         name = "the length or the arithmetic is past what the model holds"
-        return seen(self.program, name, now, self.bos, Pool.OWN, at_bos=not all(self._enforced))
+        return seen(self.program, name, now, self.bos, SlotPool.OWN, at_bos=not all(self._enforced))
 
     @abstractmethod
     def latest(self, name: str, writes: Sum) -> Scores:
@@ -92,7 +94,7 @@ class Guard(ABC):
         self._enforced &= reach
 
     def _measure(self, name: str, *units: tuple[Sum, float]) -> Sum:
-        return self.program.compute(name, units, pool=Pool.OWN)
+        return self.program.compute(name, units, pool=SlotPool.OWN)
 
     def _faint(self, halvings: int) -> Scores:
         """Return scores that give `bos` the weight 1 and any other token 2 ** −halvings.
@@ -110,7 +112,7 @@ class Guard(ABC):
         """Return a number as it is after a head has copied it from `bos`, through three matrix products."""
         scores = [(CONSTANT, (1 - self.bos) * IGNORED)]
         name = f"{name}, as the arithmetic rounds it"
-        return self.program.attend(name, Span.PREFIX, self.bos * value, scores, gain=gain, pool=Pool.OWN)
+        return self.program.attend(name, Span.PREFIX, self.bos * value, scores, gain=gain, pool=SlotPool.OWN)
 
 
 class AxisGuard(Guard):
@@ -144,7 +146,7 @@ class AxisGuard(Guard):
             scores = [*self._faint(halvings), (CONSTANT, self._past(tokens) * IGNORED)]
             name = f"k / {scale:,} for up to {tokens:,} tokens, where k is {counter.name}"
             value, gain = step * (2**15 / stride), 2.0 ** (halvings - 15) * stride / scale
-            return self.program.attend(name, Span.PREFIX, value, scores, gain=gain, pool=Pool.OWN) * scale
+            return self.program.attend(name, Span.PREFIX, value, scores, gain=gain, pool=SlotPool.OWN) * scale
 
         scale = LONGEST * stride
         wide = step - total(44, longest, scale) - self._narrow * 2**15
@@ -184,7 +186,7 @@ class AxisGuard(Guard):
 
     @cached_property
     def _clock(self) -> Sum:
-        return self.program.attend("the clock, 1/(position + 1)", Span.PREFIX, self.bos, pool=Pool.OWN)
+        return self.program.attend("the clock, 1/(position + 1)", Span.PREFIX, self.bos, pool=SlotPool.OWN)
 
     @cached_property
     def _late_clock(self) -> Sum:
@@ -238,7 +240,10 @@ class RotatedGuard(Guard):
         error = self._probe("a number just above 1", exact) - exact
         for multiple in (sign * 2 ** (i / 8) for i in range(8) for sign in (1, -1)):
             units += [(error * multiple - 2**-15, 32.0), (error * multiple - 2**-8, -32.0)]
-        self._noise = self._measure("the arithmetic is coarser than float32", *units)
+        self._noise = self._measure("how far the arithmetic is from float32", *units)
+        # Left to run in coarse arithmetic, the gates would magnify the noise until it drowned the guard.
+        name, level = "the arithmetic is coarser than float32", 1.5 - self._noise * 2**8
+        program.mute = clamped(program, name, level, negated=True, pool=SlotPool.OWN) * 16
 
     def latest(self, name: str, writes: Sum) -> Scores:
         self._enforce(Reach(self._LONGEST))
@@ -253,11 +258,11 @@ class RotatedGuard(Guard):
             f"the clock times k / {2**self._HALVINGS:,}, where k is {counter.name}",
             2**-self._HALVINGS,
         )
-        total = self.program.attend(name, Span.PREFIX, step, self._faint(self._HALVINGS), pool=Pool.OWN)
+        total = self.program.attend(name, Span.PREFIX, step, self._faint(self._HALVINGS), pool=SlotPool.OWN)
 
         def shortfall(name: str, least: int) -> Sum:
             level = (self._clock * (least - 0.5) + step) * unit - total
-            # In coarse arithmetic so steep a step would magnify the noise until it drowned the guard.
+            # So steep a step needs more than `mute` to turn it off.
             return (self._measure(f"the shortfall, for: {name}", (level, 1.0)) + self._noise) * self._STEEP
 
         return shortfall
@@ -281,7 +286,8 @@ class RotatedGuard(Guard):
     @cached_property
     def _clock(self) -> Sum:
         name = f"the clock, 1/(1 + position / {2**self._HALVINGS:,})"
-        return self.program.attend(name, Span.PREFIX, self.bos, self._faint(self._HALVINGS), pool=Pool.OWN)
+        scores = self._faint(self._HALVINGS)
+        return self.program.attend(name, Span.PREFIX, self.bos, scores, pool=SlotPool.OWN)
 
 
 def _stride(counter: Counter) -> int:

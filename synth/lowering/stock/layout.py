@@ -14,7 +14,7 @@ from synth.base.limits import Limits
 from synth.lowering.allocation import Lifetime, coordinates, predecessors
 from synth.lowering.network import Sum, Unit
 from synth.lowering.stock.checkpoint import HEAD_WIDTH, TURNED, Checkpoint, DecoderBlock
-from synth.lowering.stock.program import Attended, Computed, Embedded, Pool, Program, Span, power_of_two
+from synth.lowering.stock.program import Attended, Computed, Program, SlotPool, Span, TokenBit, power_of_two
 from synth.model.form import Affine, Slot
 
 _LARGEST_WEIGHT = 40_000  # float16 holds this; an infinite weight would make every logit NaN
@@ -70,7 +70,7 @@ def lay_out(
     embedding = np.zeros((len(tokens), width), np.float32)
     for number, slot in slots.items():
         match source := program.signals[number].source:
-            case Embedded():
+            case TokenBit():
                 embedding[:, slot.index] = [token in source.tokens for token in tokens]
             case Attended():
                 plans[slot.first // 2].heads.append((source, slot.index))
@@ -103,8 +103,8 @@ def _slots(program: Program, last_reads: dict[int, int], end: int) -> dict[int, 
     numbers = sorted(last_reads, key=lambda number: (program.signals[number].stage, number))
     signals = [program.signals[number] for number in numbers]
     cleared = [last_reads[number] + last_reads[number] % 2 for number in numbers]
-    before = {}
-    for pool in (Pool.EXACT, Pool.TOLERANT):
+    before: dict[int, int] = {}
+    for pool in (SlotPool.EXACT, SlotPool.TOLERANT):
         members = [i for i, signal in enumerate(signals) if signal.pool is pool]
         lives = [Lifetime(signals[i].stage, cleared[i] + 1) for i in members]
         before |= {members[new]: members[old] for new, old in predecessors(lives, [0] * len(lives)).items()}

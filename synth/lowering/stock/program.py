@@ -25,7 +25,7 @@ class Span(Enum):
     ROTARY = auto()  # as PREFIX, with queries and keys turned by RoPE
 
 
-class Pool(Enum):
+class SlotPool(Enum):
     """Which signals may take turns in a coordinate. In coarse arithmetic, clearing leaves a trace."""
 
     EXACT = auto()  # bits and small counts, which leave none and bear none
@@ -34,7 +34,7 @@ class Pool(Enum):
 
 
 @dataclass(frozen=True)
-class Embedded:
+class TokenBit:
     """1 on these tokens and 0 on the others."""
 
     tokens: frozenset[int]
@@ -79,22 +79,26 @@ class Signal:
 
     name: str
     stage: int
-    source: Embedded | Attended | Computed
+    source: TokenBit | Attended | Computed
     wire: str | None
-    pool: Pool
+    pool: SlotPool
 
 
 class Program:
-    """Signals, each after those that it reads, and the span of each block with heads."""
+    """Signals, each after those that it reads, and the span of each block with heads.
+
+    `mute` is taken from every later unit but those of `SlotPool.OWN`, so that the guard can turn them off.
+    """
 
     def __init__(self) -> None:
         self.signals: list[Signal] = []
         self.spans: dict[int, Span] = {}
+        self.mute = Sum()
         self._units: list[Sum] = []  # what the unit with the place −1 − i takes the ReLU of
 
     def embed(self, name: str, tokens: Iterable[int], wire: str | None = None) -> Sum:
         """Return a bit that is 1 on these tokens."""
-        return self._add(Signal(name, 0, Embedded(frozenset(tokens)), wire, Pool.EXACT))
+        return self._add(Signal(name, 0, TokenBit(frozenset(tokens)), wire, SlotPool.EXACT))
 
     def attend(
         self,
@@ -104,7 +108,7 @@ class Program:
         scores: Iterable[tuple[Sum, Sum]] = (),
         *,
         gain: float = 1.0,
-        pool: Pool = Pool.TOLERANT,
+        pool: SlotPool = SlotPool.TOLERANT,
     ) -> Sum:
         """Return a head's output. Without scores it is the plain mean over the span."""
         source = Attended(tuple(scores), value, gain)
@@ -120,11 +124,14 @@ class Program:
         bias: float = 0.0,
         wire: str | None = None,
         *,
-        pool: Pool = Pool.EXACT,
+        pool: SlotPool = SlotPool.EXACT,
     ) -> Sum:
         """Return what one MLP writes: `bias`, plus the ReLU of each unit times its weight."""
         source = Computed(tuple(units), bias)
-        return self._add(Signal(name, _next_mlp(source.reads), source, wire, pool))
+        stage = _next_mlp(source.reads)
+        if self.mute.weights and self.mute.depth < stage and pool is not SlotPool.OWN:
+            source = Computed(tuple((unit - self.mute, weight) for unit, weight in source.units), bias)
+        return self._add(Signal(name, stage, source, wire, pool))
 
     def relu(self, value: Sum, *, is_bit: bool = False) -> Sum:
         """Return ReLU(value) as a unit, which only `none_of` and `hold` can read."""

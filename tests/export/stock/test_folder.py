@@ -123,6 +123,15 @@ def test_bounded_dyck_keeps_its_counter(target, depth, kind):
     assert exported.notes == () and Cascade.load(target / "cascade.json").has_counters
 
 
+def test_a_shallow_model_in_c_rasp_is_exported_without_its_flip_flops(target):
+    source = replace(compiled(PATTERN), report={"model": {"shallow": True}})
+    exported = export_model(source, target, stock=True)
+    assert source.cascade.count("U3") and not Cascade.load(target / "cascade.json").count("U3")
+    assert "needs no flip-flops" in exported.notes[0] and exported.stock["reach"]["bfloat16"] == 65_536
+    outside = export_model(compiled("[abc]*ac*", shallow=True), target, stock=True)
+    assert (outside.notes, outside.stock["reach"]["bfloat16"]) == ((), 64)
+
+
 def test_a_counter_that_stops_at_0_gives_way_to_flip_flops(target):
     saturating = Dfa(
         Alphabet.of("ab"), [[i + 1, max(i - 1, 0)] for i in range(4)] + [[4, 4]], [1, 0, 0, 0, 0]

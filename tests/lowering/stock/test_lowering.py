@@ -160,6 +160,29 @@ def test_a_count_that_runs_far_past_its_range_harms_nothing(letter, arithmetic):
     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_does_not_grow_through_a_deep_rotated_model(seed):
+    """Wires that were left to run in bfloat16 would reach far past 1, and their columns past `<invalid>`."""
+    rng, wires, levels = random.Random(seed), [wire.id for wire in INPUTS], []
+    for number in range(12):
+        part, gates = Component(f"c{number}", "", wires[-1]), []
+        wires.append(part.id)
+        for _ in range(8):
+            gates.append(random_gate(rng, f"g{len(wires)}", wires))
+            wires.append(gates[-1].id)
+        levels.append(Level(Prime.U1, (part,), tuple(gates)))
+    model = stock_model(cascade_of(levels, wires[-20:]), ALPHABET, DEFAULT_LIMITS, rotate=seed)
+    slots = replace(model.checkpoint, unembedding=model.checkpoint.directions.T)
+    tokens, forest = np.array([0, *rng.choices(range(2, 5), k=40)]), forward.Ancestry(np.arange(41) - 1)
+    assert np.abs(forward.logits(slots, tokens, forest, "bfloat16")[0]).max() < 1.1
+
+
+@pytest.mark.parametrize(("period", "arithmetic"), [(2, "float16"), (7, "tf32"), (64, "bfloat16")])
+def test_the_phase_is_read_for_short_and_long_periods(period, arithmetic):
+    source = compiled(f"(a{{{period}}})*", predict="state", period=period)
+    assert answered(source, "a" * 500, arithmetic) == 501
+
+
 def test_the_limit_on_parameters_holds():
     source = compiled(PATTERN)
     with pytest.raises(LimitError, match=r"the stock model.*--max-parameters"):
