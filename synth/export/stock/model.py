@@ -17,7 +17,7 @@ from synth.lowering.network import Sum
 from synth.lowering.stock.checkpoint import Checkpoint
 from synth.lowering.stock.guards import UNLIMITED, Reach
 from synth.lowering.stock.layout import lay_out
-from synth.lowering.stock.levels import lower
+from synth.lowering.stock.levels import OVERRULING, lower
 from synth.model.form import Slot, Tensor
 
 
@@ -98,7 +98,7 @@ def stock_model(
 
     by_column = {column: logit(x) for column, x in [*enumerate(lowered.columns), (None, Sum(bias=-1.0))]}
     logits = [by_column[column] for column in readout.columns]
-    logits[readout.invalid] = logit(lowered.invalid * 8 - 1)  # above 0 before any column falls to 0
+    logits[readout.invalid] = logit(lowered.invalid * (2 * OVERRULING) - 1)  # above 0 before a column falls
     logits[readout.fallback] = Sum()
     checkpoint, slots = lay_out(lowered.program, logits, acts_as, cascade.period, limits)
     if rotate is not None:

@@ -18,6 +18,7 @@ from synth.lowering.stock.guards import AxisGuard, Reach, RotatedGuard, can_coun
 from synth.lowering.stock.phase import phase_bits
 from synth.lowering.stock.program import MOST_ADDED, Program
 
+OVERRULING = 64  # what `invalid` takes from every column, since there the wires may hold junk
 _GATE_STAGES = 4  # that a flat gate takes after the wires that it reads: two MLPs
 
 
@@ -76,7 +77,7 @@ class _StockLowering:
         outside = program.embed("this symbol is outside the alphabet", [cascade.vocabulary_size])
         left = primes.seen(program, "a symbol outside the alphabet has been read", outside, self._bos)
         invalid = guard.invalid()
-        columns = tuple(1 - (miss + left) * 2 - invalid * 4 for miss in self._misses())
+        columns = tuple(1 - (miss + left) * 2 - invalid * OVERRULING for miss in self._misses())
         return Lowered(program, columns, invalid, guard.one, guard.reach)
 
     def _input(self, wire: Input) -> Sum:
