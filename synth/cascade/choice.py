@@ -46,7 +46,7 @@ class Choice(NamedTuple):
 
 
 class Decomposition(NamedTuple):
-    """The choice that won. `certificate` writes down why it is right; a caller's own cascade has none."""
+    """The choice that won. `certificate` writes down why it is right; some constructions have none."""
 
     cascade: Cascade
     profile: Profile

@@ -13,7 +13,7 @@ from synth import algebra
 from synth.algebra import Analysis
 from synth.base.errors import CheckError
 from synth.base.kinds import Profile
-from synth.cascade.certificate import by_states, write_certificate
+from synth.cascade.certificate import by_memory, write_certificate
 from synth.cascade.choice import CONSTRUCTIONS, best_cascade, offering
 from synth.cascade.construction import Problem
 from synth.cascade.form import Cascade
@@ -71,7 +71,7 @@ def decompose(work: Work) -> Work:
         lambda choice: parameters(separated(*choice), choice.profile, options.dtype, task.limits),
         (offering(task.candidates), *(CONSTRUCTIONS if task.search else ())),
     )
-    certificate = write_certificate(reason()) if reason else None
+    certificate = write_certificate(reason() if reason else by_memory(cascade, task.machine))
     return replace(work, cascade=separated(cascade, profile), profile=profile, certificate=certificate)
 
 
@@ -89,7 +89,7 @@ def check(work: Work) -> Work:
     task, analysis, cascade, model = work.task, _made(work.analysis), _made(work.cascade), _made(work.model)
     simulation = simulate(model, task.machine)
     proof, checked = certify(model, task.machine, task.limits, filter(None, [work.certificate]))
-    certificate = checked or work.certificate or write_certificate(by_states(task.machine.delta))
+    certificate = checked or work.certificate
     if proof.status == "refuted":
         raise CheckError(f"the compiled model is wrong on the word {model.alphabet.show(proof.word or ())}")
     summary = ModelSummary.of(

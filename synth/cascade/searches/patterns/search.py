@@ -18,7 +18,6 @@ from synth.base.graphs import longest_paths
 from synth.base.kinds import Prime, Profile
 from synth.base.progress import advance
 from synth.cascade.bounds import least_layers
-from synth.cascade.certificate import by_states
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.form import Cascade, layers_for
 from synth.cascade.searches.budget import OutOfStepsError, StepBudget
@@ -47,7 +46,8 @@ _FEW_STEPS = 8_000
 _MOST_STEPS = 10_000_000
 # With more transitions and a cascade in hand, the search is short and looks only for a shallower one.
 _MANY_TRANSITIONS = 2_000
-_MOST_PAID_LETTERS = 100
+# A factor tests single letters, so it is of no use where each move of a state is made by many.
+_MANY_LETTERS, _MOST_LETTERS_A_STATE = 256, 16
 _LONGEST_CHAIN = 64
 _SPARE_WINDOW = 4
 
@@ -77,12 +77,12 @@ def _offers(problem: Problem, to_beat: int | None, most_steps: float, may_tie: b
         return
     if problem.machine.states == 1 or problem.period > 1:
         return
+    if len(problem.machine.alphabet) > max(_MANY_LETTERS, _MOST_LETTERS_A_STATE * problem.machine.states):
+        return
     most_layers = _LONGEST_CHAIN + 2 * smaller.machine.states if to_beat is None else to_beat - (not may_tie)
     steps, shortest = int(min(most_steps, _steps(smaller.machine))), int(Profile.SHARP in problem.tried)
     for cascade in pattern_cascades(smaller.loops, problem.profile, most_layers, steps, shortest):
-        yield Candidate(
-            problem.restore(cascade), readable=True, certificate=lambda: by_states(problem.machine.delta)
-        )
+        yield Candidate(problem.restore(cascade), readable=True)
 
 
 def pattern_cascades(
@@ -123,18 +123,13 @@ def pattern_cascades(
         yield from _subsequence_cascade(dfa, min(_LONGEST_CHAIN, most_layers, ranks - 1))
 
 
-def _transitions(dfa: Transducer) -> int:
-    """Return the transitions that earn steps. Patterns of single letters seldom explain a huge alphabet."""
-    return dfa.states * min(len(dfa.alphabet), _MOST_PAID_LETTERS)
-
-
 def _steps(dfa: Transducer) -> int:
-    return min(max(_STEPS, _STEPS_A_TRANSITION * _transitions(dfa)), _MOST_STEPS)
+    return min(max(_STEPS, _STEPS_A_TRANSITION * dfa.delta.size), _MOST_STEPS)
 
 
 def _subsequence_cascade(dfa: Transducer, longest: int) -> Iterator[Cascade]:
     """Yield a cascade of the subsequences that an R-trivial machine requires or forbids, if they suffice."""
-    budget = StepBudget(min(_SUBSEQUENCE_STEPS_A_TRANSITION * _transitions(dfa), _MOST_STEPS))
+    budget = StepBudget(min(_SUBSEQUENCE_STEPS_A_TRANSITION * dfa.delta.size, _MOST_STEPS))
     reasons = Reasons(dfa, budget)
     with suppress(OutOfStepsError):
         if product := _search(
