@@ -6,15 +6,15 @@ from synth.algebra.analysis import Analysis, analyse, least_period
 from synth.algebra.semigroup import syntactic_semigroup
 
 if TYPE_CHECKING:
-    from synth.algebra.classification import classify
+    from synth.algebra.classification import classify, further_report
 
-__all__ = ["Analysis", "analyse", "classify", "least_period", "syntactic_semigroup"]
+__all__ = ["Analysis", "analyse", "classify", "further_report", "least_period", "syntactic_semigroup"]
 
 
 def __getattr__(name: str) -> Any:
-    """Load `classify` on first use, since compiling needs none of the further classes."""
-    if name != "classify":
+    """Load the further classes on first use, since compiling needs none of them."""
+    if name not in ("classify", "further_report"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from synth.algebra.classification import classify
+    from synth.algebra import classification
 
-    return classify
+    return getattr(classification, name)

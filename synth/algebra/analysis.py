@@ -8,7 +8,7 @@ from dataclasses import InitVar, asdict, dataclass, field, fields
 from typing import Any
 
 import synth
-from synth.algebra.classes import CLASSES
+from synth.algebra.classes import CLASSES, smallest
 from synth.algebra.decisions import Loops
 from synth.algebra.elements import Elements, list_elements
 from synth.algebra.semigroup import Semigroup, element_room
@@ -24,9 +24,10 @@ from synth.base.kinds import PROFILE_CLASS
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.language.reading import as_machine
 from synth.language.transducer import Transducer
+from synth.text.wording import counted
 
 _PERIOD_FIELDS = ("period", "period_classes")
-_OTHER_FIELDS = ("least_period", "other_classes", "other_explanations", "other_witnesses")
+OTHER_FIELDS = ("least_period", "other_classes", "other_explanations", "other_witnesses")
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,12 @@ class Analysis:
 
     def to_json(self) -> dict[str, Any]:
         """Return the first part of a report. It leaves out a period of 1, and what was not asked for."""
-        unasked = _PERIOD_FIELDS * (self.period == 1) + _OTHER_FIELDS * (self.other_classes is None)
+        unasked = _PERIOD_FIELDS * (self.period == 1) + OTHER_FIELDS * (self.other_classes is None)
         return {name: value for name, value in asdict(self).items() if name not in unasked}
+
+    def __repr__(self) -> str:
+        names = [CLASSES[key].name for key in smallest(self.classes | (self.other_classes or {}))]
+        return f"<Analysis of {counted(self.states, 'state')}: {', '.join(names) or 'not star-free'}>"
 
     def _repr_svg_(self) -> str:
         return synth.picture(self)
@@ -101,7 +106,7 @@ class Analysis:
     def from_json(cls, document: dict[str, Any]) -> Analysis:
         """Read what `to_json` wrote, or a whole report."""
         try:
-            absent = {name for name in _PERIOD_FIELDS + _OTHER_FIELDS if name not in document}
+            absent = {name for name in _PERIOD_FIELDS + OTHER_FIELDS if name not in document}
             values = {x.name: deepcopy(document[x.name]) for x in fields(cls) if x.name not in absent}
             counts = values.pop("semigroup")
             return cls(semigroup=None if counts is None else SemigroupCounts(**counts), **values)

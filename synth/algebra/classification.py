@@ -6,12 +6,12 @@ import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from synth.algebra import forbidden, groups, identities
-from synth.algebra.analysis import Analysis, analyse
+from synth.algebra.analysis import OTHER_FIELDS, Analysis, analyse
 from synth.algebra.c_rasp import c_rasp
 from synth.algebra.classes import CLASSES, OTHER_CLASSES, classes_above
 from synth.algebra.decisions import Loops
@@ -26,6 +26,7 @@ from synth.language.reading import as_machine
 
 if TYPE_CHECKING:
     import synth
+    from synth.language.transducer import Transducer
 
 # What the four classes on a tier are, or rest on.
 _ON_A_TIER = {"definite", "locally_r_trivial", "locally_l_trivial"} | {
@@ -61,6 +62,21 @@ def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Analy
         other_witnesses={key: finding.witness for key, finding in found.items() if finding.witness},
         loops=classification.loops,
     )
+
+
+def further_report(machine: Transducer, limits: Limits = DEFAULT_LIMITS) -> dict[str, Any]:
+    """Return the keys that the report of `classify` has, and that of `compile` lacks.
+
+    There are none for a machine with outputs, or if star-freeness stays open past the limits.
+
+    >>> further_report(as_machine("(aa)*"))["least_period"]
+    2
+    """
+    try:
+        report = classify(machine, limits).to_json()
+    except LimitError:
+        return {}
+    return {key: report[key] for key in OTHER_FIELDS if key in report}
 
 
 class Classification:

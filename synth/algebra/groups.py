@@ -43,9 +43,8 @@ def solvable(loops: Loops, budget: Budget) -> Finding:
     except LimitError:
         if is_solvable:
             raise
-        return Finding(
-            False, "Not solvable: it needs a simple group that is not cyclic.", {"simple_groups": None}
-        )
+        sentence = "Not solvable: it needs a simple group that is not cyclic. Naming it is past a limit."
+        return Finding(False, sentence, {"simple_groups": None})
     names = sorted(found, key=found.__getitem__)
     needs = f"the simple group{'s' * (len(names) > 1)} {', '.join(names)}" if names else "no group"
     sentence = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from synth.base.kinds import PROFILE_CLASS
 from synth.text.wording import counted
 
 
@@ -44,6 +45,9 @@ def _verdicts(classes: dict[str, bool]) -> str:
 
 
 def _attention(report: dict[str, Any]) -> str:
+    if "period_classes" in report:
+        able = [profile for profile, key in PROFILE_CLASS.items() if report["period_classes"][key]]
+        return f"{able[0]} is the weakest that can with this period" if able else "none can with this period"
     if report["weakest_profile"]:
         return f"{report['weakest_profile']} is the weakest that can"
     if period := report.get("least_period"):
@@ -60,7 +64,10 @@ def _other_rows(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     others, why = report["other_classes"], report["other_explanations"]
     least = smallest(report["classes"] | others)
     yield "smallest", ", ".join(CLASSES[key].name for key in least) or "none of the classes tested"
-    explained = least if report["classes"]["star_free"] else ["solvable"]
+    if report["classes"]["star_free"]:
+        explained = ["strictly_local" if key == "definite" else key for key in least]
+    else:
+        explained = ["ac0", "solvable"]
     yield from (("", why[key]) for key in explained if key in report["other_witnesses"] and key != "c_rasp")
     if undecided := [CLASSES[key].name for key, holds in others.items() if holds is None]:
         yield "undecided", f"past a limit: {', '.join(undecided)}; --json gives the reasons"

@@ -16,7 +16,7 @@ from synth.language.transducer import Transducer
 from synth.sampling.counting import Counts
 from synth.sampling.edits import Edit, flipping_edit
 from synth.sampling.sides import Sides
-from synth.sampling.symbols import Pool
+from synth.sampling.symbols import SymbolPool
 from synth.trials.pumping import Walker
 
 TRIES = 8  # words searched for each near miss, and for each word of cycles
@@ -60,7 +60,7 @@ class RandomWords:
 
     def __init__(self, machine: Transducer, sides: Sides, weights: Mapping[str, float], longest: int) -> None:
         self._machine, self._sides = machine, sides
-        self._pools = [Pool(letter) for letter in sides.alphabet.letters]
+        self._pools = [SymbolPool(letter) for letter in sides.alphabet.letters]
         # Exact counting needs whole numbers, so the weights are brought to one denominator.
         shares = {sides.alphabet.index(symbol): Fraction(str(weight)) for symbol, weight in weights.items()}
         scale = math.lcm(*(share.denominator for share in shares.values()))

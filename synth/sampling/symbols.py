@@ -11,7 +11,7 @@ LARGE = 128  # a larger letter counts as this many symbols, or it would crowd ou
 _TRIES = 20  # to find a character that can be printed
 
 
-class Pool:
+class SymbolPool:
     """A letter's symbols. Up to `LARGE` are equally likely; of more, half the draws are printable ASCII."""
 
     def __init__(self, letter: Letter) -> None:

@@ -261,3 +261,8 @@ def test_only_classify_reports_the_further_classes():
 @pytest.mark.parametrize("dfa", [dfa_of([[]], {0}), dfa_of([[0]], set()), dfa_of([[0]], {0})])
 def test_a_language_of_one_state_is_in_every_class(dfa):
     assert all(classify(dfa).other_classes.values())
+
+
+def test_an_analysis_prints_as_its_smallest_classes():
+    assert repr(classify("(ab)*")) == "<Analysis of 3 states: C-RASP, strictly local>"
+    assert repr(analyse("(aa)*")) == "<Analysis of 2 states: not star-free>"

@@ -16,7 +16,7 @@ from synth.catalog.families import FAMILIES
 from synth.catalog.shipped import other_names, shipped_entries
 from synth.driver.pipeline import compile_task
 from synth.driver.task import Task
-from synth.language import read_pattern
+from synth.language import read_automaton, read_pattern
 from synth.language.alphabet import Alphabet
 from synth.language.dfa import Dfa
 from synth.sampling import sample
@@ -128,6 +128,7 @@ MEANINGS = {
     "odd-parity": lambda w: w.count("1") % 2 == 1,
     "even-pairs": lambda w: (w.count("01") + w.count("10")) % 2 == 0,
     "cycle-navigation": lambda w: (w.count(">") - w.count("<")) % 5 == 0,
+    "cycle-navigation-with-answer": lambda w: re.fullmatch(f"[<=>]*{(w.count('>') - w.count('<')) % 5}", w),
     "empty-language": lambda w: False,
     "empty-word": lambda w: w == "",
     "all-three-letters": lambda w: set(w) == set("abc"),
@@ -188,22 +189,6 @@ def test_flip_flop_reads_give_the_bit_last_written():
         heard = [step for step in steps if step[0] != "i"]
         right = all(after[0] == "w" or after[1] == before[1] for before, after in pairwise(heard))
         assert dfa.accepts("".join(steps)) == (pairs[:1] in ("A", "B") and pairs[-1:] in ("E", "F") and right)
-
-
-@pytest.mark.parametrize(
-    ("name", "published"),
-    [
-        ("modular-arithmetic-5", "FLaRe modular-arithmetic-simple"),
-        ("modular-expression-5", "Deletang modular-arithmetic"),
-    ],
-)
-def test_modular_arithmetic_is_the_language_of_its_source(corpus, name, published):
-    paper = next(x for x in json.loads((corpus / "papers.json").read_bytes()) if x["name"] == published)
-    moves, accepting = paper["dfa"]["transitions"], paper["dfa"]["accepting"]
-    dfa = Dfa.from_step(
-        paper["alphabet"], paper["dfa"]["start"], lambda q, x: moves[q][x], accepting.__contains__
-    )
-    assert matches(dfa) == [name]
 
 
 @pytest.mark.parametrize(("name", "size"), [("u1", 2), ("u2", 2), ("u3", 3), ("symmetric-group-5", 120)])
@@ -287,13 +272,17 @@ def test_an_entry_can_be_read_in_any_case_and_over_a_larger_alphabet():
 
 
 def test_the_names_of_papers_lead_to_their_languages(corpus):
-    papers = {x["name"]: x for x in json.loads((corpus / "papers.json").read_bytes())}
-    others = [name for entry in entries() for name in entry.other_names if name in papers]
-    assert {"PT-2", "LT-2", "RDP-1", "LDP-2", "D_12"} <= set(others)
+    papers = {x["name"].replace(" ", "-"): x for x in json.loads((corpus / "papers.json").read_bytes())}
+    others = papers.keys() & other_names().keys()
+    assert {"PT-2", "LT-2", "RDP-1", "LDP-2", "D_12", "Deletang-modular-arithmetic"} <= others
+    assert sum(name.startswith("FLaRe") for name in others) == 7
     for name in others:
-        assert (
-            read_entry(name).dfa == read_pattern(papers[name]["regex"], alphabet=papers[name]["alphabet"]).dfa
-        )
+        paper = papers[name]
+        if "regex" in paper:
+            dfa = read_pattern(paper["regex"], alphabet=paper["alphabet"]).dfa
+        else:
+            dfa = read_automaton(json.dumps(paper["dfa"])).dfa
+        assert read_entry(name).dfa == dfa and other_names()[name] in matches(dfa)
 
 
 def test_every_other_name_belongs_to_a_listed_entry():
@@ -314,7 +303,8 @@ def test_entries_are_chosen_by_any_class():
         "alternating-5",
     }
     names = {entry.name for entry in entries(inside=["C-RASP"], outside=["locally_r_trivial"])}
-    assert {"dyck-2", "counts-suffice"} <= names and names.isdisjoint({"dyck-1", "counts-fail", "grid-3"})
+    assert {"dyck-2", "alternation-with-gaps"} <= names
+    assert names.isdisjoint({"dyck-1", "counts-suffice", "grid-3"})
 
 
 def test_a_language_is_matched_in_any_form():

@@ -17,7 +17,8 @@ def test_the_report_has_the_further_classes_and_compile_has_not(cli):
     [
         (["(ab)*"], ["smallest   C-RASP, strictly local", "predicted to generalise", "a's minus b's"]),
         (["(ab|aabb)*"], ["predicted to fail", "no count separates"]),
-        (["(aa)*"], ["with --period 2 one can"]),
+        (["(aa)*"], ["with --period 2 one can", "In AC⁰: given the position modulo 2"]),
+        (["[ab]*b"], ["smallest   definite", "k = 2: it forbids the factors a⋉, ⋊⋉."]),
         (["--name", "parity"], ["with --scratchpad one can", "the simple group C2"]),
         (["--name", "S5"], ["Not solvable", "C2, A5"]),
         (["a+b+a+b+", "--max-semigroup-bytes", "1"], ["undecided  past a limit: locally threshold testable"]),
@@ -27,6 +28,12 @@ def test_the_text_says_what_the_classes_mean_for_a_transformer(cli, language, li
     outcome = cli("classify", *language)
     assert [line for line in lines if line not in outcome.out] == []
     assert outcome.code == 0 and len(outcome.out.splitlines()) <= 15
+
+
+def test_a_refusal_names_the_weakest_profile_for_its_period(cli):
+    outcome = cli("compile", "(ab)*", "--period", "2", "--attention", "sliding")
+    assert outcome.code == 1 and "sharp is the weakest that can with this period" in outcome.out
+    assert "sliding+sharp" not in outcome.out
 
 
 @pytest.mark.parametrize(
