@@ -26,7 +26,7 @@ _TEXTBOOK_SIGN = re.compile(
     r"[∅∪∩¬∗⋆⁺]|Σ\*|@epsilon|@empty_set|(?<![\w)\]])\{[^\W\d]+(?:, ?\w+)+\}\*|^\{0, ?1\}"
 )
 _TEXTBOOK_LETTERS = "εϵλΣ"
-_TEXTBOOK_ONLY = re.compile(r"(?:[\w()+*|&~· ]|\^\{?[\w*+]+\}?)*")
+_TEXTBOOK_ONLY = re.compile(r"(?:[\w()+*|&~· ]|\^\{?[\w*+]++\}?)*")
 _TEXTBOOK_OPERATOR = re.compile(
     r"[)*] *& *[\w(~]|\w *& *[(~]|\w & \w|(?:^|[(&+])~(?:\(|\w\*)|[\w)]\^\{?[0-9*+knmω]"
     r"|[)*]·|·\(|\* U | U \w+\)?\*"
