@@ -102,7 +102,7 @@ def compile(
     )
     reading = read_language(language, alphabet, complement, limits, predict)
     spec = spec_of(language, alphabet, complement)
-    with naming_the_command(spec, options) if spec else nullcontext():
+    with naming_the_command(spec, options, limits=limits) if spec else nullcontext():
         title = title_of(spec) if spec else None
         return compile_reading(reading, options, limits, title=title, reuse=reuse, progress=progress)
 

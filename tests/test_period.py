@@ -4,6 +4,7 @@ import doctest
 import random
 import re
 import shlex
+import subprocess
 from itertools import product
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 
 import synth
 from synth.base.kinds import DTYPES
+from tests import needs
 
 BASE64 = "([a-z]{4})*([a-z]{2}==|[a-z]{3}=)?"
 # A pattern, the symbols that are tried, and a period that suffices.
@@ -81,6 +83,7 @@ def test_a_period_that_does_not_suffice_has_a_witness_of_a_length_that_it_divide
         (["(aa)*b(aaa)*", "--attention", "sliding"], "--period 6"),
         (["--name", "parity", "--attention", "sharp", "--period", 2], "--scratchpad"),
         (["(b*ab*a)*b*", "--alphabet", "abc", "--dtype", "float16"], "--scratchpad"),
+        (["(aa)*", "--max-states", 30_000], "--max-states 30000"),
         (["(ab)*", "--attention", "sharp"], "--attention sliding+sharp"),
     ],
 )
@@ -102,3 +105,13 @@ def test_the_examples_of_the_page_on_models_hold():
     page = Path(__file__).parents[1] / "docs/models.md"
     outcome = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert outcome.attempted and not outcome.failed
+
+
+def test_a_shell_reads_the_pasted_pattern_back_whatever_it_holds():
+    pattern = "(\r\t)*|(''\\\\\\\\\x1bé\né)*|(zz)*"
+    with pytest.raises(synth.InexpressibleError) as refusal:
+        synth.compile(pattern)
+    command = refusal.value.report["command"]
+    script = f'synth() {{ printf %s "$3"; }}; {command}'
+    assert command.isprintable()
+    assert subprocess.check_output([needs.program("bash"), "-c", script]).decode() == pattern

@@ -46,7 +46,10 @@ def _compile(
         require_free(output, force=force)
     try:
         kept = ["-o", str(output)] if output else []
-        with naming_the_command(language, options, "compile", *kept), progress("read") as stage:
+        with (
+            naming_the_command(language, options, "compile", *kept, limits=limits),
+            progress("read") as stage,
+        ):
             reading = read_with_notes(language, limits, options.predict)
             compiled = compile_reading(
                 reading, options, limits, title=title_of(language), reuse=not no_reuse, progress=stage

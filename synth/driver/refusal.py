@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import fields, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from synth.base.errors import InexpressibleError, LimitError
 from synth.base.kinds import Predict, Profile
+from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.options import Options
 from synth.driver.spec import LanguageSpec
 
@@ -35,66 +36,75 @@ def choose_profile(task: Task, analysis: Analysis) -> Profile:
         problem = f"{profile} attention cannot accept this language{given}; --attention {weakest} can."
         message = f"{problem} {analysis.explain(profile.language_class)}"
     else:
-        remedy, advice = _with_a_period(task) or _with_a_scratchpad(options)
-        message = f"no profile can accept this language{given}. {analysis.explain('star_free')} {advice}"
+        remedy, advice = _cheapest_remedy(task)
+        cannot = "compute this machine" if options.predict == Predict.LABELS else "accept this language"
+        message = f"no profile can {cannot}{given}. {analysis.explain('star_free')} {advice}"
     raise InexpressibleError(message, analysis.to_json() | {"remedy": remedy})
 
 
-def _with_a_period(task: Task) -> tuple[Remedy, str] | None:
+def _cheapest_remedy(task: Task) -> tuple[Remedy | None, str]:
+    """Return the least period that gives a model, or else a scratchpad, with a sentence that says so."""
     from synth.algebra import analyse, least_period
 
-    with suppress(LimitError):  # a period that passes a limit is no remedy
+    named, no_period = task.options.attention, "No --period helps."
+    try:
         if period := least_period(task.language, task.limits):
-            classes, named = (
-                analyse(task.language, task.limits, period).period_classes,
-                task.options.attention,
-            )
+            classes = analyse(task.language, task.limits, period).period_classes
             remedy: Remedy = {"period": period}
             if named and not classes[Profile(named).language_class]:
                 remedy["attention"] = None
             return remedy, f"With --period {period}, a position embedding that repeats, there is a model."
-    return None
-
-
-def _with_a_scratchpad(options: Options) -> tuple[Remedy | None, str]:
-    if options.predict == Predict.LABELS:
-        return None, "No --period helps within the limits."
-    remedy: Remedy = {"scratchpad": True} | ({"period": 1} if options.period > 1 else {})
-    if options.attention in (Profile.SLIDING, Profile.SHARP):  # the runs of a DFA are strictly local
+    except LimitError as error:
+        no_period = f"No --period was found: {error}."
+    if task.options.predict == Predict.LABELS:
+        return None, no_period
+    remedy = {"scratchpad": True} | ({"period": 1} if task.options.period > 1 else {})
+    if named in (Profile.SLIDING, Profile.SHARP):  # the runs of a DFA are strictly local
         remedy["attention"] = None
     return remedy, "With --scratchpad there is a model that writes the DFA's state after each letter."
 
 
-@contextmanager
-def naming_the_command(
-    spec: LanguageSpec, options: Options, command: str = "compile", *extra: str
-) -> Iterator[None]:
-    """End each refusal in the block with a command line that has its remedy, and the arguments `extra`."""
-    try:
-        yield
-    except InexpressibleError as error:
-        raise with_command(error, spec, options, command, *extra) from None
-
-
 def with_command(
-    error: InexpressibleError, spec: LanguageSpec, options: Options, command: str = "compile", *extra: str
+    error: InexpressibleError,
+    spec: LanguageSpec,
+    options: Options,
+    command: str = "compile",
+    *extra: str,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> InexpressibleError:
-    """Return a refusal that ends with a command line to paste, which is also its report's `command`."""
+    """Return a refusal that ends with a command line to paste, which is also its report's `command`.
+
+    The line has the request's own options, the remedy, and the arguments `extra`.
+    """
     if not (remedy := error.report.get("remedy")):
         return error
-    spec, options = (replace(given, **_known_to(given, remedy)) for given in (spec, options))  # type: ignore[assignment]
-    line = shlex.join(["synth", command, *_arguments(spec), *_arguments(options), *extra])
+    request = [*_arguments(spec, remedy), *_arguments(options, remedy), *_arguments(limits, {}, "max-")]
+    line = " ".join(map(_shell_word, ["synth", command, *request, *extra]))
     return InexpressibleError(f"{error}\n  {line}", error.report | {"command": line})
 
 
-def _known_to(settings: LanguageSpec | Options, remedy: Mapping[str, Any]) -> Remedy:
-    return {field.name: remedy[field.name] for field in fields(settings) if field.name in remedy}
+@contextmanager
+def naming_the_command(*request: Any, limits: Limits = DEFAULT_LIMITS) -> Iterator[None]:
+    """Pass each refusal in the block through `with_command`, whose other arguments these are."""
+    try:
+        yield
+    except InexpressibleError as error:
+        raise with_command(error, *request, limits=limits) from None
 
 
-def _arguments(settings: LanguageSpec | Options) -> Iterator[str]:
-    """Yield the command-line options for those fields that differ from their defaults."""
+def _shell_word(text: str) -> str:
+    """Quote an argument. A terminal would drop or change a raw control character, so those are escaped."""
+    if text.isprintable():
+        return shlex.quote(text)
+    codes = text.encode(errors="surrogatepass")
+    return "$'" + "".join(chr(x) if 32 <= x < 127 and x not in b"'\\" else f"\\x{x:02x}" for x in codes) + "'"
+
+
+def _arguments(settings: LanguageSpec | Options | Limits, remedy: Remedy, prefix: str = "") -> Iterator[str]:
+    """Yield the command-line options for those fields that, with the remedy, differ from their defaults."""
     for field in fields(settings):
-        value, option = getattr(settings, field.name), field.name.replace("_", "-")
+        value = remedy.get(field.name, getattr(settings, field.name))
+        option = prefix + field.name.replace("_", "-")
         if value == field.default:
             continue
         if isinstance(value, bool):

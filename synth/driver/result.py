@@ -84,11 +84,12 @@ class Compiled:
         return cls(parsed(LANGUAGE, read_written), cascade, model, slots, report, files.get(CERTIFICATE))
 
     def sealed(self) -> Compiled:
-        """Return this result with the digests of its model and language in its report.
+        """Return this result with the digests of its other files in its report.
 
         By them a later command knows whether the folder has been changed since it was written.
         """
-        files = model_files(self.model) | {LANGUAGE: write_automaton(self.dfa, "json").encode()}
+        files = self.files()
+        del files[REPORT]
         return replace(self, report=self.report | {"sha256": digests_of(files)})
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:

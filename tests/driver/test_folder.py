@@ -34,12 +34,18 @@ def edit_language(folder):
     (folder / "language.json").write_text((folder / "language.json").read_text() + " ")
 
 
+def edit_cascade(folder):
+    (folder / "cascade.json").write_text((folder / "cascade.json").read_text().replace("letter", "symbol"))
+
+
 def edit_weights_and_drop_the_report(folder):
     edit_weights(folder)
     (folder / "report.json").unlink()
 
 
-@pytest.mark.parametrize("edit", [edit_weights, edit_config, edit_language, edit_weights_and_drop_the_report])
+@pytest.mark.parametrize(
+    "edit", [edit_weights, edit_config, edit_language, edit_cascade, edit_weights_and_drop_the_report]
+)
 def test_an_edited_model_is_replaced_only_by_force(cli, tmp_path, edit):
     assert cli("compile", "(ab)*", "-o", tmp_path).code == 0
     edit(tmp_path)
