@@ -5,6 +5,7 @@ from synth.base.kinds import Profile
 from synth.base.limits import DEFAULT_LIMITS
 from synth.cascade.choice import CONSTRUCTIONS, best_cascade
 from synth.cascade.construction import Problem
+from synth.lowering.phases import separated
 from synth.lowering.weights import parameters
 
 
@@ -14,6 +15,6 @@ def shallowest_cascade(
     problem = Problem(Loops(dfa, period), Profile(profile), limits, capacity)
     return best_cascade(
         [problem],
-        lambda choice: parameters(choice.cascade, choice.profile, "bfloat16", limits),
+        lambda choice: parameters(separated(*choice), choice.profile, "bfloat16", limits),
         constructions,
     ).cascade

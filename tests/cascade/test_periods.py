@@ -58,6 +58,7 @@ def test_every_construction_is_right_with_a_period_and_keeps_to_the_bound(kind):
         ("(aa)*", 6, "soft", 0),
         ("([ab]{7})*[ab]{0,2}", 7, "sharp", 0),
         ("(abab)*", 4, "sharp", 1),
+        ("[ab]*a([ab][ab])*", 2, "sharp", 1),
         ("(ab)*", 2, "sharp", 1),
         ("([ab]{2})*a", 2, "sliding", 1),
         ("([a-f]{2})*|[a-f]*g", 2, "sharp", 2),

@@ -6,6 +6,7 @@ import pytest
 from synth import Limits, to_dfa
 from synth.algebra.decisions import Loops
 from synth.base.kinds import Predict
+from synth.cascade.towers import suffixes
 from synth.cascade.towers.suffix_cascade import suffix_cascade
 from synth.cascade.towers.suffixes import find_suffixes
 from synth.language.prediction import machine_for
@@ -121,4 +122,16 @@ def test_a_match_between_word_boundaries_needs_a_base_that_knows_no_letter():
     dfa = to_dfa(r".*\b[a.]{1,5}@[a-]{1,4}\.a{2}\b.*", alphabet="a.@- ")
     (found,) = find_suffixes(Loops(dfa))
     assert found.base == found.region.unknown
-    assert_equivalent(suffix_cascade(Loops(dfa), [found], Limits()), dfa)
+    assert_equivalent(suffix_cascade(Loops(dfa), [found], Limits()), dfa, most=500)
+
+
+@pytest.mark.parametrize("predict", OUTPUTS)
+def test_a_suffix_of_many_lengths_is_held_on_one_level(predict, monkeypatch):
+    monkeypatch.setattr(suffixes, "_MOST_SUFFIXES_A_PLACE", 2)
+    compact = 0
+    for pattern in (r".*\b[a.]{1,7}@[a-]{1,6}\.a{2}\b.*", r".*-a{1,9}@[a.]{1,8}-", r"(a{1,8}-[a.]{1,9}@)*"):
+        machine = machine_for(to_dfa(pattern, alphabet="a.@- "), predict)
+        if found := find_suffixes(Loops(machine)):
+            assert_equivalent(suffix_cascade(Loops(machine), found, Limits()), machine, most=300)
+            compact += found[0].is_compact
+    assert compact

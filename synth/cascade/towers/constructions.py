@@ -42,7 +42,6 @@ _CHEAP_DEFINITE = 20_000
 _LONGEST_SPARE_WINDOW = 16
 # In a smaller machine, the search for patterns finds the same depth as suffixes do, in fewer wires.
 _FEW_STATES = 40
-_SUFFIXES_A_STATE = 16
 # Merging and scheduling seldom shrink a tower's depth by more than these factors.
 _RANKS_SHRINK, _HOLONOMY_SHRINK = 1.5, 2.0
 
@@ -57,12 +56,10 @@ def suffixes(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
     window = smaller.loops.definiteness_degree or max(smaller.loops.windows)
     if layers_to_beat is not None and layers_for([Prime.U1] * window, problem.profile) > layers_to_beat:
         return
-    # A long window may show each state at each length.
-    most = min(max(_SUFFIXES_A_STATE, window) * smaller.machine.states, problem.limits.table_rows)
-    if found := find_suffixes(smaller.loops) or (
-        window > _SUFFIXES_A_STATE and find_suffixes(smaller.loops, most)
-    ):
-        yield _of_delays(problem, suffix_cascade(smaller.loops, found, problem.limits), readable=True)
+    if found := find_suffixes(smaller.loops):
+        cascade = suffix_cascade(smaller.loops, found, problem.limits)
+        is_by_state = all(each.is_compact for each in found)
+        yield _of_delays(problem, cascade, readable=True, counts_letters=not is_by_state)
 
 
 def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
@@ -121,10 +118,18 @@ def least_layers_without_flip_flops(problem: Problem) -> int:
     return layers_for([Prime.U1] * window + [Prime.U2] * (levels - window), problem.profile)
 
 
-def _of_delays(problem: Problem, cascade: Cascade, readable: bool = False) -> Candidate:
-    """Offer a cascade of delays below latches for `problem.without_flip_flops`."""
+def _of_delays(
+    problem: Problem, cascade: Cascade, readable: bool = False, counts_letters: bool = True
+) -> Candidate:
+    """Offer a cascade of delays below latches for `problem.without_flip_flops`.
+
+    Its latches may have to count the letters since a run entered a strong component.
+    Its certificate then does so too.
+    """
     dfa, window = problem.loops.dfa, sum(level.prime is Prime.U1 for level in cascade.levels)
-    certificate = partial(by_windows, dfa, window) if window else partial(by_states, dfa.delta)
+    certificate = (
+        partial(by_windows, dfa, window * counts_letters) if window else partial(by_states, dfa.delta)
+    )
     return Candidate(problem.restore(cascade), readable, certificate=certificate)
 
 

@@ -28,7 +28,7 @@ _ENDINGS = "those endings of the word so far that matter"
 def suffix_cascade(loops: Loops, found: list[SuffixGraph], limits: Limits) -> Cascade:
     """Return levels of U1 for the suffixes of all regions side by side, and above them a tower of ranks."""
     machine = loops.machine
-    rows = sum(each.size + sum(map(len, each.steps)) for each in found)
+    rows = sum(len(each.steps[suffix]) + 1 for each in found for level in each.by_length for suffix in level)
     limits.require("table_rows", rows, "the cascade")
     circuit = Circuit(machine.alphabet)
     if len(found[0].region.states) == machine.states:

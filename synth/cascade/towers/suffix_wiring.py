@@ -54,14 +54,15 @@ def wire_by_length(circuit: Circuit, suffixes: SuffixGraph, wanted: list[Wanted]
 class _Effect(NamedTuple):
     """What a suffix does, and on which tokens. Suffixes of one length with equal effects share a code."""
 
-    longer: tuple[tuple[int, Tokens], ...]  # the code that it leads to on the next level
+    longer: tuple[tuple[int, Tokens], ...]  # the code that it leads to on a higher level
     changes: tuple[tuple[tuple[int, int], Tokens], ...]  # the wanted wires that it raises and lowers, as bits
 
 
-def _effects(suffixes: SuffixGraph, values: NDArray[np.bool_]) -> list[list[_Effect]]:
+def _effects(suffixes: SuffixGraph, values: NDArray[np.bool_]) -> list[dict[int, _Effect]]:
     """Return the effect of each code, for each length from 0, given `values` as wires × places × tokens.
 
     This minimises the graph of suffixes from the longest down, and drops those that never change a value.
+    No two levels have a code in common.
     """
     packed = np.ascontiguousarray(np.packbits(values, axis=0, bitorder="little").transpose(1, 2, 0))
     by_place = [
@@ -75,7 +76,7 @@ def _effects(suffixes: SuffixGraph, values: NDArray[np.bool_]) -> list[list[_Eff
         cells = enumerate(zip(older, younger, strict=True) if older != younger else ())
         return _grouped((token, (new & ~old, old & ~new)) for token, (new, old) in cells if new != old)
 
-    levels, codes = [], dict[int, int]()
+    levels, codes, used = [], dict[int, int](), 0
 
     def longer(steps: Steps) -> tuple[tuple[int, Tokens], ...]:
         return _grouped((token, codes[suffix]) for token, suffix in steps.items() if suffix in codes)
@@ -83,10 +84,15 @@ def _effects(suffixes: SuffixGraph, values: NDArray[np.bool_]) -> list[list[_Eff
     for level in reversed(suffixes.by_length):
         effects = {suffix: _Effect(longer(suffixes.steps[suffix]), changes(suffix)) for suffix in level}
         number: Numbering[_Effect] = Numbering()
-        codes = {suffix: number[effect] for suffix, effect in effects.items() if any(effect)}
-        if codes:
-            levels.append(number.states)
-    return [[_Effect(longer(suffixes.first), ())], *reversed(levels)]
+        for suffix, effect in effects.items():
+            if any(effect):
+                codes[suffix] = used + number[effect]
+            else:
+                codes.pop(suffix, None)
+        if number.states:
+            levels.append(dict(enumerate(number.states, used)))
+            used += len(number.states)
+    return [{used: _Effect(longer(suffixes.first), ())}, *reversed(levels)]
 
 
 def _grouped(pairs: Iterable[tuple[int, T]]) -> tuple[tuple[T, Tokens], ...]:
@@ -115,7 +121,10 @@ class _SuffixWiring:
         self._at_base = cells[:, suffixes.base] == 1
         self._levels = _effects(suffixes, np.where(cells == ANY, self._at_base[:, None], cells == 1))
         tested = {
-            tokens for level in self._levels[1:] for x in level for _, tokens in (*x.longer, *x.changes)
+            tokens
+            for level in self._levels[1:]
+            for x in level.values()
+            for _, tokens in (*x.longer, *x.changes)
         }
         tokens = np.arange(cells.shape[2])
         bits = range((len(tokens) - 1).bit_length() if len(tested) > _MOST_INPUTS else 0)
@@ -123,6 +132,7 @@ class _SuffixWiring:
             circuit.input(np.flatnonzero(tokens >> bit & 1).tolist()): row_set(tokens >> bit & 1)
             for bit in bits
         }
+        self._arrivals: dict[int, tuple[Spelling, list[str]]] = {}  # the gates that set each code to come
         self._token_tests = cache(self._test_tokens)
 
     def wires(self) -> list[list[str]]:
@@ -146,7 +156,7 @@ class _SuffixWiring:
 
     def _first_level(self) -> dict[int, _Present]:
         """Return the suffixes of length 1. Components start at 0, so `bos` shows as the lack of a letter."""
-        circuit, empty, (root,) = self._circuit, Spelling(self._alphabet), self._levels[0]
+        circuit, empty, (root,) = self._circuit, Spelling(self._alphabet), self._levels[0].values()
         arrivals = {
             code: (empty.then(tokens), [circuit.input(tokens)])
             for code, tokens in root.longer
@@ -161,8 +171,8 @@ class _SuffixWiring:
         return present
 
     def _level(self, length: int, shorter: dict[int, _Present]) -> dict[int, _Present]:
-        """Return the suffixes of a length, from those that are one letter shorter."""
-        arrivals: dict[int, tuple[Spelling, list[str]]] = {}
+        """Return the suffixes of a level, given those of the level below."""
+        arrivals = self._arrivals
         for code, suffix in shorter.items():
             possible = self._letters | {BOS} if suffix.holds_at_bos else self._letters
             for longer, tokens in self._levels[length - 1][code].longer:
@@ -172,7 +182,13 @@ class _SuffixWiring:
                 for test, passing in self._token_tests(tokens, possible):
                     name = f"sets: {suffix.spelling.then(passing)}"
                     gates.append(self._circuit.gate(name, [suffix.term + test]))
-        return self._components(length, arrivals)
+        # Joining the gates for a higher level at once leaves one wire to carry up, not one for each length.
+        for code, (spelling, gates) in arrivals.items():
+            if code not in self._levels[length] and len(gates) > 1:
+                name = f"sets, going by the levels up to {length - 1}: {spelling}"
+                gates[:] = [self._circuit.gate(name, [((gate, True),) for gate in gates])]
+        due = [code for code in arrivals if code in self._levels[length]]
+        return self._components(length, {code: arrivals.pop(code) for code in due})
 
     def _components(
         self, length: int, arrivals: dict[int, tuple[Spelling, list[str]]]
@@ -199,7 +215,7 @@ class _SuffixWiring:
         }
 
     def _changes(
-        self, effects: list[_Effect], present: dict[int, _Present]
+        self, effects: dict[int, _Effect], present: dict[int, _Present]
     ) -> dict[int, tuple[list[str], list[str]]]:
         """Return the gates that raise and that lower each wanted wire on one level."""
         gates: dict[int, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))

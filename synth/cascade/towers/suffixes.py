@@ -20,12 +20,12 @@ from itertools import chain
 from typing import NamedTuple
 
 from synth.algebra.decisions import Loops
-from synth.base.graphs import is_acyclic
+from synth.base.graphs import is_acyclic, longest_paths, members, strong_components
 from synth.cascade.towers.region import Region, cores, regions
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.exploration import Numbering
 
-# With more suffixes than this for each place, classes of states make the smaller cascade, if they make one.
+# With more suffixes than this for each place, classes of states make the smaller cascade.
 _MOST_SUFFIXES_A_PLACE = 16
 # Each region multiplies the events. Many that are not closed mostly come from a few factors in any order,
 # which the search for patterns finds in fewer layers.
@@ -35,7 +35,11 @@ Steps = dict[int, int]  # the suffix that each token leads to, if it leads to on
 
 
 class SuffixGraph(NamedTuple):
-    """An acyclic graph of suffixes, which are numbered. One suffix may occur at several lengths."""
+    """An acyclic graph of suffixes, which are numbered. One suffix may occur at several lengths.
+
+    If that would take too many copies, the graph `is_compact`: past length 1, each suffix is listed only at
+    the greatest length that it can have, and its level holds it whatever its true length is.
+    """
 
     region: Region
     base: int
@@ -44,21 +48,20 @@ class SuffixGraph(NamedTuple):
     steps: list[Steps]
     by_length: list[list[int]]  # from length 1
     settles: bool = False
+    is_compact: bool = False
 
     @property
     def size(self) -> int:
         return sum(map(len, self.by_length))
 
 
-def find_suffixes(loops: Loops, most: int | None = None) -> list[SuffixGraph] | None:
-    """Return the suffixes of regions that hold all of a machine's cycles but self-loops, if any are found.
-
-    A region may have up to `most` suffixes, or by default a few for each place.
-    """
+def find_suffixes(loops: Loops) -> list[SuffixGraph] | None:
+    """Return the suffixes of regions that hold all of a machine's cycles but self-loops, if any are found."""
+    is_finite = loops.definiteness_degree is not None and bool(loops.dfa.sinks)
     for groups in cores(loops):
         taken, found = set().union(*groups), []
         for core in groups:
-            tried = (_for_best_base(region, most) for region in regions(loops, core, taken))
+            tried = (_for_best_base(region, is_finite) for region in regions(loops, core, taken))
             if not (suffixes := next(filter(None, tried), None)):
                 break
             found.append(suffixes)
@@ -70,31 +73,33 @@ def find_suffixes(loops: Loops, most: int | None = None) -> list[SuffixGraph] | 
     return None
 
 
-def _for_best_base(region: Region, most: int | None) -> SuffixGraph | None:
+def _for_best_base(region: Region, is_finite: bool) -> SuffixGraph | None:
     """Return the suffixes for some base, or None if no likely base has few enough of them.
 
     From the base `lost`, runs begin only at resets, so one suffix at most is present at a time. That suits
     fields of bounded length between delimiters. Otherwise the base must be a place that has seen nothing of
     interest, such as the root of a list of keywords. Where there is none, as before a word boundary, it is
-    `unknown`.
+    `unknown`. A language that `is_finite`, or whose complement is, does better with the acyclic tower than
+    with that base or a compact graph.
     """
-    most = most or _MOST_SUFFIXES_A_PLACE * region.unknown
-    if found := _suffixes(region, region.lost, most) if region.is_closed else None:
+    most = _MOST_SUFFIXES_A_PLACE * region.unknown
+    if found := _suffixes(region, region.lost, most, not is_finite) if region.is_closed else None:
         return found
     entries = Counter(chain.from_iterable(region.rows[: region.unknown]))
     del entries[region.lost]
     for base in dict.fromkeys([*(place for place, _ in entries.most_common(1)), 0]):
-        if smaller := _suffixes(region, base, found.size - 1 if found else most):
+        smaller = _suffixes(region, base, found.size - 1 if found else most, not (found or is_finite))
+        if smaller:
             if region.keeps_pace_from(base):
                 found = smaller
-            elif region.entrances == {base}:
+            elif region.entrances == {base} and not smaller.is_compact:
                 found = smaller._replace(settles=True)
-    if not found and region.is_closed:
-        return _suffixes(region, region.unknown, most)
+    if not found and region.is_closed and not is_finite:
+        return _suffixes(region, region.unknown, most, True)
     return found
 
 
-def _suffixes(region: Region, base: int, most: int) -> SuffixGraph | None:
+def _suffixes(region: Region, base: int, most: int, may_compact: bool) -> SuffixGraph | None:
     """Return the suffixes for a base, or None if there are over `most` or they do not decide the state."""
     rows, lost = region.rows, region.lost
     number: Numbering[tuple[int, int]] = Numbering()
@@ -115,10 +120,31 @@ def _suffixes(region: Region, base: int, most: int) -> SuffixGraph | None:
     graph = [list(each.values()) for each in steps]
     if not is_acyclic(graph):
         return None
-    by_length, level = [], sorted(set(first.values()))
-    while level:
+    by_length, level, left = [], sorted(set(first.values())), most
+    while level and (left := left - len(level)) >= 0:
         by_length.append(level)
-        if (most := most - len(level)) < 0:
-            return None
         level = sorted({longer for suffix in level for longer in graph[suffix]})
-    return SuffixGraph(region, base, number.states, first, steps, by_length)
+    found = SuffixGraph(region, base, number.states, first, steps, by_length)
+    if not level:
+        return found
+    return _compact(found, graph) if may_compact else None
+
+
+def _compact(suffixes: SuffixGraph, graph: list[list[int]]) -> SuffixGraph | None:
+    """List each suffix once past length 1, or return None if that cannot be done without more levels.
+
+    The suffixes that are present together must keep their order, in which the younger run of each is the
+    older run of the next. So each also lies below those whose younger place is its older one.
+    """
+    later = sorted(set(chain.from_iterable(graph)))
+    by_younger: list[list[int]] = [[] for _ in suffixes.region.rows]
+    for suffix in later:
+        by_younger[suffixes.pairs[suffix][1]].append(suffix)
+    ordered = [[*graph[suffix], *by_younger[older]] for suffix, (older, _) in enumerate(suffixes.pairs)]
+    if not suffixes.by_length or not is_acyclic(ordered):
+        return None
+    rank, unordered = (longest_paths(each, strong_components(each)) for each in (ordered, graph))
+    if max(rank) > max(unordered):
+        return None
+    levels = [[later[place] for place in group] for group in members([rank[suffix] for suffix in later])]
+    return suffixes._replace(by_length=[suffixes.by_length[0], *filter(None, levels)], is_compact=True)

@@ -25,7 +25,6 @@ from synth.cascade.searches.state.knowledge import OUT, Knowledge
 from synth.cascade.searches.state.tiles import windows, with_tiles
 from synth.cascade.searches.state.wiring import entry_is_known, wire_knowledge
 from synth.language.exploration import explore
-from synth.language.transducer import Transducer
 from synth.proof.certificate import Certificate
 
 _STEPS = 400_000
@@ -89,7 +88,7 @@ def _offers(problem: Problem, layers_to_beat: int | None, with_towers: bool) -> 
     if problem.profile is Profile.SLIDING or problem.machine.states == 1:
         return  # the definite tower has the least depth
     least = least_layers(problem.loops, problem.profile)
-    for sinks in _choices_of_sinks(problem.machine):
+    for sinks in _choices_of_sinks(problem):
         if layers_to_beat is not None and layers_to_beat <= least:
             return
         for knowledge in _complete(sinks, problem, layers_to_beat, with_towers=with_towers):
@@ -137,14 +136,18 @@ def counting_cascade(loops: Loops, limits: Limits, capacity: Capacity) -> Cascad
 
 def is_within(problem: Problem, layers: int) -> bool:
     """Return whether a short search finds a cascade that surely has at most so many layers."""
-    sinks = _choices_of_sinks(problem.machine)[0]
+    sinks = _choices_of_sinks(problem)[0]
     return bool(_complete(sinks, problem, layers - min(len(sinks), 2) + 1, _STEPS))
 
 
-def _choices_of_sinks(machine: Transducer) -> list[list[int]]:
-    """Return sets of sinks to leave out. Telling two apart may cost a layer, so each is also tried alone."""
-    sinks = list(machine.sinks)
-    return [sinks, *([sink] for sink in sinks if len(sinks) == 2)]
+def _choices_of_sinks(problem: Problem) -> list[list[int]]:
+    """Return sets of sinks to leave out. Telling two apart may cost a layer, so each is also tried alone.
+
+    With a period, so is none: there no `letter_counts` sees that a sink is just all latches being set.
+    """
+    sinks = list(problem.machine.sinks)
+    alone = [[sink] for sink in sinks if len(sinks) == 2]
+    return [sinks, *alone, []] if sinks and problem.period > 1 else [sinks, *alone]
 
 
 def _complete(
