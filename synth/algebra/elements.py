@@ -76,6 +76,25 @@ def letter_maps(dfa: Transducer) -> NDArray[np.unsignedinteger]:
     return np.ascontiguousarray(dfa.delta.T, dtype=state_type(dfa.states))
 
 
+def generating_letters(dfa: Transducer) -> list[int]:
+    """Return letters that generate the whole semigroup. Of the sets of propositions, a few often do.
+
+    Letters that change least come first. One is left out if it is a product of two that come before it.
+    """
+    maps = letter_maps(dfa)
+    merged = (np.diff(np.sort(maps), axis=1) == 0).sum(axis=1)
+    order = np.lexsort(((maps != np.arange(dfa.states)).sum(axis=1), merged))
+    maps = maps[order]
+    needed = {letter: place for place, letter in enumerate(as_bytes(maps))}
+    for place, letter in enumerate(maps):
+        if letter.tobytes() in needed:
+            for products in (letter[maps], maps[:, letter]):
+                for other, product in enumerate(as_bytes(products)):
+                    if needed.get(product, -1) > max(place, other):
+                        del needed[product]
+    return order[list(needed.values())].tolist()
+
+
 def as_bytes(rows: NDArray) -> list[bytes]:
     """Return each row as bytes, which can be hashed."""
     return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0].tolist()

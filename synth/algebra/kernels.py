@@ -14,6 +14,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.algebra.elements import generating_letters
 from synth.language.transducer import Transducer
 
 _FIRST_CAPACITY_BYTES = 2**23
@@ -62,7 +63,7 @@ def count_d_classes_compiled(dfa: Transducer, maps: NDArray, r_trivial: bool) ->
     rows, elements = _padded(maps), np.arange(len(maps), dtype=np.int32)
     words = rows.view(np.uint64)
     table = _hash_table(words, len(rows))
-    graph = (rows, words, table, dfa.states, len(dfa.alphabet))
+    graph = (rows, words, table, dfa.states, np.array(generating_letters(dfa), np.int32))
     r_class, leaders = (
         (elements, elements) if r_trivial else _strong_components(*graph, elements, elements, False)
     )
@@ -180,7 +181,7 @@ def _strong_components(
     words: NDArray,
     table: NDArray,
     states: int,
-    letters: int,
+    letters: NDArray,
     element_of: NDArray,
     node_of: NDArray,
     from_left: bool,
@@ -202,9 +203,9 @@ def _strong_components(
         node, place, letter, depth, waits = root, 1, 0, 0, 1
         low[root], waiting[0] = 1, root
         while True:
-            if letter < letters:
+            if letter < len(letters):
                 x = element_of[node]
-                first, second = (letter, x) if from_left else (x, letter)
+                first, second = (letters[letter], x) if from_left else (x, letters[letter])
                 letter += 1
                 moved = False
                 for state in range(states):

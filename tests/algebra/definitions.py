@@ -1,6 +1,7 @@
 """The paper's definitions by brute force, sharing no code with the product."""
 
 import random
+from functools import cache
 from itertools import product
 
 from tests.languages import random_dfa
@@ -28,6 +29,7 @@ def least_words(dfa, most=10**6):
     return found
 
 
+@cache
 def multiplication_table(dfa):
     index = {image: at for at, image in enumerate(least_words(dfa))}
     return [[index[tuple(y[state] for state in x)] for y in index] for x in index]
@@ -48,6 +50,7 @@ def is_r_trivial(table, part):
     return len({frozenset({s, *(table[s][t] for t in part)}) for s in part}) == len(part)
 
 
+@cache
 def classes(dfa):
     table = multiplication_table(dfa)
     everything = range(len(table))

@@ -49,6 +49,10 @@ def languages():
     ]
 
 
+classified = cache(classify)
+
+
+@cache
 def by_identities(dfa):
     times = np.array(multiplication_table(dfa), dtype=int)
     if not len(times):
@@ -95,7 +99,7 @@ def by_identities(dfa):
 def test_the_algebraic_classes_follow_their_identities():
     seen = Counter()
     for dfa in languages():
-        found, wanted = classify(dfa).other_classes, dict(by_identities(dfa))
+        found, wanted = classified(dfa).other_classes, dict(by_identities(dfa))
         moving = [x for x, column in enumerate(dfa.delta.T.tolist()) if column != list(range(dfa.states))]
         if moving:
             on_tier = by_identities(dfa_of(dfa.delta[:, moving].tolist(), set(np.flatnonzero(dfa.accepting))))
@@ -107,7 +111,7 @@ def test_the_algebraic_classes_follow_their_identities():
 
 def test_each_test_alone_agrees_with_what_the_table_says_it_implies():
     for dfa in languages()[::3]:
-        analysis = classify(dfa)
+        analysis = classified(dfa)
         found = analysis.classes | analysis.other_classes
         classification = Classification(dfa, DEFAULT_LIMITS, Loops(dfa), found)
         for key, row in CLASSES.items():
@@ -122,10 +126,12 @@ def words(dfa, longest):
     return ["".join(word) for length in range(longest + 1) for word in product(symbols, repeat=length)]
 
 
+@cache
 def subsequences(word, k):
     return {"".join(chosen) for size in range(k + 1) for chosen in combinations(word, size)}
 
 
+@cache
 def factors(word, k):
     return {f"<{word}>"[at : at + size] for at in range(len(word) + 2) for size in range(k + 1)}
 
@@ -138,7 +144,7 @@ def test_the_forbidden_words_define_the_language_and_k_is_least(key, pieces):
     for dfa in languages():
         if len(dfa.alphabet.symbols) > 2 or len(dfa.alphabet) < 2 or dfa.states > 6:
             continue
-        analysis, verdicts = classify(dfa), {word: dfa.accepts(word) for word in words(dfa, 7)}
+        analysis, verdicts = classified(dfa), {word: dfa.accepts(word) for word in words(dfa, 7)}
 
         def is_defined_by_pieces(k, verdicts=verdicts):
             allowed = set().union(*(pieces(word, k) for word, accepted in verdicts.items() if accepted))
@@ -175,7 +181,7 @@ def test_sentences(pattern, key, sentence):
 def test_the_counts_tell_the_states_of_a_component_apart():
     checked = 0
     for dfa in [*languages(), synth.to_dfa("(ab|bbaa)*"), synth.to_dfa("c(ab|bbaa)*c(aab|ba)*")]:
-        analysis, component = classify(dfa), Loops(dfa).strong_component
+        analysis, component = classified(dfa), Loops(dfa).strong_component
         if not analysis.other_classes["c_rasp"] or len(dfa.alphabet) != len(dfa.alphabet.symbols):
             continue
         counts = {f"#{n}": x for n, x in enumerate(analysis.other_witnesses["c_rasp"]["counts"], 1)}

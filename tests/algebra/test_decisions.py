@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from synth.algebra import analyse, decisions
-from synth.algebra.decisions import definiteness_degree
+from synth.algebra.decisions import Loops
 from synth.algebra.elements import list_in_python
 from synth.base.errors import LimitError
 from synth.base.limits import Limits
@@ -56,7 +56,7 @@ def test_decisions_agree_with_definitions_18_to_21(cases, route, monkeypatch):
 def test_the_degree_is_the_least_n_of_definition_18(cases):
     for dfa, _ in cases:
         expected = definitions.degree(definitions.multiplication_table(dfa), len(dfa.alphabet))
-        assert definiteness_degree(dfa) == (0 if dfa.states == 1 else expected)
+        assert Loops(dfa).definiteness_degree == (0 if dfa.states == 1 else expected)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -7,7 +7,7 @@ import pytest
 
 from synth.algebra import analyse, d_classes, kernels
 from synth.algebra.decisions import Loops
-from synth.algebra.elements import Elements, letter_maps, list_elements, list_in_python
+from synth.algebra.elements import Elements, generating_letters, letter_maps, list_elements, list_in_python
 from synth.algebra.semigroup import element_room, syntactic_semigroup
 from synth.base.errors import InputError, LimitError
 from synth.base.limits import Limits
@@ -111,6 +111,20 @@ def test_the_three_counts_of_d_classes_agree(medium):
             kernels.count_d_classes_compiled(dfa, elements.maps, Loops(dfa).revisited_state is None)
             == expected
         )
+
+
+def test_letters_that_are_products_of_others_are_not_needed():
+    """The letters of a chain of untils generate the Catalan monoid, as do those that move one state."""
+    stops = [(*held, True) for held in product([False, True], repeat=5)]
+    dfa = dfa_of([[stop.index(True, state) for stop in stops] for state in range(6)], {1, 3, 5})
+    kept = generating_letters(dfa)
+    assert (dfa.states, len(dfa.alphabet), len(kept)) == (6, 32, 6)
+    elements = list_elements(dfa, 3000)
+    assert (
+        len(list_elements(dfa_of(dfa.delta[:, kept].tolist(), set(np.flatnonzero(dfa.accepting))), 3000))
+        == 132
+    )
+    assert kernels.count_d_classes_compiled(dfa, elements.maps, True) == len(elements) == 132
 
 
 @pytest.mark.parametrize("edges", [10, 400], ids=["too many images", "too many elements"])
