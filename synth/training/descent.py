@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from synth.export.remote.layers import Attention
 from synth.language.transducer import Transducer
 from synth.model.form import Model
 from synth.training.designs import Design
@@ -33,23 +34,24 @@ class Learner:
         self, model: Model, design: Design, machine: Transducer, probes: NDArray | None, device: str
     ) -> None:
         self.module, self._machine, self._device = Transformer(model).to(device), machine, device
-        self._latches = [block.attn for i, block in enumerate(self.module.blocks) if design.is_latch(i)]
+        layers = [part for part in self.module.modules() if isinstance(part, Attention)]
+        self._latches = [attention for i, attention in enumerate(layers) if design.is_latch(i)]
         self._highest_score = design.scores[1]
         self._penalties: list[Tensor] = []
-        for block in self.module.blocks:
-            block.attn.W_Q.requires_grad_(False)  # with one query, attention is a running sum
-            if not block.attn.kind.slides:
-                self._watch_scores(block.attn)
+        for attention in layers:
+            attention.W_Q.requires_grad_(False)  # with one query, attention is a running sum
+            if not attention.kind.slides:
+                self._watch_scores(attention)
         for attention in self._latches:
             attention.temperature = design.temperature
             attention.W_V.requires_grad_(False)
             attention.b_V.requires_grad_(False)
-        self._weights = [weight for weight in self.module.parameters() if weight.requires_grad]
+        self._weights: list[Tensor] = [x for x in self.module.parameters() if x.requires_grad]
         self._probes = None if probes is None else self._tensor(probes).float().requires_grad_()
         self._weights += [] if self._probes is None else [self._probes]
         self._optimiser = torch.optim.Adam(self._weights, betas=(0.9, 0.99), fused=True)
 
-    def _watch_scores(self, attention: torch.nn.Module) -> None:
+    def _watch_scores(self, attention: Attention) -> None:
         def watch(point: torch.nn.Module, inputs: object, k: Tensor) -> None:
             if torch.is_grad_enabled():
                 # The penalty starts a little below the highest score, so that a step seldom passes that.

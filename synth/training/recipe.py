@@ -58,7 +58,7 @@ def listed_lengths(lengths: Iterable[int]) -> tuple[int, ...]:
     """Return the different lengths in rising order, or raise `InputError`."""
     if isinstance(lengths, str) or not isinstance(lengths, Iterable):
         raise InputError(f"lengths must be several whole numbers, such as range(21), not {lengths!r}")
-    found = set()
+    found: set[int] = set()
     for length in lengths:
         if not isinstance(length, Integral) or not 0 <= length <= _LONGEST_WORD:
             raise InputError(f"lengths (--lengths) must lie between 0 and {_LONGEST_WORD:,}, not {length!r}")
