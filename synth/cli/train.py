@@ -96,7 +96,7 @@ def _train(
     for name in FILES:
         refuse_replacing(output / name, language.file)
     options, kept = replace(recipe.options, require_proof=True), ("--until-proved", "-o", str(output))
-    with naming_the_command(language, options, "train", *kept), progress("read") as stage:
+    with naming_the_command(language, options, "train", *kept, limits=limits), progress("read") as stage:
         reading = read_with_notes(language, limits, predict)
         trained = train_reading(reading, recipe, limits, stage, title_of(language))
     trained.save(output, force=force)

@@ -12,17 +12,20 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from synth.algebra import analyse
 from synth.base.errors import InputError
+from synth.base.limits import DEFAULT_LIMITS
 from synth.driver.folder import LANGUAGE, save_model_folder
 from synth.driver.result import Compiled, load_own_language
 from synth.export.exact import settings
 from synth.export.remote.arithmetic import Arithmetic
 from synth.export.remote.layers import LayerStack
-from synth.language import write_automaton
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Word
 from synth.language.transducer import Transducer
 from synth.model.folder import load_model, model_config, model_files, model_from_tensors
 from synth.model.form import Model
+from synth.proof.decision import Proof, profile_misfit
+from synth.training.result import with_report
 
 
 class Transformer(LayerStack):
@@ -76,8 +79,14 @@ class Transformer(LayerStack):
         return model_from_tensors(self._config, rounded)
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write `to_model()` as a model folder, with the language that `verify` will hold it to, if known."""
-        files = model_files(self.to_model())
-        if self.language is not None:
-            files[LANGUAGE] = write_automaton(self.language, "json").encode()
-        save_model_folder(folder, files, force=force)
+        """Write `to_model()` as a model folder, with its language if that is known. Nothing is proved."""
+        model, language = self.to_model(), self.language
+        if language is None:
+            save_model_folder(folder, model_files(model), force=force)
+            return
+        reason = "the weights were saved from PyTorch, and `synth verify` has yet to check them"
+        proof = Proof(
+            "unknown", reason=reason, heads_fit_profile=profile_misfit(model) is None, order_reason=reason
+        )
+        analysis = analyse(language, DEFAULT_LIMITS, model.period)
+        with_report(model, language, analysis, proof, {}, DEFAULT_LIMITS).save(folder, force=force)

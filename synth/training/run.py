@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 
@@ -19,17 +17,15 @@ from synth.cascade.bounds import least_layers
 from synth.driver.compiling import delivered
 from synth.driver.languages import Language, read_language, spec_of
 from synth.driver.refusal import choose_profile
-from synth.driver.report import REPORT_VERSION, ModelSummary
 from synth.driver.result import Compiled
 from synth.driver.task import Task
 from synth.driver.titles import title_of
 from synth.language import Reading
 from synth.language.alphabet import AlphabetForm
-from synth.model.form import Model
-from synth.proof.decision import Proof
 from synth.text.wording import counted
 from synth.training.assessment import accuracy_by_length, final_proof
 from synth.training.recipe import Recipe, listed_lengths
+from synth.training.result import with_report
 
 
 def train(
@@ -116,15 +112,7 @@ def train_reading(
         "lengths": lengths,
         "accuracy": [band.to_json() for band in bands],
     }
-    report = {
-        "format_version": REPORT_VERSION,
-        **analysis.to_json(),
-        "model": _summary(model, proof, analysis, loops),
-        "training": training,
-        "proof": proof.to_json(),
-        "reused": False,
-    }
-    trained = Compiled(reading.dfa, None, model, (), report).sealed()
+    trained = with_report(model, reading.dfa, analysis, proof, training, limits)
     return delivered(trained, recipe.options, reading.notes, title=title)
 
 
@@ -140,11 +128,3 @@ def _profile(task: Task, analysis: Analysis, loops: Loops, recipe: Recipe) -> Pr
             analysis.to_json(),
         )
     return profile
-
-
-def _summary(model: Model, proof: Proof, analysis: Analysis, loops: Loops) -> dict[str, Any]:
-    """Return the report's `model`. For a profile that is too weak, the bound on depth is that of `soft`."""
-    can_accept = analysis.period_classes[model.profile.language_class]
-    summary = ModelSummary.of(model if can_accept else replace(model, profile=Profile.SOFT), loops)
-    is_least = summary.least_depth and proof.status == "proved"
-    return asdict(replace(summary, profile=model.profile.value, least_depth=is_least))

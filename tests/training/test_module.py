@@ -98,9 +98,8 @@ def test_it_goes_from_a_folder_and_back(cli, tmp_path):
     assert cli("verify", second).code == cli("report", second, "-o", tmp_path / "page.html").code == 0
     with torch.no_grad():
         module.unembed.b_U += 1.3
-    with pytest.raises(synth.InputError, match="--force"):
-        module.save(second)
-    module.save(second, force=True)
+    module.save(second)
+    assert synth.Compiled.load(second).report["proof"]["status"] == "unknown"
     assert cli("verify", second, "--json").json["status"] == "refuted"
     with pytest.raises(synth.InputError, match="outside the alphabet"):
         module.encode(["abc"])
