@@ -34,6 +34,7 @@ CONSTRUCTIONS: tuple[Construction, ...] = (
     holonomy_by_components,
     holonomy,
 )
+WITHOUT_TILES = tuple(construction for construction in CONSTRUCTIONS if construction is not bits_and_towers)
 # A model whose slots have readable names may be so much larger than another of its depth.
 _WORTH_OF_NAMES = 1.25
 

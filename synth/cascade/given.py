@@ -43,16 +43,16 @@ def read_cascade(cascade: Cascade, limits: Limits) -> CascadeReading:
     budget, tokens = Budget(limits, "the cascade"), FIRST_LETTER + len(cascade.alphabet)
     size = sum(1 + sum(map(len, wire.terms)) if isinstance(wire, Gate) else 1 for wire in cascade.wires())
     is_read = cascade.output.is_read(tokens).tolist()
-    number: Numbering[Memory] = Numbering(partial(budget.require_table, letters=tokens))
+    number: Numbering[tuple[Memory, int]] = Numbering(partial(budget.require_table, letters=tokens))
     answers: Numbering[Answer] = Numbering()
     flip_flops = [part for level in cascade.levels for part in level.components if part.write]
     unwritten: set[str] = set()  # the flip-flops whose `set` is at times 1 without their `write`
     delta, emits = [], []
-    number[cascade.start]
-    for state in number.states:
+    number[cascade.start, 1 % cascade.period]  # with the position of the next token
+    for state, position in number.states:
         budget.spend(tokens * size)
-        steps = [cascade.step(state, token) for token in range(tokens)]
-        delta.append([number[after] for _, after in steps[FIRST_LETTER:]])
+        steps = [cascade.step(state, token, 0 if token == BOS else position) for token in range(tokens)]
+        delta.append([number[after, (position + 1) % cascade.period] for _, after in steps[FIRST_LETTER:]])
         on = (tuple(j for j, wire in enumerate(cascade.outputs) if value[wire]) for value, _ in steps)
         emits.append([answers[answer] if read else UNREAD for answer, read in zip(on, is_read, strict=True)])
         for value, _ in steps[EOS:]:
@@ -67,6 +67,7 @@ def _over(alphabet: Alphabet, cascade: Cascade) -> Cascade:
     """Return the cascade over letters that join those which its machine treats alike. One speaks for each."""
     letters = (cascade.alphabet.index(letter.example) or 0 for letter in alphabet.letters)
     old = [*range(FIRST_LETTER), *(FIRST_LETTER + letter for letter in letters)]
+    old = [token + phase * cascade.vocabulary_size for phase in range(cascade.period) for token in old]
     inputs = (
         replace(wire, tokens=frozenset(new for new, token in enumerate(old) if token in wire.tokens))
         for wire in cascade.inputs
@@ -115,7 +116,7 @@ class _Guarding:
         if wires.keys() <= self._inputs.keys():
             return self._input(name, frozenset.intersection(*(self._inputs[x].tokens for x in wires)) - {BOS})
         if self._at_bos[wire] and not only_with:
-            tokens = frozenset(range(BOS + 1, FIRST_LETTER + len(self._given.alphabet)))
+            tokens = frozenset(range(BOS + 1, self._given.period * self._given.vocabulary_size))
             self._not_bos = self._not_bos or self._input("this token is not bos", tokens)
             wires[self._not_bos] = None
         gate = Gate(self._new_id(name), name, (tuple((x, True) for x in wires),))

@@ -5,17 +5,18 @@ Task ─analyse→ Analysis ─decompose→ Cascade ─synthesise→ Model ─ch
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from synth import algebra
 from synth.algebra import Analysis
-from synth.base.errors import CheckError
+from synth.base.errors import CheckError, LimitError
 from synth.base.kinds import Profile
 from synth.cascade.certificate import by_memory, write_certificate
-from synth.cascade.choice import CONSTRUCTIONS, best_cascade, offering
-from synth.cascade.construction import Problem
+from synth.cascade.choice import CONSTRUCTIONS, WITHOUT_TILES, best_cascade, offering
+from synth.cascade.construction import Construction, Problem
 from synth.cascade.form import Cascade
 from synth.driver.refusal import choose_profile
 from synth.driver.report import CascadeSummary, ModelSummary, Report
@@ -59,6 +60,10 @@ def decompose(work: Work) -> Work:
     With `shallow` the heads may also count, and unless a profile was named, a stronger one is taken where
     that saves a layer.
     """
+    return _decomposed(work, CONSTRUCTIONS)
+
+
+def _decomposed(work: Work, constructions: Sequence[Construction]) -> Work:
     task, analysis, options = work.task, _made(work.analysis), work.task.options
     profiles, counting = [_made(work.profile)], None
     if options.shallow:
@@ -69,7 +74,7 @@ def decompose(work: Work) -> Work:
     cascade, profile, reason = best_cascade(
         [Problem(loops, profile, task.limits, counting) for profile in profiles],
         lambda choice: parameters(separated(*choice), choice.profile, options.dtype, task.limits),
-        (offering(task.candidates), *(CONSTRUCTIONS if task.search else ())),
+        (offering(task.candidates), *(constructions if task.search else ())),
     )
     certificate = write_certificate(reason() if reason else by_memory(cascade, task.machine))
     return replace(work, cascade=separated(cascade, profile), profile=profile, certificate=certificate)
@@ -85,7 +90,20 @@ def synthesise(work: Work) -> Work:
 
 
 def check(work: Work) -> Work:
-    """Simulate and prove the model. Raises `CheckError` if it is not the language's."""
+    """Simulate and prove the model. Raises `CheckError` if it is not the language's.
+
+    Tiles above other passes leave the proof the most junk to rule out. If it cannot, the best cascade without
+    them is taken instead.
+    """
+    checked = _checked(work)
+    if _made(checked.compiled).report["proof"]["status"] == "unknown" and work.task.search:
+        with suppress(LimitError):
+            if (plainer := _decomposed(work, WITHOUT_TILES)).cascade != work.cascade:
+                return _checked(synthesise(plainer))
+    return checked
+
+
+def _checked(work: Work) -> Work:
     task, analysis, cascade, model = work.task, _made(work.analysis), _made(work.cascade), _made(work.model)
     simulation = simulate(model, task.machine)
     proof, checked = certify(model, task.machine, task.limits, filter(None, [work.certificate]))

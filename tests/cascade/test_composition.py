@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -12,6 +13,7 @@ from synth.base.kinds import Predict, Prime, Profile
 from synth.base.limits import DEFAULT_LIMITS
 from synth.cascade.construction import Capacity, Problem
 from synth.cascade.searches.state.search import bits_and_towers, counting_cascade
+from synth.driver import pipeline
 from synth.language.prediction import machine_for
 from tests.cascade.equivalence import assert_equivalent
 from tests.cascade.finding import shallowest_cascade
@@ -125,3 +127,17 @@ def test_a_language_in_c_rasp_has_a_cascade_of_latches_and_counters(pattern, is_
 def test_it_is_an_error_if_no_construction_offers_anything():
     with pytest.raises(InputError, match="no cascade was offered for soft"):
         shallowest_cascade(order_preserving(3), "soft", constructions=[])
+
+
+def test_a_model_with_tiles_that_is_not_proved_gives_way_to_one_without(monkeypatch):
+    certify, tried = pipeline.certify, []
+
+    def failing_at_first(model, *arguments):
+        proof, certificate = certify(model, *arguments)
+        tried.append(len(model.layers))
+        return proof if tried[1:] else replace(proof, status="unknown", reason="too large"), certificate
+
+    monkeypatch.setattr(pipeline, "certify", failing_at_first)
+    compiled = synth.compile('tag<.+ s *= *".+"', reuse=False)
+    assert compiled.report["proof"]["status"] == "proved"
+    assert tried[0] < tried[1] == len(compiled.model.layers)

@@ -7,7 +7,7 @@ import pytest
 
 import synth
 from synth import LimitError, Limits, to_dfa
-from synth.algebra.decisions import Loops, definiteness_degree
+from synth.algebra.decisions import Loops
 from synth.base.kinds import Predict, Profile
 from synth.cascade.bounds import least_layers
 from synth.cascade.towers.acyclic import acyclic_tower
@@ -68,7 +68,7 @@ def test_the_choice_is_right_and_between_the_bound_and_the_plain_depth(kind, pro
         assert least_layers(Loops(dfa), Profile(profile)) <= cascade.layers(profile) <= plain
         assert all(wire.name for wire in cascade.wires())
         if profile == "sliding":
-            assert cascade.layers(profile) == definiteness_degree(dfa)
+            assert cascade.layers(profile) == Loops(dfa).definiteness_degree
 
 
 def random_finite_dfa(rng):

@@ -89,3 +89,12 @@ def test_the_witness_of_depth_keeps_the_phase():
     for length in (4, 6, 8):
         before = witness.u + [letter for letter in witness.runs for _ in range(length)]
         assert dfa.accepts(before + witness.z) != dfa.accepts(before + witness.v + witness.z)
+
+
+@pytest.mark.parametrize(("pattern", "period"), [("(abab)*", 4), ("([ab]{3})*", 3), ("([ab]{2})*ab?c*", 2)])
+def test_a_given_cascade_is_read_and_compiled_with_its_period(pattern, period):
+    dfa = synth.to_dfa(pattern)
+    cascade = shallowest_cascade(dfa, "soft", period=period)
+    assert synth.to_dfa(cascade) == dfa
+    compiled = synth.compile(cascade, reuse=False)
+    assert (compiled.model.period, compiled.dfa) == (period, dfa)

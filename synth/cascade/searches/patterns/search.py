@@ -57,7 +57,7 @@ def patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
 
     With counters the search is short, since those often do as well. `more_patterns` makes up for that.
     """
-    if problem.capacity is not None:
+    if _is_put_off(problem):
         return _offers(problem, layers_to_beat, _FEW_STEPS, may_tie=not problem.tried)
     if layers_to_beat is not None and problem.machine.delta.size > _MANY_TRANSITIONS:
         return _offers(problem, layers_to_beat, _STEPS, may_tie=False)
@@ -66,9 +66,14 @@ def patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
 
 def more_patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
     """Search at length once counters have had their turn, but only for a shallower cascade."""
-    if problem.capacity is None or (layers_to_beat or inf) <= least_layers(problem.loops, problem.profile):
+    if not _is_put_off(problem) or (layers_to_beat or inf) <= least_layers(problem.loops, problem.profile):
         return
     yield from _offers(problem, layers_to_beat, _MOST_STEPS, may_tie=False)
+
+
+def _is_put_off(problem: Problem) -> bool:
+    """On a tier, a cascade's depth is known only once it is wired, so there the search is not split."""
+    return problem.capacity is not None and not problem.needs_flip_flops
 
 
 def _offers(problem: Problem, to_beat: int | None, most_steps: float, may_tie: bool) -> Iterator[Candidate]:

@@ -20,7 +20,6 @@ from synth.cascade.searches.budget import StepBudget
 from synth.cascade.searches.state.knowledge import JUNK, Edges, Feature, Knowledge, Numbers
 from synth.language.minimisation import row_classes
 
-_MOST_COPIES = 500  # more nodes make a model that is out of proportion to the layers saved
 _MOST_UNKNOWNS = 256
 _MOST_UNFOLDED_MOVES = 20_000
 
@@ -63,7 +62,6 @@ def with_clocks(knowledge: Knowledge, most: int, budget: StepBudget) -> Knowledg
     """Add to the top level a clock for each region in which the time tells more, up to `most` letters."""
     assert knowledge.below is not None
     regions = knowledge.below.regions
-    most_nodes = len(np.unique(knowledge.graph.place)) + _MOST_COPIES
     for region in _open_regions(knowledge):
         inside = regions.of_block[knowledge.seen] == region
         if len(np.unique(knowledge.block[inside])) == inside.sum():
@@ -73,7 +71,7 @@ def with_clocks(knowledge: Knowledge, most: int, budget: StepBudget) -> Knowledg
             continue
         timed = _with_clock(knowledge, inside, top)
         budget.spend(timed.graph.delta.size)
-        is_small = timed.graph.delta.size <= _MOST_UNFOLDED_MOVES and len(timed.graph) <= most_nodes
+        is_small = timed.graph.delta.size <= _MOST_UNFOLDED_MOVES and timed.graph.is_modest
         if is_small and _largest_block(timed, region) < _largest_block(knowledge, region):
             knowledge = timed
     return knowledge

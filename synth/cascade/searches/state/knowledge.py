@@ -21,6 +21,7 @@ Numbers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 OUT = -1  # in place of a node: the move leads into a sink
 JUNK = -(2**40)  # a feature's value outside its domain
+_MOST_COPIES = 500
 
 
 class Edges(NamedTuple):
@@ -47,6 +48,11 @@ class Graph:
 
     def __len__(self) -> int:
         return len(self.state)
+
+    @property
+    def is_modest(self) -> bool:
+        """Whether it has few nodes beyond one for each place. Many make a large model, and a hard proof."""
+        return len(self) - len(np.unique(self.place)) <= _MOST_COPIES
 
     @cached_property
     def edges(self) -> Edges:

@@ -34,7 +34,6 @@ _STEPS_A_SHALLOW_LAYER = 25_000  # with them
 _STEPS_WITH_DELAYS = 200_000  # with counters, where a tower of delays can step in
 _STEPS_A_PASS = 60_000  # on one level, so that no pass starves the others
 _STEPS_BEFORE_TILES = 4_000
-_MOST_UNFOLDED_MOVES = 20_000
 _FEW_NODES = 150  # wiring takes long on more, so of several results only the smallest is wired
 _FEW_LAYERS = 7  # towers are added to the passes only if the best cascade is deeper than this
 _SHORT_WINDOW, _FEW_STATES = 2, 40
@@ -56,9 +55,8 @@ def _by_last_letters(problem: Problem, layers_to_beat: int | None) -> Iterator[C
         return
     if Prime.U1 not in problem.profile.head_for or problem.needs_flip_flops:
         return
-    if max(problem.loops.windows) > _SHORT_WINDOW or (layers_to_beat or inf) <= layers_for(
-        levels, problem.profile
-    ):
+    is_too_deep = (layers_to_beat or inf) <= layers_for(levels, problem.profile)
+    if is_too_deep or max(problem.loops.windows) > _SHORT_WINDOW:
         return
     knowledge = Knowledge.given(problem.loops, sinks)
     for _ in range(_SHORT_WINDOW):
@@ -168,7 +166,7 @@ def _complete(
     with suppress(OutOfStepsError):  # what has been found by then still counts
         if with_towers and window:
             for knowledge in windows(reached.pop(0)[0], budget):
-                if len(knowledge.graph.edges.source) > _MOST_UNFOLDED_MOVES:
+                if not knowledge.graph.is_modest:
                     return []
             reached[len(knowledge.history()) - 1] = [knowledge]
         while reached and not any(knowledge.is_complete for knowledge in reached[min(reached)]):
@@ -179,16 +177,12 @@ def _complete(
                 advance(f"bits and counts at depth {layers + 1}, blocks of states: {knowledge.blocks:,}")
                 # The latch for the sinks can join the next level only if its events tell who enters them.
                 above = int(not entry_is_known(problem.machine, knowledge, sinks))
+                # Counts are the dearest pass, so towers are left most of the budget.
+                posed = replace(problem, capacity=None) if with_towers and budget.steps < reserve else problem
                 below = knowledge.with_later_aside() if with_towers and not window else knowledge
                 for prime in _next_primes(knowledge, problem.profile) if layers >= window else [Prime.U1]:
                     depth = layers + layers_for([prime], problem.profile)
                     if depth + above <= most:
-                        # Counts are the dearest pass, so towers are left most of the budget.
-                        posed = (
-                            replace(problem, capacity=None)
-                            if with_towers and budget.steps < reserve
-                            else problem
-                        )
                         for finer in _levels(below, prime, posed, budget, with_towers):
                             reached.setdefault(depth, []).append(finer)
                             most = depth + above if finer.is_complete else most
@@ -237,9 +231,8 @@ def _levels(
 
     def with_its_bits(level: Knowledge, prime: Prime) -> Knowledge:
         # Where tiles can step in, a long search for flip-flops is not worth its time.
-        with budget.share(
-            _STEPS_BEFORE_TILES if with_towers and prime is Prime.U3 else _STEPS_A_PASS
-        ) as share:
+        steps = _STEPS_BEFORE_TILES if with_towers and prime is Prime.U3 else _STEPS_A_PASS
+        with budget.share(steps) as share:
             return with_bits(level, prime, share)
 
     budget.spend(1)
@@ -258,6 +251,6 @@ def _levels(
         finer = with_its_bits(start, prime)
         if prime is Prime.U3 and with_towers and finer.tangled.any():
             tiled = with_tiles(finer, budget)
-            finer = tiled if len(tiled.graph.edges.source) <= _MOST_UNFOLDED_MOVES else finer
+            finer = tiled if tiled.graph.is_modest else finer
         if (finer := finer.without_spare_features().with_later_latched()).features:
             yield finer

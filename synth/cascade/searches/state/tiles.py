@@ -131,8 +131,8 @@ def windows(given: Knowledge, budget: StepBudget) -> Iterator[Knowledge]:
             for event, nodes in zip(events, images, strict=True)
         ]
         knowledge, code = _unfolded(level, Prime.U1, writes, 0 if len(tiles[0]) > 1 else JUNK)
-        nodes = knowledge.representatives
-        pairs = zip(knowledge.seen[nodes].tolist(), code[nodes].tolist(), strict=True)
+        first = knowledge.representatives
+        pairs = zip(knowledge.seen[first].tolist(), code[first].tolist(), strict=True)
         survivors = [tiles[block][max(number, 0)] for block, number in pairs]
         yield knowledge
 
@@ -154,8 +154,8 @@ def _unfolded(level: Knowledge, prime: Prime, writes: list[int], start: int) -> 
     """Return the top level with the bits of a code that events write or hold, and each node's code."""
     assert level.below is not None
     written = np.full((level.below.blocks, level.graph.delta.shape[1]), JUNK)
-    for event, code in zip(events_of(level), writes, strict=True):
-        written[event.block, event.letters] = code
+    for event, write in zip(events_of(level), writes, strict=True):
+        written[event.block, event.letters] = write
     table, seen = written.tolist(), level.seen.tolist()
 
     def step(node: int, code: int, letter: int, target: int) -> int:
