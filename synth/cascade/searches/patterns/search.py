@@ -48,6 +48,7 @@ _MOST_STEPS = 10_000_000
 _MANY_TRANSITIONS = 2_000
 # A factor tests single letters, so it is of no use where each move of a state is made by many.
 _MANY_LETTERS, _MOST_LETTERS_A_STATE = 256, 16
+_FEW_LAYERS = 5
 _LONGEST_CHAIN = 64
 _SPARE_WINDOW = 4
 
@@ -65,10 +66,11 @@ def patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
 
 
 def more_patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Search at length once counters have had their turn, but only for a shallower cascade."""
+    """Search at length once counters have had their turn, for a shallower cascade."""
     if not _is_put_off(problem) or (layers_to_beat or inf) <= least_layers(problem.loops, problem.profile):
         return
-    yield from _offers(problem, layers_to_beat, _MOST_STEPS, may_tie=False)
+    # The patterns that are found may not use the whole window, so a deep tie can turn out shallower.
+    yield from _offers(problem, layers_to_beat, _MOST_STEPS, may_tie=(layers_to_beat or 0) > _FEW_LAYERS)
 
 
 def _is_put_off(problem: Problem) -> bool:
