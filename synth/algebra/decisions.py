@@ -35,18 +35,6 @@ _IMAGE_STEPS_A_CELL = 200  # steps on image sets for each transition, before all
 _INCOMPLETE_CELLS = 2**24
 
 
-def definiteness_degree(dfa: Transducer) -> int | None:
-    """Return the least k such that a word's last k letters decide the state (Definition 18).
-
-    None means that no k does. Takes O(letters² · states · log states).
-
-    >>> from synth.language import read_pattern
-    >>> definiteness_degree(read_pattern("[ab]*ab").dfa)
-    2
-    """
-    return Loops(dfa).definiteness_degree
-
-
 @dataclass(frozen=True)
 class Twins:
     """Two distinct states and a nonempty word that fixes both."""
@@ -103,7 +91,7 @@ class Loops:
 
     @property
     def definiteness_degree(self) -> int | None:
-        """The least length of words that merge all states of each phase, if there is one."""
+        """The least k such that the last k letters and the phase decide the state, if any (Definition 18)."""
         return self._whole.merging_length if len(self._whole.states) <= self.period else None
 
     @cached_property
