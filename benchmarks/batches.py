@@ -1,4 +1,4 @@
-"""The MLRegTest batch on two cores against one, with reuse off. Needs `SYNTH_CORPUS`."""
+"""The MLRegTest batch on two processors against one, with reuse off. Needs `SYNTH_CORPUS`."""
 
 from __future__ import annotations
 

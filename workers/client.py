@@ -177,7 +177,7 @@ class Client:
         """Return a job with its model if it has one, and otherwise with its language if that was read."""
         job = self.status(id, wait)
         if job.proof is not None:
-            return JobOutcome(job, archive=self._backend.archive(id))
+            return JobOutcome(job, self._backend.archive(id), self._read(id, ("report",))["report"])
         return JobOutcome(job, language=self._read(id, ("status", "language")).get("language"))
 
     def files(self, id: str, wait: float = 0) -> dict[str, bytes]:

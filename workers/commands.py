@@ -143,9 +143,13 @@ def result(
                 raise InputError(f"job {id} only classified its language, so -o has no model to write")
             save_model_folder(output, client.files(id), force=force)
     if job.report is not None and not as_json:
+        from synth.algebra.analysis import OTHER_FIELDS
         from synth.cli.summary import describe
 
-        print("\n".join(describe(job.report, explain=job.status == "done" and not job.proof)), flush=True)
+        # The lines are those of `classify` for a job that only classified, and otherwise those of `compile`.
+        is_classification = job.status == "done" and not job.proof
+        shown = {key: x for key, x in job.report.items() if is_classification or key not in OTHER_FIELDS}
+        print("\n".join(describe(shown, explain=is_classification)), flush=True)
     job.require_done()
     if as_json:
         print_json(job.report)

@@ -38,7 +38,7 @@ def work(spec: LanguageSpec, folder: Path, settings: BatchSettings) -> dict[str,
             compiled = compile_reading(reading, options, limits, title=title_of(spec), reuse=settings.reuse)
             outcome = {"status": "done", "report": compiled.report} | _save(compiled, folder, settings.force)
     except InexpressibleError as error:
-        refusal = with_command(error, spec, options)
+        refusal = with_command(error, spec, options, limits=limits)
         outcome = {"status": refusal.status, "report": refusal.report, "reason": str(refusal)}
     return outcome | {"notes": list(reading.notes)}
 

@@ -25,10 +25,10 @@ def test_result_prints_and_writes_what_compile_does(cluster, cli, tmp_path):
     language = ("--regex", "-?1+", "--dtype", "float32", "--no-reuse")
     [id] = submit(cli, *language)
     fetched = cli("result", id, "--wait", PATIENCE, "-o", tmp_path / "job", "--json")
-    assert (fetched.code, fetched.json) == (
-        0,
-        cli("compile", *language, "-o", tmp_path / "here", "--json").json,
-    )
+    compiled = cli("compile", *language, "-o", tmp_path / "here", "--json").json
+    classified = cli("classify", *language[:2], "--json").json
+    assert (fetched.code, fetched.json) == (0, classified | compiled)
+    assert fetched.json["least_period"] == 1
     for path in (tmp_path / "here").iterdir():
         assert (tmp_path / "job" / path.name).read_bytes() == path.read_bytes()
     assert cli("result", id).out.strip() in cli("compile", *language, "-o", tmp_path / "here").out
@@ -63,6 +63,7 @@ def test_a_refusal_names_a_command_that_works(cluster, cli, tmp_path, monkeypatc
         (("--name", "even-ones"), "--scratchpad"),
     ]:
         refused = cli("result", *submit(cli, *language), "--wait", PATIENCE, "--json")
+        assert refused.json["other_classes"]["ac0"] == (remedy != "--scratchpad")
         assert refused.json["command"] == f"synth compile {' '.join(language)} {remedy}"
         assert cli(*refused.json["command"].split()[1:]).code == 0
 

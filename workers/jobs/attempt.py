@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pkgutil import resolve_name
@@ -22,7 +23,7 @@ class AbandonedError(Exception):
 
 
 @dataclass(frozen=True)
-class _Step:
+class _NamedStep:
     """A function of `workers.jobs.stages` by name, so that only the isolated process loads the compiler."""
 
     name: str
@@ -60,10 +61,15 @@ class Attempt:
             raise
         except SynthError as error:
             if isinstance(error, InexpressibleError) and (spec := submitted_spec(self._record)):
-                error = with_command(error, spec, self.request.options)
+                error = with_command(error, spec, self.request.options, limits=self.request.limits)
             kept = {name: self._added[name] for name in ("language", "notes") if name in self._added}
-            return kept | ending(error)
-        return self._added | {"spent": repr(self._spent).encode()}
+            fields = kept | ending(error)
+        else:
+            fields = self._added | {"spent": repr(self._spent).encode()}
+        if "report" in fields and not self.request.classify_only:
+            with suppress(SynthError):  # the job has its answer, which no limit may take from it now
+                fields |= self.call("further_classes")
+        return fields
 
     @cached_property
     def request(self) -> Request:
@@ -85,7 +91,7 @@ class Attempt:
         It runs in the isolated process, and its time is charged to the job.
         """
         child, allowance, given = self._child, self._allowance, (self.request, self.record, *arguments)
-        step: Any = _Step(name)
+        step: Any = _NamedStep(name)
         child.start(step, *given, allowance=allowance, progress=self._progress, spent=self._spent)
         while not child.poll(TICK):
             if not self._wanted():

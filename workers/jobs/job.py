@@ -30,7 +30,7 @@ Fields = dict[str, bytes]  # what a step adds to a record
 # The fields from which a `Job` is read.
 JOB_FIELDS = (
     *("format", "status", "stage", "tries", "submitted", "finished"),
-    *("label", "title", "asked", "detail", "error", "notes", "report"),
+    *("label", "title", "asked", "detail", "error", "notes", "report", "further"),
 )
 # The keys of a request that a job's title tells.
 _IN_TITLE = ("regex", "name", "file_name", "complement", "reverse", "up_to", "scratchpad")
@@ -149,6 +149,8 @@ class Job:
         status = record["status"].decode()
         names = ("label", "title", "asked", "detail", "error", "report")
         packed = {name: unpack(record[name]) for name in names if name in record}
+        if "further" in record and "report" in packed:
+            packed["report"] |= unpack(record["further"])
         asked = packed.pop("asked", None)
         if is_old and asked is not None and not asked.pop("require_proof", False):
             asked["require_proof"] = False  # the default then, and a choice now

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from synth.base.errors import InexpressibleError, InputError, ServiceError
 from synth.base.kinds import Predict
@@ -27,6 +27,7 @@ class JobOutcome:
 
     job: Job
     archive: bytes | None = None
+    report: bytes | None = None  # the model folder's, which is the job's without the further classes
     language: bytes | None = None
 
     def zipped(self) -> bytes:
@@ -62,7 +63,7 @@ class JobOutcome:
 
     def _own_files(self) -> dict[str, bytes]:
         """Return the job's own report, to replace that of an archive which several jobs may share."""
-        return {"report.json": json.dumps(self.job.report, indent=2).encode() + b"\n"}
+        return {"report.json": json.dumps(self.report and unpack(self.report), indent=2).encode() + b"\n"}
 
 
 def draw_report(outcome: JobOutcome, title: str | None, limits: Limits) -> bytes:
@@ -91,7 +92,7 @@ def trace_word(outcome: JobOutcome, word: str | Sequence[str]) -> bytes:
         if compiled.model.alphabet.encode(word) is not None:
             raise
         return json.dumps({"accepted": False, "note": str(error)}).encode()
-    answer = {"accepted": traced.accepted, "html": traced.html}
+    answer: dict[str, Any] = {"accepted": traced.accepted, "html": traced.html}
     if not compiled.model.output.at_eos:
         answer |= {"outputs": traced.outputs, "summary": _in_words(compiled.model, traced.outputs[-1])}
     return json.dumps(answer).encode()

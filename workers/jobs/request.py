@@ -124,8 +124,9 @@ def submitted_spec(record: Record) -> LanguageSpec | None:
 
 
 def _spec_from(fields: dict[str, Any]) -> LanguageSpec:
-    alphabet = fields.get("alphabet")
-    return LanguageSpec(**fields | {"alphabet": tuple(alphabet) if isinstance(alphabet, list) else alphabet})
+    if isinstance(fields.get("alphabet"), list):
+        fields["alphabet"] = tuple(fields["alphabet"])
+    return LanguageSpec(**fields)
 
 
 def refused_record(error: SynthError) -> Record:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from synth import catalog
+from synth import algebra, catalog
 from synth.base.errors import InputError, ServiceError
 from synth.batch.work import classification
 from synth.cascade.form import Cascade
@@ -22,7 +22,7 @@ from synth.driver.result import Compiled
 from synth.driver.reuse import compile_or_reuse, compiler_version, find_result, possible_keys, result_key
 from synth.driver.task import Task
 from synth.language import Reading
-from synth.language.dfa import Dfa
+from synth.language.dfa import Dfa, machine_from_json
 from synth.system.isolation import report_progress
 from workers.jobs.codec import forget_work, read_work, task_fields, work_fields
 from workers.jobs.job import Fields, Record
@@ -62,6 +62,12 @@ def classify(request: Request, record: Record, names: CatalogNames = shipped_mat
     reading = Reading(read_work(request, record).task.language, tuple(unpack(record["notes"])))
     forget_work()
     return {"status": b"done", "report": pack(classification(reading, request.limits, names))}
+
+
+def further_classes(request: Request, record: Record) -> Fields:
+    """Add the keys that only `classify` reports. They join the job's report, but not its model folder's."""
+    language = machine_from_json(unpack(record["language"]))
+    return {"further": pack(algebra.further_report(language, request.limits))}
 
 
 def compile_here(request: Request, record: Record) -> Fields:
