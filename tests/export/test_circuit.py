@@ -47,10 +47,12 @@ def test_a_stock_model_needs_only_its_edges(tmp_path, pattern, options):
     for cut_to in (None, other):
         assert run_edges(stock.model, tokens, weights_of(circuit, edges), cut_to)[0].equal(wanted)
     # The test can fail: a head can be spared only if it serves the guard, or float16.
-    heads = {edge["source"] for edge in edges if edge["source"].startswith("a")}
-    fewer = (weights_of(circuit, [edge for edge in edges if edge["source"] != head]) for head in heads)
-    spared = sum(run_edges(stock.model, tokens, x)[0].equal(wanted) for x in fewer)
-    assert spared <= (0 if pattern == DEEP else 2) and len(edges) < len(circuit["nodes"]) ** 2 / 3
+    for head in {edge["source"] for edge in edges if edge["source"].startswith("a")}:
+        fewer = weights_of(circuit, [edge for edge in edges if edge["source"] != head])
+        (name,) = {circuit["slots"][i]["name"] for x in edges if x["source"] == head for i in x["slots"]}
+        serves_guard = re.search("arithmetic|clock|up to 1,024|for: phase", name)
+        assert serves_guard or not run_edges(stock.model, tokens, fewer)[0].equal(wanted), name
+    assert len(edges) < len(circuit["nodes"]) ** 2 / 3
 
 
 def cut_logits(loaded, batch, edges):

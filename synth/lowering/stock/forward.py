@@ -45,7 +45,8 @@ def logits(checkpoint: Checkpoint, tokens: Indices, ancestry: Ancestry, arithmet
     """Return the logits at each position, given its token and its place in the forest.
 
     `arithmetic` is a field of `Reach`. Attention sums in float32, as fused kernels do. A head takes
-    O(positions · log depth), because in these checkpoints only the score of `bos` depends on who asks.
+    O(positions · log depth), because these checkpoints' queries are nearly constant. Only a flip-flop's
+    changes, by growing sharper in long words, and there the last position's query stands for all.
     """
     rounding = _rounding(arithmetic)
     x = rounding.stored(checkpoint.embedding[tokens])
@@ -81,25 +82,35 @@ class Ancestry:
 def _attention(
     block: DecoderBlock, x: Tensor, ancestry: Ancestry, period: int, rounding: _Rounding
 ) -> Tensor:
-    """Return what the heads add. Each round joins the softmax sums of two stretches of the same length."""
+    """Return what the heads add."""
     places = np.flatnonzero(block.mix.W.any(axis=1))
     scored = np.flatnonzero(block.key.W.any(axis=0))
     query, key = (rounding.factor(rounding.apply(part, x, scored)) for part in (block.query, block.key))
     to_heads = (scored[:, np.newaxis] // HEAD_WIDTH == places // HEAD_WIDTH) * np.float32(HEAD_WIDTH**-0.5)
     total = rounding.factor(rounding.apply(block.value, x, places))
-    top, weight = (query * key) @ to_heads, np.ones_like(total)
     if block.span is Span.ROTARY:
         # Only bos has a key and a value, and every query is (1, 0) before it is turned.
-        angle = ancestry.depth.astype(np.float32)[:, np.newaxis] * np.float32(2 * np.pi / period)
-        turned = rounding.stored(np.where(scored % HEAD_WIDTH == TURNED[0], np.cos(angle), np.sin(angle)))
         others = ancestry.depth.astype(np.float32)[:, np.newaxis]
-        weight += others * np.exp(np.minimum(-(turned * key[ancestry.root]) @ to_heads, 64))
-        total[:] = total[ancestry.root]
+        angle = others * np.float32(2 * np.pi / period)
+        turned = rounding.stored(np.where(scored % HEAD_WIDTH == TURNED[0], np.cos(angle), np.sin(angle)))
+        scores = (turned * key[ancestry.root]) @ to_heads
+        means = total[ancestry.root] / (1 + others * np.exp(np.minimum(-scores, 64)))
     else:
-        for here, there in ancestry.rounds if block.span is Span.PREFIX else ancestry.rounds[:1]:
-            ours, theirs = top.take(here, axis=0), top.take(there, axis=0)
-            top[here] = highest = np.maximum(ours, theirs)
-            ours, theirs = np.exp(ours - highest), np.exp(theirs - highest)
-            for sums in (total, weight):
-                sums[here] = sums.take(here, axis=0) * ours + sums.take(there, axis=0) * theirs
-    return rounding.apply(Affine(block.mix.W[places], block.mix.b), rounding.stored(total / weight))
+        rounds = ancestry.rounds if block.span is Span.PREFIX else ancestry.rounds[:1]
+        first, last = query[ancestry.root], query[ancestry.depth.argmax()]
+        means = _softmax_means((first * key) @ to_heads, total, rounds)
+        if (is_late := (np.abs(query - first) > 1).any(axis=1)).any():
+            means[is_late] = _softmax_means((last * key) @ to_heads, total, rounds)[is_late]
+    return rounding.apply(Affine(block.mix.W[places], block.mix.b), rounding.stored(means))
+
+
+def _softmax_means(top: Tensor, values: Tensor, rounds: list[tuple[Indices, Indices]]) -> Tensor:
+    """Return each prefix's mean under these scores. A round joins the sums of two stretches of one length."""
+    total, weight = values.copy(), np.ones_like(values)
+    for here, there in rounds:
+        ours, theirs = top.take(here, axis=0), top.take(there, axis=0)
+        top[here] = highest = np.maximum(ours, theirs)
+        ours, theirs = np.exp(ours - highest), np.exp(theirs - highest)
+        for sums in (total, weight):
+            sums[here] = sums.take(here, axis=0) * ours + sums.take(there, axis=0) * theirs
+    return total / weight

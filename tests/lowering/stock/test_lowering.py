@@ -142,7 +142,7 @@ def answered(source, word, arithmetic, rotate=None):
 
 def test_a_flip_flop_is_right_to_its_last_position_and_then_declines():
     """Writes that differ lie side by side up to the limit, where their clocks are closest."""
-    word = "ba" + "c" * 30_000 + "".join(random.Random(0).choices("abc", k=35_000)) + "ab" * 500
+    word = "ba" * 600 + "c" * 28_802 + "".join(random.Random(0).choices("abc", k=35_000)) + "ab" * 500
     assert answered(compiled("[abc]*ac*", predict="state"), word, "float32") == 65_536
 
 
@@ -159,6 +159,12 @@ def test_a_count_that_runs_far_past_its_range_harms_nothing(letter, arithmetic):
     assert answered(source, letter * 3000, arithmetic) in (
         range(1024, 1200) if arithmetic == "float16" else [3001]
     )
+
+
+@pytest.mark.parametrize(("arithmetic", "reach"), [("float32", 331), ("tf32", 256), ("bfloat16", 256)])
+def test_a_count_past_what_coarse_arithmetic_holds(arithmetic, reach):
+    source = compiled("a{300}", predict="state", shallow=True)
+    assert source.cascade.counters[0].high >= 300 and answered(source, "a" * 330, arithmetic) == reach
 
 
 def test_noise_does_not_grow_through_a_deep_rotated_model():
