@@ -3,6 +3,7 @@
 import ast
 import doctest
 import re
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -60,6 +61,12 @@ def test_the_proof_reaches_only_what_the_docs_list():
     assert reached_from("synth.proof") == FOR_THE_PROOF
 
 
+def test_no_class_name_is_defined_twice():
+    trees = (ast.parse(path.read_text(encoding="utf-8")) for path in MODULES.values())
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
 def test_the_back_ends_do_not_import_each_other():
     assert "workers.redis" not in map(part_of, reached_from("workers.local"))
 
@@ -70,7 +77,7 @@ def test_the_example_of_a_construction_holds():
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+    "page", [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)

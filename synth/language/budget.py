@@ -25,7 +25,7 @@ class Budget:
         """Count work, done or about to be."""
         self._steps -= steps
         if self._steps < 0:
-            self._stop("takes more work to read")
+            self._stop("takes more work")
 
     def require_nfa(self, states: int) -> None:
         """Allow a nondeterministic automaton of this size."""

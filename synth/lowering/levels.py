@@ -17,7 +17,7 @@ from synth.lowering.residual import WORKINGS, Holds, Meaning, Residual
 from synth.model.arithmetic import Format
 
 
-class Draft:
+class ModelDraft:
     """Goes up the levels. A wire has a slot from the level that makes it to the last that reads it.
 
     `embedded` gives what the embeddings write to each of their slots, `logits` what the unembedding

@@ -15,7 +15,7 @@ from synth.cascade.form import Cascade
 from synth.lowering.allocation import allocate
 from synth.lowering.layer_norm import with_layer_norm
 from synth.lowering.layout import Layout, lay_out
-from synth.lowering.levels import Draft
+from synth.lowering.levels import ModelDraft
 from synth.lowering.network import Sum
 from synth.lowering.residual import Holds, LayerDraft
 from synth.model.arithmetic import FORMATS
@@ -53,7 +53,7 @@ class _Plan:
 
     def __init__(self, cascade: Cascade, profile: Profile, dtype: str, layer_norm: bool) -> None:
         self._cascade, self._profile, self._dtype = cascade, profile, dtype
-        self._draft = draft = Draft(cascade, profile, FORMATS[dtype])
+        self._draft = draft = ModelDraft(cascade, profile, FORMATS[dtype])
         stream, self._tokens = draft.stream, cascade.vocabulary_size
         self._embedding_rows = self._tokens + (cascade.period if cascade.period > 1 else 0)
         # LayerNorm reads every coordinate, so under it no stale value is left for later levels to see.

@@ -118,7 +118,7 @@ def test_pruning_a_set_of_states_keeps_its_language():
     ids=["long list", "many lines"],
 )
 def test_files_that_are_costly_to_parse_stop_before_parsing(text):
-    with pytest.raises(LimitError, match="takes more work to read"):
+    with pytest.raises(LimitError, match="takes more work"):
         read_automaton(text)
 
 
