@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from synth.base.errors import InputError, LimitError, SynthError
@@ -16,7 +17,6 @@ from synth.driver.task import Task
 from synth.language.transducer import Transducer
 from synth.model.form import Model
 from synth.proof.decision import Proof
-from synth.trials.recovery import looks_compiled
 from synth.trials.verification import certify
 
 
@@ -38,14 +38,8 @@ def verify_weights(
         own = claimed
         with suppress(InputError, LimitError):
             own = read_own()
-
-    def offered() -> Iterator[bytes]:
-        if certificate:
-            yield certificate
-        if looks_compiled(model) and (fresh := _recompiled(model, own, limits)) and fresh != certificate:
-            yield fresh
-
-    return certify(model, claimed, limits, offered(), own)[0]
+    offered = [certificate] if certificate else []
+    return certify(model, claimed, limits, offered, own, partial(_recompiled, model, own, limits))[0]
 
 
 def load_certificate(folder: str | os.PathLike[str]) -> bytes | None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from synth.base.errors import InputError, LimitError
 from synth.base.kinds import Predict
@@ -56,10 +57,12 @@ def certify(
     limits: Limits,
     offered: Iterable[bytes],
     hint: Transducer | None = None,
+    last_resort: Callable[[], bytes | None] = lambda: None,
 ) -> tuple[Proof, bytes | None]:
     """Do as `prove` with each `offered` certificate in turn. Also return the one that gave the answer.
 
-    They are taken only if the short search and the short words have given no answer.
+    They are taken only if the short search and the short words have given no answer. `last_resort` is asked
+    for a certificate if none holds, not even one that is read off the weights.
     """
     machine = guess = _machine_like(model, language)
     if hint is not None and _has_outputs_like(model, hint):
@@ -71,7 +74,10 @@ def certify(
     if isinstance(proof, Proof):
         return _confirmed(proof, model, machine), None
 
-    for make in _certificates(model, guess, offered, brief, limits):
+    for make in chain(
+        (partial(read_certificate, content) for content in offered),
+        _without_certificate(model, guess, last_resort, brief, limits),
+    ):
         # Decision diagrams recurse once for each unknown.
         with suppress(InputError, InconclusiveError, LimitError, RecursionError), step("by a certificate"):
             proof = decide(model, machine, limits, certificate := make())
@@ -102,16 +108,17 @@ def _exactly(model: Model, machine: Transducer, limits: Limits) -> Proof | str:
         return str(error)
 
 
-def _certificates(
-    model: Model, guess: Transducer, offered: Iterable[bytes], brief: Limits, limits: Limits
+def _without_certificate(
+    model: Model, guess: Transducer, last_resort: Callable[[], bytes | None], brief: Limits, limits: Limits
 ) -> Iterator[Callable[[], Certificate]]:
-    """Yield makers of the offered certificates, and then of those that the weights and a language suggest."""
-    yield from (partial(read_certificate, content) for content in offered)
+    """Yield makers of the certificates that compiled weights and a guess at their machine suggest."""
     if looks_compiled(model):
         letters = [guess.alphabet.index(letter.example) for letter in model.alphabet.letters]
         guess = with_letters(guess, model.alphabet, letters)
         if guess.alphabet == model.alphabet:  # else it treats two of the model's tokens alike
             yield from recovered(model, guess, brief, limits)
+        if content := last_resort():
+            yield partial(read_certificate, content)
 
 
 def _has_outputs_like(model: Model, language: Transducer) -> bool:
