@@ -28,8 +28,8 @@ arithmetic. That is a test: no proof covers these weights. Neither the test nor 
 weights have been changed or quantised; `synth evaluate` tests such a model."""
 
 _ENGINES = """\
-Exports of this kind were run in transformers 5 on a CPU, with the `eager`, `sdpa` and `flex_attention`
-kernels. TF32 was emulated there by rounding the factors of every matrix product. No GPU kernel was run.
+Exports of this kind were run in transformers 5 on a CPU, with the `eager`, `sdpa` and uncompiled
+`flex_attention` kernels. TF32 was emulated by rounding the factors of matrix products. No GPU kernel was run.
 llama.cpp is not one of the engines: it gives SmolLM3 RoPE and SiLU whatever the config says, so its answers
 are meaningless. Test any other engine before you rely on it."""
 
