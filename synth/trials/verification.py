@@ -76,7 +76,7 @@ def certify(
 
     for make in chain(
         (partial(read_certificate, content) for content in offered),
-        _without_certificate(model, guess, last_resort, brief, limits),
+        _without_certificate(model, [guess, machine], last_resort, brief, limits),
     ):
         # Decision diagrams recurse once for each unknown.
         with suppress(InputError, InconclusiveError, LimitError, RecursionError), step("by a certificate"):
@@ -109,16 +109,22 @@ def _exactly(model: Model, machine: Transducer, limits: Limits) -> Proof | str:
 
 
 def _without_certificate(
-    model: Model, guess: Transducer, last_resort: Callable[[], bytes | None], brief: Limits, limits: Limits
+    model: Model,
+    guesses: list[Transducer],
+    last_resort: Callable[[], bytes | None],
+    brief: Limits,
+    limits: Limits,
 ) -> Iterator[Callable[[], Certificate]]:
-    """Yield makers of the certificates that compiled weights and a guess at their machine suggest."""
-    if looks_compiled(model):
+    """Yield makers of the certificates that compiled weights and guesses at their machine suggest."""
+    if not looks_compiled(model):
+        return
+    for guess in dict.fromkeys(guesses):
         letters = [guess.alphabet.index(letter.example) for letter in model.alphabet.letters]
-        guess = with_letters(guess, model.alphabet, letters)
-        if guess.alphabet == model.alphabet:  # else it treats two of the model's tokens alike
-            yield from recovered(model, guess, brief, limits)
-        if content := last_resort():
-            yield partial(read_certificate, content)
+        recast = with_letters(guess, model.alphabet, letters)
+        if recast.alphabet == model.alphabet:  # else it treats two of the model's tokens alike
+            yield from recovered(model, recast, brief, limits)
+    if content := last_resort():
+        yield partial(read_certificate, content)
 
 
 def _has_outputs_like(model: Model, language: Transducer) -> bool:
