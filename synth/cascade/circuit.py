@@ -15,7 +15,7 @@ from synth.base.progress import advance
 from synth.cascade.form import Cascade, Component, Counter, Gate, Input, Level, Term, Threshold, layers_for
 from synth.cascade.names import memory_of_letters, phased_token_set, token_set
 from synth.cascade.phases import PhasedToken
-from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Output
 
 Wire = Input | Gate | Component | Counter | Threshold
@@ -95,9 +95,11 @@ class Circuit:
         elif not keep_name and all(isinstance(self._wires[x], Input) for x in (sets, write or sets)):
             setting, writing = ({x % self._size for x in self._delays[y][1]} for y in (sets, write or sets))
             name = memory_of_letters(self.alphabet, setting, writing) or name
-        wire = self._add(
-            (prime, sets, write), Component("c", "", self._exact(sets), write and self._exact(write)), name
-        )
+        key: Hashable = prime, sets, write
+        if write is None and isinstance(self._wires[sets], Input):
+            # Nothing reads what `eos` sets, so inputs that differ only there drive one component.
+            key = prime, frozenset(x for x in self._delays[sets][1] if x % self._size != EOS)
+        wire = self._add(key, Component("c", "", self._exact(sets), write and self._exact(write)), name)
         self._primes[wire] = prime
         if delay:
             self._delays[wire] = delay
