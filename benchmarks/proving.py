@@ -22,9 +22,9 @@ _FAMILIES: dict[str, tuple[Callable[[int], str], tuple[int, int], bool]] = {
         (12, 160),
         False,
     ),
-    "flip-flops: Dyck of depth n": (lambda n: "(a" * n + "b)*" * n, (8, 96), False),
-    "holonomy: ([ab]c[bc]*.{2,n})*": (lambda n: f"([ab]c[bc]*.{{2,{n}}})*", (6, 40), False),
-    "counters: two runs of up to n digits": (lambda n: f"1{{1,3}}(-?1{{1,{n}}}){{1,2}}", (3, 24), True),
+    "flip-flops: Dyck of depth n": (lambda n: "(a" * n + "b)*" * n, (4, 96), False),
+    "holonomy: ([ab]c[bc]*.{2,n})*": (lambda n: f"([ab]c[bc]*.{{2,{n}}})*", (9, 32), False),
+    "counters: two runs of up to n digits": (lambda n: f"1{{1,3}}(-?1{{1,{n}}}){{1,2}}", (2, 50), True),
 }
 
 

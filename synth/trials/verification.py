@@ -74,10 +74,8 @@ def certify(
     if isinstance(proof, Proof):
         return _confirmed(proof, model, machine), None
 
-    for make in chain(
-        (partial(read_certificate, content) for content in offered),
-        _without_certificate(model, [guess, machine], last_resort, brief, limits),
-    ):
+    stored: Iterable[Callable[[], Certificate]] = (partial(read_certificate, x) for x in offered)
+    for make in chain(stored, _without_certificate(model, [guess, machine], last_resort, brief, limits)):
         # Decision diagrams recurse once for each unknown.
         with suppress(InputError, InconclusiveError, LimitError, RecursionError), step("by a certificate"):
             proof = decide(model, machine, limits, certificate := make())
