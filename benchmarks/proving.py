@@ -9,13 +9,25 @@ from __future__ import annotations
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from string import ascii_letters
 
 import synth
 from benchmarks.measure import SYNTH, Row, run_process, time_calls
+from synth.language.alphabet import Alphabet
+
+
+def _order_preserving(points: int) -> synth.Dfa:
+    """Return a DFA in which each letter moves one state to a neighbour, so that every set is an image."""
+    moves = [(x, x + 1) for x in range(points - 1)] + [(x + 1, x) for x in range(points - 1)]
+    rows = [[to if state == moved else state for moved, to in moves] for state in range(points)]
+    return synth.Dfa(
+        Alphabet.of(ascii_letters[: len(moves)]), rows, [state % 2 == 0 for state in range(points)]
+    )
+
 
 _ARBITER = " & ".join(f"H(g{i} -> Y(!g{i} S r{i}))" for i in range(6))
-# A pattern for each size, the two sizes, and whether heads may count.
-_FAMILIES: dict[str, tuple[Callable[[int], str], tuple[int, int], bool]] = {
+# A language for each size, the two sizes, and whether heads may count.
+_FAMILIES: dict[str, tuple[Callable[[int], str | synth.Dfa], tuple[int, int], bool]] = {
     "latches: a{n}": (lambda n: f"a{{{n}}}", (100, 1100), False),
     "windows: host names with labels of n letters": (
         lambda n: rf"([a0]([a0-]{{0,{n}}}[a0])?\.)+a{{2,{n}}}",
@@ -23,7 +35,7 @@ _FAMILIES: dict[str, tuple[Callable[[int], str], tuple[int, int], bool]] = {
         False,
     ),
     "flip-flops: Dyck of depth n": (lambda n: "(a" * n + "b)*" * n, (4, 96), False),
-    "holonomy: ([ab]c[bc]*.{2,n})*": (lambda n: f"([ab]c[bc]*.{{2,{n}}})*", (9, 32), False),
+    "holonomy: the order-preserving maps of n points": (_order_preserving, (4, 9), False),
     "counters: two runs of up to n digits": (lambda n: f"1{{1,3}}(-?1{{1,{n}}}){{1,2}}", (2, 50), True),
 }
 
