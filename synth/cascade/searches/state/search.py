@@ -36,6 +36,7 @@ _STEPS_A_PASS = 60_000  # on one level, so that no pass starves the others
 _STEPS_BEFORE_TILES = 4_000
 _FEW_NODES = 150  # wiring takes long on more, so of several results only the smallest is wired
 _FEW_LAYERS = 7  # towers are added to the passes only if the best cascade is deeper than this
+_FEW_LATCHES = 3
 _SHORT_WINDOW, _FEW_STATES = 2, 40
 
 
@@ -75,11 +76,18 @@ def bits_and_counts(problem: Problem, layers_to_beat: int | None) -> Iterator[Ca
 def bits_and_towers(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
     """Offer the same with a tower for the blocks that those leave, if the best cascade so far is deep."""
     is_deep = layers_to_beat is None or layers_to_beat > _FEW_LAYERS
-    # Without counters, the constructions for a tier do better than flip-flops for tiles.
-    has_tier = problem.needs_flip_flops and problem.without_flip_flops is not None
-    is_needed = problem.loops.revisited_state is not None and Profile.SLIDING_SHARP not in problem.tried
-    if is_deep and is_needed and not has_tier:
+    if not is_deep or problem.loops.revisited_state is None or Profile.SLIDING_SHARP in problem.tried:
+        return
+    tier = problem.without_flip_flops
+    if tier is None or tier is problem:
         yield from _offers(problem, layers_to_beat, with_towers=True)
+        return
+    # On a tier, delays do better than flip-flops for tiles. Each will take a second layer there.
+    window = max(tier.loops.windows)
+    to_beat = layers_to_beat and layers_to_beat - window
+    if to_beat is None or to_beat > window + _FEW_LATCHES:
+        for found in _offers(replace(tier, profile=Profile.SLIDING_SHARP, capacity=None), to_beat, True):
+            yield Candidate(problem.restore(found.cascade), readable=True)
 
 
 def _offers(problem: Problem, layers_to_beat: int | None, with_towers: bool) -> Iterator[Candidate]:
