@@ -203,7 +203,8 @@ class Circuit:
         """Put a gate after a latch that drives a component: under stock softmax a latch is only near 1."""
         if self._primes.get(wire) != Prime.U2:
             return wire
-        return self._add(("exact", wire), Gate("g", "", (((wire, True),),)), self._names[wire])
+        copy = Gate("g", "", (((wire, True),),))
+        return self._add(("exact", wire), copy, lambda: f"copy of: {self.name(wire)}")
 
     def _schedule(self, wires: list[Wire], promote: bool) -> tuple[Level, ...]:
         """Put each component on the lowest level where its controls are known (Definition 6)."""

@@ -35,7 +35,9 @@ def token_name(alphabet: Alphabet, token: int) -> str:
 
 @lru_cache(maxsize=1024)
 def _letter_name(letter: Letter) -> str:
-    name = short_name(letter, _LONGEST_EXAMPLE) or str(letter)
+    name = short_name(letter, _LONGEST_EXAMPLE) or f"[{Letter.of([letter.example])}…]"
+    if "," in name and name[-1] not in "]})" and len(letter) == 1:  # it would look like a list
+        return f"‘{name}’"
     return f"({name})" if " " in name and not letter.names else name
 
 
@@ -220,9 +222,15 @@ class StateNames:
 
 def sink_name(machine: Transducer, sinks: Sequence[int]) -> str:
     """Return what it means that the word has led into one of these sinks."""
-    answers = {machine.answers[number] for number in machine.emits[sinks].ravel().tolist() if number >= 0}
+    answers = {
+        machine.answers[number] for number in machine.emits[sinks, EOS:].ravel().tolist() if number >= 0
+    }
     if machine.output.at_eos and len(answers) == 1:
         return f"the word is in the sink: {'accepted' if answers.pop() else 'rejected'}, whatever follows"
+    if machine.output.kind is Predict.NEXT and all(max(x, default=EOS) < FIRST_LETTER for x in answers if x):
+        return "no letter can come next"  # this machine merges the sink with the states where words must end
+    if machine.output.kind is Predict.NEXT and (len(machine.sinks) == 1 or len(sinks) > 1):
+        return "no later letter changes what can come next"
     if len(machine.sinks) == 1 or len(sinks) > 1:
         return f"the word is in {'a' if len(sinks) > 1 else 'the'} sink, a state that no letter leaves"
     return f"the word is in the sink that is {StateNames(machine)(sinks[0])}"
