@@ -157,6 +157,15 @@ def test_a_folder_of_format_2_with_a_counter_opens_whole():
     assert synth.verify(folder).status == "proved"
 
 
+def test_a_folder_of_format_3_opens_whole():
+    folder = Path(__file__).parent / "model_samples/format_3"  # (abab)* with a period of 4
+    compiled = synth.Compiled.load(folder)
+    assert (compiled.model.period, compiled.cascade.period) == (4, 4) and compiled.certificate
+    assert synth.run(folder, ["abab", "ab", "abba"]) == [True, False, False]
+    assert compiled.cascade.accepts("abab") and "rectangle" in [slot.encoding for slot in compiled.slots]
+    assert synth.verify(folder).status == "proved"
+
+
 def test_a_limit_shows_an_enormous_number_briefly():
     with pytest.raises(synth.LimitError, match=r"reached about 10\^5000\)"):
         synth.Limits().require("states", 10**5000)

@@ -31,6 +31,7 @@ def evaluate(
     folder: shared.AnyModel,
     language: LanguageSpec,
     limits: Limits,
+    reading: shared.FolderKeywords,
     beside: Annotated[
         Path | None,
         typer.Option("--beside", metavar="DIR", help="A second model, to compare with the first."),
@@ -46,11 +47,6 @@ def evaluate(
     count: shared.Count = 40,
     seed: shared.Seed = 0,
     predict: shared.Predicts = None,
-    threshold: shared.Share = 0.01,
-    separator: shared.Separator = None,
-    accept_label: shared.AcceptLabel = None,
-    dtype: shared.Dtype = "float32",
-    trust_remote_code: shared.Trust = False,
     max_size: MaxSize = MAX_SIZE,
     as_json: AsJson = False,
 ) -> None:
@@ -65,15 +61,8 @@ def evaluate(
         raise InputError(f"--plot writes SVG, so its file must end in .svg; found {plot}")
     if plot is not None:
         refuse_replacing(plot, language.file, words)
-    options = FolderOptions(
-        threshold=threshold,
-        separator=separator,
-        accept_label=accept_label,
-        dtype=dtype,
-        trust_remote_code=trust_remote_code,
-    )
     paths = [folder] if beside is None else [folder, beside]
-    models = [open_model(path, predict, options) for path in paths]
+    models = [open_model(path, predict, FolderOptions(**reading)) for path in paths]
     machine = read_with_notes(language, limits, models[0].kind).dfa
     given = None if words is None else _read_words(words, machine)
     found = []

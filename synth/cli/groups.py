@@ -81,7 +81,8 @@ _LIMITS = [
     )
     for limit in fields(Limits)
 ]
-_GROUPS: dict[Any, Callable[..., Any]] = {
+# For each type of parameter, the function whose own parameters are its options.
+GROUPS: dict[Any, Callable[..., Any]] = {
     LanguageSpec: required_language,
     LanguageSpec | None: optional_language,
     Options: _options,
@@ -94,11 +95,11 @@ def _members(build: Callable[..., Any]) -> list[inspect.Parameter]:
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Spread each parameter of type `LanguageSpec` (or None), `Options` or `Limits` into its options."""
+    """Spread each parameter whose type is in `GROUPS` into its options."""
     spread: list[inspect.Parameter] = []
     builders: dict[str, Callable[..., Any]] = {}
     for parameter in inspect.signature(command, eval_str=True).parameters.values():
-        build = next((make for kind, make in _GROUPS.items() if kind == parameter.annotation), None)
+        build = next((make for kind, make in GROUPS.items() if kind == parameter.annotation), None)
         if build is None:
             spread.append(parameter)
         else:

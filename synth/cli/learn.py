@@ -23,6 +23,7 @@ def _learn(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="DOT for .dot, JFLAP for .jff, else JSON.")
     ],
+    reading: shared.FolderKeywords,
     max_states: Annotated[
         int, typer.Option("--max-states", metavar="N", help="Stop before the automaton has more.")
     ] = 100,
@@ -31,11 +32,6 @@ def _learn(
     seed: shared.Seed = 0,
     ignore_eos: shared.IgnoreEos = False,
     predict: shared.Predicts = None,
-    threshold: shared.Share = 0.01,
-    separator: shared.Separator = None,
-    accept_label: shared.AcceptLabel = None,
-    dtype: shared.Dtype = "float32",
-    trust_remote_code: shared.Trust = False,
     as_json: AsJson = False,
 ) -> None:
     """Find by queries an automaton that fits a model, with its classes. This is no proof."""
@@ -54,11 +50,7 @@ def _learn(
             count=count,
             seed=seed,
             ignore_eos=ignore_eos,
-            threshold=threshold,
-            separator=separator,
-            accept_label=accept_label,
-            dtype=dtype,
-            trust_remote_code=trust_remote_code,
+            **reading,
         )
     save_automaton(learnt.dfa, output)
     found = learnt.evaluation

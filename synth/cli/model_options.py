@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from synth.cli.groups import GROUPS
 from synth.cli.panels import option
 from synth.cli.sample import parse_lengths
 
@@ -28,21 +29,45 @@ Predicts = Annotated[
     str | None,
     option("--predict", "verdict, next, state or labels. By default, by its class.", FOLDER, "KIND"),
 ]
-Share = Annotated[
-    float,
-    option(
-        "--threshold",
-        "A next token is predicted from this share of the likeliest one's probability.",
-        FOLDER,
-        "SHARE",
-    ),
-]
-Separator = Annotated[str | None, option("--separator", "The text between two symbols.", FOLDER, "TEXT")]
-AcceptLabel = Annotated[
-    str | None, option("--accept-label", "The classifier's label that accepts.", FOLDER, "NAME")
-]
-Dtype = Annotated[str, option("--dtype", "float32, float64, bfloat16 or float16.", FOLDER, "TYPE")]
-Trust = Annotated[bool, option("--trust-remote-code", "Run the Python code in the folder.", FOLDER)]
+
+
+class FolderKeywords(dict[str, Any]):
+    """The options for a Hugging Face folder, as keywords of `evaluate` and `learn`."""
+
+
+def _folder_keywords(
+    threshold: Annotated[
+        float,
+        option(
+            "--threshold",
+            "A next token is predicted from this share of the likeliest one's probability.",
+            FOLDER,
+            "SHARE",
+        ),
+    ] = 0.01,
+    separator: Annotated[
+        str | None, option("--separator", "The text between two symbols.", FOLDER, "TEXT")
+    ] = None,
+    accept_label: Annotated[
+        str | None, option("--accept-label", "The classifier's label that accepts.", FOLDER, "NAME")
+    ] = None,
+    dtype: Annotated[
+        str, option("--dtype", "float32, float64, bfloat16 or float16.", FOLDER, "TYPE")
+    ] = "float32",
+    trust_remote_code: Annotated[
+        bool, option("--trust-remote-code", "Run the Python code in the folder.", FOLDER)
+    ] = False,
+) -> FolderKeywords:
+    return FolderKeywords(
+        threshold=threshold,
+        separator=separator,
+        accept_label=accept_label,
+        dtype=dtype,
+        trust_remote_code=trust_remote_code,
+    )
+
+
+GROUPS[FolderKeywords] = _folder_keywords
 
 
 def listed_lengths(text: str | None) -> Iterator[int] | None:

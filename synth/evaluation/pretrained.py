@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from synth.base.errors import InputError
 from synth.model.exports import MODEL_TYPE
@@ -56,7 +55,9 @@ def load_pretrained(path: Path, auto_class: str, dtype: str, trusted: bool) -> t
             ignore_mismatched_sizes=True,  # they are refused below, by name
             **options,
         )
-        if model._supports_sdpa and config.get("attn_implementation") != "eager":
+        # A folder's own code, such as the exact export's, may round in a way that no kernel does.
+        is_built_in = type(model).__module__.startswith("transformers.")
+        if is_built_in and model._supports_sdpa and config.get("attn_implementation") != "eager":
             model.set_attn_implementation("sdpa")
         tokenizer = tokenizer_class.from_pretrained(path, **options)
     if mismatched := sorted(loading["mismatched_keys"]):
@@ -105,13 +106,20 @@ def _own_classes(config: dict[str, Any], auto_class: str) -> tuple[Any, Any]:
 @contextmanager
 def _offline_and_quiet(logging: Any) -> Iterator[None]:
     """Keep transformers from every hub, and hold back its progress bars and advice."""
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    from huggingface_hub import constants
+
+    offline, verbosity, bars = (
+        constants.HF_HUB_OFFLINE,
+        logging.get_verbosity(),
+        logging.is_progress_bar_enabled(),
+    )
+    constants.HF_HUB_OFFLINE = True
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        with patch("huggingface_hub.constants.HF_HUB_OFFLINE", True):
-            yield
+        yield
     finally:
+        constants.HF_HUB_OFFLINE = offline
         logging.set_verbosity(verbosity)
         if bars:
             logging.enable_progress_bar()

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from synth.base.kinds import Head, Prime, Profile
 from synth.cascade.form import Cascade, Component, Gate, Input, Level, Term
-from synth.cascade.names import either, token_set
+from synth.cascade.names import phased_token_set
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 
 
@@ -89,7 +89,6 @@ class _Separation:
         self._tokens, self._phases = _read_tokens(cascade), frozenset(range(cascade.period))
         self._letters = self._tokens - {EOS}
         self._taken = {wire.id for wire in (*cascade.wires(), *cascade.counters)}
-        self._fresh = (key for number in count() if (key := f"p{number}") not in self._taken)
         self._made: dict[frozenset[int], Input] = {}
         self._mixed = {wire.id: wire for wire in cascade.inputs if not self._is_plain(wire)}
 
@@ -167,13 +166,13 @@ class _Separation:
 
     def _piece(self, prime: Prime, rectangle: _Rectangle) -> tuple[Component, Term]:
         """Return a latch or delay for one rectangle of its control, and the term that says that it is on."""
-        key, (tokens, phases) = next(self._fresh), rectangle
+        key, (tokens, phases) = self._new_id("c"), rectangle
+        control = self._control(rectangle) if prime is Prime.U2 else self._input(tokens, self._phases)
+        what = self._described(next(x.tokens for x in self._made.values() if x.id == control))
         if prime is Prime.U2:
-            name = f"some earlier token {self._described(tokens, phases)}"
-            return Component(key, name, self._control(rectangle)), ((key, True),)
-        name = f"the letter before {self._described(tokens, self._phases)}"
+            return Component(key, f"some earlier token {what}", control), ((key, True),)
         later = self._input(self._tokens, frozenset((phase + 1) % len(self._phases) for phase in phases))
-        return Component(key, name, self._input(tokens, self._phases)), ((key, True), (later, True))
+        return Component(key, f"the letter before {what}", control), ((key, True), (later, True))
 
     def _control(self, rectangle: _Rectangle | None = None) -> str:
         """Return an input that is on for a rectangle of letters. No head reads what `eos` writes."""
@@ -183,7 +182,7 @@ class _Separation:
     def _idle_level(self) -> Level:
         """Return a level that remembers nothing, and is there for the gates that follow it."""
         prime = Prime.U1 if self._profile.heads[0] is Head.SLIDING else Prime.U2
-        return Level(prime, (Component(next(self._fresh), "never on", self._control()),))
+        return Level(prime, (Component(self._new_id("c"), "never on", self._control()),))
 
     def _gate(self, wire: Input) -> Gate:
         terms: list[Term] = [
@@ -199,12 +198,13 @@ class _Separation:
         size = self._given.vocabulary_size
         pairs = frozenset([BOS] * at_bos + [token + phase * size for token in tokens for phase in phases])
         if pairs not in self._made:
-            name = f"this token {self._described(tokens, phases)}" + ", or is bos" * at_bos
-            self._made[pairs] = Input(next(self._fresh), name, pairs)
+            self._made[pairs] = Input(self._new_id("x"), f"this token {self._described(pairs)}", pairs)
         return self._made[pairs].id
 
-    def _described(self, tokens: frozenset[int], phases: frozenset[int]) -> str:
-        what = token_set(self._given.alphabet, tokens if phases else ())
-        if not phases or phases == self._phases:
-            return what
-        return f"{what} and its position is {either(sorted(phases))} modulo {len(self._phases)}"
+    def _described(self, pairs: frozenset[int]) -> str:
+        return phased_token_set(self._given.alphabet, self._given.period, pairs)
+
+    def _new_id(self, prefix: str) -> str:
+        key = next(key for number in count() if (key := f"{prefix}{number}") not in self._taken)
+        self._taken.add(key)
+        return key

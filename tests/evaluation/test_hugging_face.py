@@ -3,6 +3,7 @@
 import json
 import re
 from itertools import product
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,14 @@ def test_an_export_is_right_only_for_its_language(tmp_path, stock, predict, wron
     found = evaluate(tmp_path, PATTERN, **QUICK)
     assert (found.kind, found.wrong) == (predict, 0)
     assert "".join(evaluate(tmp_path, DEEPER, **QUICK).shortest_wrong) == wrong
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_an_exact_export_keeps_its_own_attention(tmp_path, monkeypatch, trusted):
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "cache"))
+    export_model(Path(__file__).parents[1] / "training/sample", tmp_path / "model")
+    language = synth.Compiled.load(tmp_path / "model").dfa
+    assert evaluate(tmp_path / "model", language, trust_remote_code=trusted, **QUICK).wrong == 0
 
 
 def test_an_export_whose_code_was_edited_is_neither_run_nor_replaced_by_ours(tmp_path):
