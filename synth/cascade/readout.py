@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from synth.base.kinds import Predict
 from synth.cascade.circuit import Circuit
+from synth.cascade.names import token_name
 from synth.language.alphabet import Alphabet
 from synth.language.labels import column_labels
+from synth.language.prediction import token_names
 from synth.language.transducer import UNREAD, Answer, Output
 
 # More columns than this, of which one is on at a time, are decoded from the bits of the answer's number.
@@ -28,6 +30,9 @@ class Wanted(NamedTuple):
 def column_meaning(output: Output, alphabet: Alphabet, column: int) -> str:
     """Return what it means that a column is on."""
     name = column_labels(output, alphabet)[output.names[column]]
+    if output.kind is Predict.NEXT and output.names[column] in (tokens := token_names(alphabet)):
+        token = tokens.index(output.names[column])
+        name = name if name in ("‘bos’", "‘eos’") else token_name(alphabet, token)
     return {
         Predict.VERDICT: "at eos: the word is accepted",
         Predict.NEXT: "the word can end here" if name == "eos" else f"{name} can come next",

@@ -19,7 +19,7 @@ from synth.cascade.choice import CONSTRUCTIONS, WITHOUT_TILES, best_cascade, off
 from synth.cascade.construction import Construction, Problem
 from synth.cascade.form import Cascade
 from synth.driver.refusal import choose_profile
-from synth.driver.report import CascadeSummary, ModelSummary, Report
+from synth.driver.report import CascadeSummary, CompileReport, ModelSummary
 from synth.driver.result import Compiled
 from synth.driver.task import Task
 from synth.lowering.counters import capacity
@@ -113,7 +113,7 @@ def _checked(work: Work) -> Work:
     summary = ModelSummary.of(
         model, analysis.loops_of(task.machine, task.limits), shallow=task.options.shallow
     )
-    report = Report(analysis, CascadeSummary.of(cascade), summary, simulation, proof)
+    report = CompileReport(analysis, CascadeSummary.of(cascade), summary, simulation, proof)
     compiled = Compiled(task.language, cascade, model, work.slots, report.to_json(), certificate)
     return replace(work, compiled=compiled.sealed())
 

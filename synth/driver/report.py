@@ -1,4 +1,4 @@
-"""The report of a compilation, as typed values. `Report.to_json` gives the document that users see."""
+"""The report of a compilation, as typed values. `CompileReport.to_json` gives the document that users see."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ class ModelSummary:
 
 
 @dataclass(frozen=True)
-class Report:
+class CompileReport:
     """What each stage found."""
 
     analysis: Analysis

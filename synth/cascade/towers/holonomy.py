@@ -30,7 +30,7 @@ from synth.language.transducer import Transducer
 _NARROWING = "ever smaller sets of states that hold the DFA's state"
 
 
-class _Step(NamedTuple):
+class _Passage(NamedTuple):
     """The image sets that hold the state before and after a token.
 
     The event is an `EventOutcome` if the run is in an earlier part, which has worked out what happens. Then
@@ -106,18 +106,20 @@ class _Part:
         # The image set that holds the first state, at the height reached so far.
         self._start = self.skeleton.roots[loops.phase[states[0]]]
 
-    def open(self, event: PhasedToken | EventOutcome) -> _Step:
+    def open(self, event: PhasedToken | EventOutcome) -> _Passage:
         """Return the step that the part's first floor receives."""
         roots, singles = self.skeleton.roots, self.skeleton.singles
         if not isinstance(event, EventOutcome):
-            return _Step(roots[event.phase], event, roots[(event.phase + (event.token != EOS)) % len(roots)])
+            return _Passage(
+                roots[event.phase], event, roots[(event.phase + (event.token != EOS)) % len(roots)]
+            )
         if event.move < 0 or event.move == self._states[0]:  # the floors start out at the first state
-            return _Step(singles[0], event, singles[0])
-        return _Step(
+            return _Passage(singles[0], event, singles[0])
+        return _Passage(
             singles[self._places.get(event.move, len(self._states))], event, roots[self._phase[event.move]]
         )
 
-    def close(self, step: _Step) -> PhasedToken | EventOutcome:
+    def close(self, step: _Passage) -> PhasedToken | EventOutcome:
         """Return what later parts are told, once the image sets are single states."""
         if isinstance(step.event, EventOutcome):
             return step.event._replace(move=STAY) if step.event.move in self._places else step.event
@@ -150,7 +152,7 @@ class _Part:
             tiles = skeleton.tiles[image] if heights[image] == height else [image] * width
             return [tiles[place] if place < len(tiles) else None for place in places]
 
-        def drive(step: _Step) -> tuple[int, tuple[_Step, int]]:
+        def drive(step: _Passage) -> tuple[int, tuple[_Passage, int]]:
             before, event, after = step
             if heights[after] < height:
                 return HOLD, (step, HOLD)
@@ -162,12 +164,12 @@ class _Part:
             write = HOLD if moved == after else places[skeleton.tile_around(after, moved)]
             return write, (step, write)
 
-        def read(signal: tuple[_Step, int]) -> Iterator[tuple[int, _Step]]:
+        def read(signal: tuple[_Passage, int]) -> Iterator[tuple[int, _Passage]]:
             (before, event, after), write = signal
             afters = narrowed(after) if write == HOLD else [narrowed(after)[write]] * width
             for code, (old, new) in enumerate(zip(narrowed(before), afters, strict=True)):
                 if old is not None and new is not None:
-                    yield code, _Step(old, event, new)
+                    yield code, _Passage(old, event, new)
 
         def describe_codes(chosen: list[int]) -> str:
             tiles = {x: [tile for code in chosen if (tile := narrowed(x)[code]) is not None] for x in images}
@@ -198,7 +200,7 @@ class _Part:
         states = [self._states[place] for place in places if place < len(self._states)]
         return self._names.set_of(states, "any later state" if len(states) < len(places) else "")
 
-    def _describe_signals(self, signals: list[tuple[_Step, int]]) -> str:
+    def _describe_signals(self, signals: list[tuple[_Passage, int]]) -> str:
         outcomes, tokens = [], dict[int, list[int]]()
         for (before, event, _), _ in signals:
             if isinstance(event, EventOutcome):
