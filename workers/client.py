@@ -114,6 +114,7 @@ class Client:
         *,
         reuse: bool = True,
         classify_only: bool = False,
+        scratchpad: bool = False,
         accepted: Callable[[str], None] = lambda id: None,
         idempotency_key: str | None = None,
     ) -> list[str]:
@@ -121,7 +122,8 @@ class Client:
 
         A bad input gets a job that is `invalid` or `too_large`. `accepted` is told each id as soon as
         its job is stored, so that none is lost if the service goes away in the middle. With an
-        `idempotency_key`, a second call queues only the inputs that the first did not.
+        `idempotency_key`, a second call queues only the inputs that the first did not. `scratchpad` applies
+        that operation to every input.
         """
         from synth.batch.inputs import read_batch
 
@@ -129,7 +131,7 @@ class Client:
             self._terms, options=options, limits=limits, reuse=reuse, classify_only=classify_only
         )
         ids = []
-        for place, item in enumerate(read_batch(path, limits)):
+        for place, item in enumerate(read_batch(path, limits, scratchpad=scratchpad)):
             record = {**_item_record(item, request), "label": pack(str(item.id))}
             ids.append(self._add(record, idempotency_key and f"{idempotency_key}/{place}"))
             accepted(ids[-1])

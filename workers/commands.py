@@ -1,8 +1,10 @@
 """The service's commands, which join `synth` through an entry point. Each imports what it needs itself."""
 
+import functools
+import inspect
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -35,8 +37,22 @@ _MEMORY = typer.Option("--max-memory", metavar="MIB", help="Most memory for a jo
 
 def register(app: typer.Typer) -> None:
     """Add the commands to the command line."""
-    for command in (submit, status, result, cancel, jobs, worker, serve):
+    app.command("submit", rich_help_panel="Service")(_with_batch_scratchpad(grouped(submit)))
+    for command in (status, result, cancel, jobs, worker, serve):
         app.command(command.__name__, rich_help_panel="Service")(grouped(command))
+
+
+def _with_batch_scratchpad(command: Callable[..., None]) -> Callable[..., None]:
+    """Let `--scratchpad`, which is an option of the language, apply to every input of `--batch` too."""
+
+    @functools.wraps(command)
+    def run(language_scratchpad: bool, **given: Any) -> None:
+        of_language = language_scratchpad and given["batch"] is None
+        command(**given, language_scratchpad=of_language, batch_scratchpad=language_scratchpad)
+
+    options = [x for x in inspect.signature(command).parameters.values() if x.name != "batch_scratchpad"]
+    run.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
+    return run
 
 
 def _connect() -> "Client":
@@ -60,6 +76,7 @@ def submit(
         str | None, typer.Option(metavar="KEY", help="A second submit with this key makes no second job.")
     ] = None,
     as_json: AsJson = False,
+    batch_scratchpad: bool = False,
 ) -> None:
     """Queue a language, or a batch, on the broker, and print an id for each."""
     if (language is None) == (batch is None):
@@ -85,7 +102,9 @@ def submit(
         idle = not backend.reach().workers
         try:
             if batch is not None:
-                client.submit_batch(batch, options, limits, accepted=accepted, **how)
+                client.submit_batch(
+                    batch, options, limits, scratchpad=batch_scratchpad, accepted=accepted, **how
+                )
             elif language is not None:
                 accepted(client.submit(language, options, limits, **how))
         except ServiceError:

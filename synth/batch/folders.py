@@ -36,6 +36,11 @@ def is_edited(folder: Path) -> bool:
     return not _is_free(folder, force=False)
 
 
+def needs_force(folder: Path) -> bool:
+    """Return whether the folder holds a changed model, which only `--force` may replace."""
+    return not folder.is_symlink() and _is_free(folder, force=True) and not _is_free(folder, force=False)
+
+
 def set_aside(folder: Path) -> str | None:
     """Move a folder's model to a new folder under `SUPERSEDED`, and return a note that says where.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -31,22 +31,31 @@ class Item:
     notes: tuple[str, ...] = ()
 
 
-def read_batch(path: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS) -> list[Item]:
+def read_batch(
+    path: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS, *, scratchpad: bool = False
+) -> list[Item]:
     """Return an item for each line that is not blank, or for each file that is not hidden, in order.
 
     A bad line gives an item with an error. Only an input that is no batch at all raises `InputError`.
+    `scratchpad` applies that operation to every input.
     """
-    source = Path(path)
+    items = [_refuse_pipe(item) for item in _read(Path(path), limits)]
+    if scratchpad:
+        return [replace(item, spec=item.spec and replace(item.spec, scratchpad=True)) for item in items]
+    return items
+
+
+def _read(source: Path, limits: Limits) -> Iterable[Item]:
     try:
         if source.is_dir():
-            return [_refuse_pipe(item) for item in _read_folder(source)]
+            return _read_folder(source)
         content = source.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {source}: {error.strerror}") from error
     lines = read_lines(content, source)
     items = {line.number: _item(line, source, limits) for line in lines}
     given = {line.number for line in lines if isinstance(line.fields, dict) and "id" in line.fields}
-    return [_refuse_pipe(item) for item in _yield_to_given_ids(items, given)]
+    return _yield_to_given_ids(items, given)
 
 
 def _read_folder(folder: Path) -> list[Item]:

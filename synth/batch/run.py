@@ -61,9 +61,7 @@ def run_batch(
     if jobs is not None and (type(jobs) is not int or jobs < 1):
         raise InputError(f"--jobs must be a whole number from 1 up, not {jobs!r}")
     settings = BatchSettings(options or Options(), limits, allowance, classify_only, reuse, force)
-    items = read_batch(source, limits)
-    if scratchpad:
-        items = [replace(item, spec=item.spec and replace(item.spec, scratchpad=True)) for item in items]
+    items = read_batch(source, limits, scratchpad=scratchpad)
     _check_places(Path(source), Path(output), note)
     if not items:
         note(f"{source} holds no inputs")
@@ -117,7 +115,7 @@ def _resume(entries: list[_Entry], earlier: list[Line], journal: Journal, note: 
     for entry in entries:
         if candidates := unclaimed[entry.fingerprints.free] or unclaimed[entry.fingerprints.bound]:
             line = candidates.pop(0)
-            if line["status"] == SynthError.status or entry in changed:
+            if line["status"] == SynthError.status or line.get("blocked") or entry in changed:
                 retried += 1
             else:
                 entry.line = line
@@ -157,11 +155,11 @@ def _finish(
     progress: Callable[[int, int], None],
 ) -> None:
     """Work on each entry that has no line yet, and append its line as soon as it has one."""
-    from synth.batch.work import FolderError, work
+    from synth.batch.work import work
 
-    def record(entry: _Entry, outcome: dict[str, Any], keeps_folder: bool = False) -> None:
+    def record(entry: _Entry, outcome: dict[str, Any]) -> None:
         notes = [*entry.notes, *outcome.pop("notes", ())]
-        if entry.folder and "files" not in outcome and not keeps_folder:
+        if entry.folder and "files" not in outcome and "blocked" not in outcome:
             notes += filter(None, [set_aside(entry.folder)])  # it would pass for this line's model
         entry.line = {"id": entry.item.id} | outcome | ({"notes": notes} if notes else {})
         entry.line |= {
@@ -180,9 +178,7 @@ def _finish(
     with closing(as_finished(work, calls, jobs, settings.allowance)) as outcomes:
         for finished, (entry, outcome) in enumerate(outcomes, len(entries) - len(calls) + 1):
             if isinstance(outcome, SynthError):
-                record(
-                    entry, {"status": outcome.status, "error": str(outcome)}, isinstance(outcome, FolderError)
-                )
+                record(entry, {"status": outcome.status, "error": str(outcome)})
             else:
                 record(entry, outcome)
             progress(finished, len(entries))

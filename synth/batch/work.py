@@ -10,6 +10,7 @@ import synth.driver.pipeline  # noqa: F401 (loaded now, so that the first input'
 from synth import algebra, catalog
 from synth.base.errors import InexpressibleError, InputError, SynthError
 from synth.base.limits import Limits
+from synth.batch.folders import needs_force
 from synth.batch.settings import BatchSettings
 from synth.driver.compiling import compile_reading
 from synth.driver.folder import digests_of, save_model_folder
@@ -22,12 +23,8 @@ from synth.language.dfa import Dfa
 from synth.model.folder import WEIGHTS
 
 
-class FolderError(SynthError):
-    """An input's folder cannot take its model. The status is `failed`, so a later run tries again."""
-
-
 def work(spec: LanguageSpec, folder: Path, settings: BatchSettings) -> dict[str, Any]:
-    """Return the keys of the input's line that tell its outcome. One without a report is raised."""
+    """Return the keys of the input's line that tell its outcome. A bad input or a limit is raised."""
     options, limits = settings.options, settings.limits
     reading = spec.read_for(options.predict, limits)
     outcome: dict[str, Any]
@@ -36,7 +33,7 @@ def work(spec: LanguageSpec, folder: Path, settings: BatchSettings) -> dict[str,
             outcome = {"status": "done", "report": classification(reading, limits)}
         else:
             compiled = compile_reading(reading, options, limits, title=title_of(spec), reuse=settings.reuse)
-            outcome = {"status": "done", "report": compiled.report} | _save(compiled, folder, settings.force)
+            outcome = _saved(compiled, folder, settings.force)
     except InexpressibleError as error:
         refusal = with_command(error, spec, options, limits=limits)
         outcome = {"status": refusal.status, "report": refusal.report, "reason": str(refusal)}
@@ -54,14 +51,19 @@ def classification(
     }
 
 
-def _save(compiled: Compiled, folder: Path, force: bool) -> dict[str, Any]:
-    """Write the model folder, and return the digests that its line carries."""
+def _saved(compiled: Compiled, folder: Path, force: bool) -> dict[str, Any]:
+    """Write the model folder, and return the outcome with the digests of its files.
+
+    If the folder cannot take the model, the outcome is `blocked`: what is there stays, and the next run of
+    the batch tries again.
+    """
     files = compiled.files()
     try:
         if folder.is_symlink():
             raise InputError(f"{folder} is a link, and a batch writes only inside its own folder")
         save_model_folder(folder, files, force=force)
     except InputError as error:
-        raise FolderError(str(error)) from error
+        status = InputError.status if needs_force(folder) and not force else SynthError.status
+        return {"status": status, "error": str(error), "blocked": True}
     digests = digests_of(files)
-    return {"sha256": digests[WEIGHTS], "files": digests}
+    return {"status": "done", "report": compiled.report, "sha256": digests[WEIGHTS], "files": digests}

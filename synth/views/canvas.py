@@ -7,7 +7,7 @@ is preferred, and a picture has its own ground, so it can be read on a page of e
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from synth.system.atomic import write_file
@@ -35,13 +35,17 @@ _STYLE = Markup(
 
 @dataclass(frozen=True)
 class Picture:
-    """A drawing that saves as SVG and shows in Jupyter. `caption` says how to read it."""
+    """A drawing that saves as SVG and shows in Jupyter. `caption` says how to read it.
+
+    `marks` has the centre of each circle that a page's style sheet can find by a class.
+    """
 
     title: str
     caption: str
     width: float
     height: float
     shapes: Markup = field(repr=False)
+    marks: Mapping[str, complex] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def svg(self) -> str:
@@ -76,6 +80,7 @@ class Canvas:
     def __init__(self) -> None:
         self._shapes: list[Markup] = []
         self._corners: list[complex] = []
+        self._marks: dict[str, complex] = {}
 
     def add(self, shape: Markup, *corners: complex) -> None:
         """Add a shape that lies within these points."""
@@ -113,6 +118,8 @@ class Canvas:
         place = {"cx": at.real, "cy": at.imag, "r": radius}
         shape = tag("circle", **place, fill=fill, stroke=stroke, stroke_width=1.5, class_=mark)
         self.add(shape, at - radius * (1 + 1j), at + radius * (1 + 1j))
+        if mark:
+            self._marks[mark] = at
 
     def line(self, start: complex, end: complex, colour: str, *, arrow: bool = False) -> None:
         """Draw a straight line."""
@@ -132,13 +139,15 @@ class Canvas:
     def paste(self, at: complex, picture: Picture) -> None:
         """Draw another picture from its top left corner."""
         self.add(_moved(picture.shapes, at), at, at + complex(picture.width, picture.height))
+        self._marks |= {mark: at + centre for mark, centre in picture.marks.items()}
 
     def picture(self, title: str, caption: str, margin: float = _MARGIN) -> Picture:
         """Return what has been drawn, with a margin."""
         xs, ys = [p.real for p in self._corners], [p.imag for p in self._corners]
-        shapes = _moved(join(self._shapes), complex(margin - min(xs), margin - min(ys)))
+        shift = complex(margin - min(xs), margin - min(ys))
         width, height = (round(max(along) - min(along) + 2 * margin) for along in (xs, ys))
-        return Picture(title, caption, width, height, shapes)
+        marks = {mark: centre + shift for mark, centre in self._marks.items()}
+        return Picture(title, caption, width, height, _moved(join(self._shapes), shift), marks)
 
 
 def _spelled(points: Sequence[complex]) -> str:

@@ -57,13 +57,13 @@ TERMS = (
     ),
     GlossaryEntry(
         "component",
-        "one piece of a cascade's memory: a bit c, or a counter n",
+        "one piece of a cascade's memory: a bit, or a counter",
         "(?<!connected )(?<!strong )component",
     ),
     GlossaryEntry(
         "wire",
-        "a named value of the cascade: an input x or p about the token or its position, a component, a "
-        "gate g, or a test t of a counter",
+        "a named value of the cascade: an input about the token or its position, a component, a gate, or a "
+        "test of a counter",
     ),
     GlossaryEntry("gate", "a bit that is computed from other bits at the same position, without memory"),
     GlossaryEntry("delay (U1)", "a bit that holds only what the previous token put there", "delay|U1"),

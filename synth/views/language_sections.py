@@ -156,7 +156,7 @@ def _definition(key: str, analysis: Analysis) -> Content:
     """Return what holds of the languages in a class, unless its explanation has said just that."""
     sentence = CLASSES[key].sentence
     is_said = sentence[1:].rstrip(".") in analysis.explain(key)
-    return None if is_said else tag("small", f"In this class: {sentence[0].lower()}{sentence[1:]}")
+    return None if is_said else tag("small", f"What the class means: {sentence[0].lower()}{sentence[1:]}")
 
 
 def classes_section(dfa: Transducer, analysis: Analysis) -> Iterator[Content]:

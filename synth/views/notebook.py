@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from synth.algebra import Analysis
-from synth.base.errors import InputError
 from synth.base.kinds import Profile
 from synth.base.limits import DEFAULT_LIMITS
 from synth.cascade.form import Cascade
+from synth.driver.languages import Language
 from synth.driver.result import Compiled
-from synth.language.transducer import Transducer
+from synth.language.reading import as_machine
 from synth.views.automaton import automaton_picture
 from synth.views.canvas import Picture, framed
 from synth.views.cascade import cascade_picture
@@ -24,18 +24,15 @@ from synth.views.words import alphabet_label
 _MOST_SYMBOLS, _MOST_ROWS = 10, 24
 
 
-def picture(subject: Transducer | Analysis | Cascade | Compiled) -> str:
-    """Return the SVG of an automaton, of a language's classes, of a cascade, or of a model on a short word.
+def picture(subject: Language | Analysis | Compiled) -> str:
+    """Return the SVG of a language's automaton, of its classes, of a cascade, or of a model on a short word.
 
     However large the subject is, the picture stays small. It has no ids, so several can share a page.
 
-    >>> import synth
-    >>> picture(synth.to_dfa("(ab)*"))[:4]
+    >>> picture("(ab)*")[:4]
     '<svg'
     """
     match subject:
-        case Transducer():
-            drawn = framed(automaton_picture(subject), "", f"Alphabet: {alphabet_label(subject.alphabet)}")
         case Analysis():
             drawn = framed(classes_picture(subject), "", "")
         case Cascade():
@@ -43,10 +40,8 @@ def picture(subject: Transducer | Analysis | Cascade | Compiled) -> str:
         case Compiled():
             drawn = _model_picture(load(subject, DEFAULT_LIMITS))
         case _:
-            raise InputError(
-                "a picture is of a Dfa, a Transducer, an Analysis, a Cascade or a Compiled, "
-                f"not {type(subject).__name__}"
-            )
+            machine = as_machine(subject)
+            drawn = framed(automaton_picture(machine), "", f"Alphabet: {alphabet_label(machine.alphabet)}")
     return drawn._repr_svg_()
 
 

@@ -1,6 +1,7 @@
 """A trace on a page: a table, and a way to step through its positions that needs no script.
 
-Each position is a radio button. A style rule for each lights its column, its state and its description.
+Each position is a radio button. A style rule for each lights its column, its state and its description,
+and moves an automaton that is larger than its frame so that the state is in view.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 
 from synth.driver.result import Compiled
 from synth.views.automaton import machine_name, sink_of, state_mark
-from synth.views.canvas import Picture, figure
+from synth.views.canvas import Picture
 from synth.views.font import Font
 from synth.views.markup import Content, Markup, join, scrolling, tag
 from synth.views.palette import GREY
@@ -39,11 +40,12 @@ def stepper(compiled: Compiled, automaton: Picture, run: WordRun, sheet: Sheet) 
     )
     steps = (tag("div", _step(compiled, run, sheet, at), class_=f"at{at}") for at in range(run.positions))
     legend = tag("legend", "Step through the word: choose a token, then use the arrow keys.")
-    drawn = tag("div", figure(automaton), style=f"flex-basis:{automaton.width}px")
+    size = f"--width:{automaton.width}px;--height:{automaton.height}px"
+    drawn = tag("div", tag("div", Markup(automaton.svg)), class_="frame", style=size)
     # A form keeps its buttons apart from those of any other trace on the same page.
     return tag(
         "form",
-        tag("style", Markup("".join(_rules(before)))),
+        tag("style", Markup("".join(_rules(before, automaton)))),
         tag("div", drawn, tag("div", steps, class_="steps"), class_="beside"),
         tag("fieldset", legend, buttons),
         trace_table(sheet),
@@ -53,13 +55,15 @@ def stepper(compiled: Compiled, automaton: Picture, run: WordRun, sheet: Sheet) 
     )
 
 
-def _rules(states: list[int]) -> Iterator[str]:
+def _rules(states: list[int], automaton: Picture) -> Iterator[str]:
     chosen = ".synth-report .stepper:has(.{}:checked)".format
     for at in range(len(states)):
         yield f"{chosen(f'at{at}')} .steps>.at{at}{{visibility:visible}}"
         yield f"{chosen(f'at{at}')} tr>:nth-child({at + 2}){{{_LIT}}}"
     for mark in map(state_mark, sorted(set(states))):
-        yield f"{chosen(mark)} circle.{mark}{{fill:var(--mark);stroke-width:3}}"
+        if centre := automaton.marks.get(mark):
+            yield f"{chosen(mark)} circle.{mark}{{fill:var(--mark);stroke-width:3}}"
+            yield f"{chosen(mark)} .frame{{--x:{centre.real:.0f}px;--y:{centre.imag:.0f}px}}"
 
 
 def _step(compiled: Compiled, run: WordRun, sheet: Sheet, at: int) -> Iterator[Content]:

@@ -114,10 +114,18 @@ def test_an_edited_model_is_neither_trusted_nor_replaced_without_force(batch):
     edited = edit_weights(batch.out / "x")
     for dtype in ("bfloat16", "bfloat16", "float16"):
         batch.run(options=Options(dtype=dtype))
-        assert (batch.lines[0]["status"], "--force" in batch.lines[0]["error"]) == ("failed", True)
+        assert (batch.lines[0]["status"], "--force" in batch.lines[0]["error"]) == ("invalid", True)
         assert (batch.out / "x" / "model.safetensors").read_bytes() == edited
     assert batch.run(options=Options(dtype="float16"), force=True) == ["x"]
     assert Compiled.load(batch.out / "x").report == batch.lines[0]["report"]
+
+
+def test_an_input_is_tried_again_once_its_edited_model_is_out_of_the_way(batch):
+    batch.run()
+    edit_weights(batch.out / "x")
+    assert batch.run() == ["x"] and batch.lines[0]["status"] == "invalid"
+    (batch.out / "x").rename(batch.out / "mine")
+    assert batch.run() == ["x"] and batch.lines[0]["status"] == "done"
 
 
 def test_a_batch_never_replaces_or_moves_its_own_input(batch):

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from automata.fa.nfa import NFA
 
 import synth
 from synth import views
@@ -298,5 +299,12 @@ def test_each_object_has_a_small_picture_without_ids(name):
         assert type(svg) is str and len(svg) < 100_000
         assert not [x for x in ElementTree.fromstring(svg).iter() if "id" in x.attrib]
     assert "the weights" in " ".join(ElementTree.fromstring(svg).itertext())
+
+
+def test_a_language_in_any_form_is_pictured_by_its_minimal_dfa(tmp_path):
+    compiled("(ab)*").save(tmp_path)
+    nfa = NFA.from_regex("(ab)*", input_symbols={"a", "b"})
+    for form in ("(ab)*", tmp_path / "language.json", synth.LanguageSpec(name="dyck-1"), nfa):
+        assert synth.picture(form) == synth.picture(compiled("(ab)*").dfa)
     with pytest.raises(synth.InputError, match="not int"):
         views.picture(3)

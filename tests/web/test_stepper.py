@@ -19,10 +19,18 @@ SEEN = """() => {
     scrollBy(0, token.getBoundingClientRect().top - 300);
     const box = token.getBoundingClientRect();
     const isOnTop = (x) => token.contains(document.elementFromPoint(x, box.top + 5));
+    const uncovered = [box.left + 2, box.right - 2].every(isOnTop);
     const texts = [...document.querySelectorAll("svg text")];
+    scrollBy(0, all("fieldset")[0].getBoundingClientRect().bottom - innerHeight);
+    const isSeen = (x) => {
+        const { left, right, top, bottom } = x.getBoundingClientRect();
+        const corners = [[left + 8, top + 8], [right - 8, bottom - 8]];
+        return corners.every((at) => x.closest("svg").contains(document.elementFromPoint(...at)));
+    };
     return {
+        statesInView: having("circle", "fill", lit).map(isSeen),
         column: token.cellIndex - 1,
-        uncovered: [box.left + 2, box.right - 2].every(isOnTop),
+        uncovered,
         states: having("circle", "fill", lit).map((x) => x.getAttribute("class")),
         steps: having(".steps > div", "visibility", "visible").map((x) => x.textContent),
         gap: all("table")[0].getBoundingClientRect().top - all("fieldset")[0].getBoundingClientRect().bottom,
@@ -90,11 +98,11 @@ def test_an_arrow_key_moves_the_column_the_state_and_the_count_that_the_weights_
     assert seen["column"] == 4 and "the sink. Reading b" in step and f"{counter.name}: 1" in step
 
 
-def test_on_a_phone_the_lit_column_stays_in_view_under_its_buttons_and_text_keeps_its_size(show):
-    tab = show(views.report(compiled("@from-end-4"), word="ab" * 12, prove_again=False), PHONE)
+def test_on_a_phone_the_lit_column_and_state_stay_in_view_and_text_keeps_its_size(show):
+    tab = show(views.report(compiled("(abcdefghijkl)*"), word="abcdefghijkl" * 2, prove_again=False), PHONE)
     for scrolled, chosen in [(0, 25), (0, 12), (9999, 1)]:
         tab.evaluate(f'() => {{ document.querySelector(".trace .scroll").scrollLeft = {scrolled}; }}')
         tab.choose(chosen)
         seen = tab.evaluate(SEEN)
-        assert (seen["column"], seen["uncovered"]) == (chosen, True)
+        assert (seen["column"], seen["uncovered"], seen["statesInView"]) == (chosen, True, [True])
     assert seen["gap"] < 60 and seen["smallest"] >= 10.9 and seen["width"] <= PHONE["width"]

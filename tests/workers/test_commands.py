@@ -153,6 +153,13 @@ def test_every_input_of_a_batch_gets_an_id_in_order(cluster, cli, tmp_path):
         assert job.status != "invalid" or f"line {number} of batch.jsonl" in job.error
 
 
+def test_a_scratchpad_applies_to_every_input_of_a_batch(cluster, cli, tmp_path):
+    (tmp_path / "batch.jsonl").write_text('{"id": "even", "regex": "(aa)*"}\n')
+    (id,) = submit(cli, "--batch", tmp_path / "batch.jsonl", "--scratchpad")
+    model = cluster.client().result(id, PATIENCE)
+    assert [model.accepts(word) for word in ("a q1 a q0", "a q1", "a q0")] == [True, False, False]
+
+
 def test_a_job_waits_for_a_worker_and_can_be_listed_and_cancelled(broker, cli):
     submitted = cli("submit", "a", "--json")
     id = submitted.json["id"]
