@@ -58,6 +58,7 @@ class Evaluator:
     def __init__(self, diagrams: DiagramStore, audit: Audit) -> None:
         self._diagrams, self._audit = diagrams, audit
         self._unit = cache(self._evaluate_unit)
+        self._adder = cache(diagrams.adder)
         self._rounded = cache(lambda value: float(audit.format.fl(value)))
         self._grain = cache(lambda value: float(steps.grain(value)))
 
@@ -72,7 +73,7 @@ class Evaluator:
         return nodes
 
     def _run_with_unknowns(self, circuit: UnitGraph, inputs: Indices) -> NDArray[np.int32]:
-        nodes = np.empty((len(inputs), circuit.size), np.int32)
+        nodes = np.empty((len(inputs), circuit.size), np.int32, order="F")
         nodes[:, : circuit.inputs] = inputs
         for step in circuit.steps:
             nodes[:, step.units] = self.affine(nodes[:, step.sources], step.affine, relu=step.relu)
@@ -82,10 +83,27 @@ class Evaluator:
         return nodes
 
     def affine(self, x: NDArray, affine: AffineMap, *, relu: bool = False) -> Indices:
-        """Return fl(xW + b), or its ReLU."""
+        """Return fl(xW + b), or its ReLU.
+
+        Most outputs of a compiled layer are 0 or copy one input, and take no arithmetic. Nodes are finite, so
+        an input of weight 0 can be left out.
+        """
+        terms = np.where(x.any(axis=0)[:, None] | ~np.isfinite(affine.W), affine.W, 0)
+        copies = (terms == 1) & (not relu)
+        is_sum = (affine.b != 0) | (copies.sum(axis=0) > 1) | ((terms != 0) & ~copies).any(axis=0)
+        nodes = np.zeros((len(x), len(affine.b)), np.intp, order="F")
+        sources, units = (copies & ~is_sum).nonzero()
+        nodes[:, units] = x[:, sources]
+        if is_sum.any():
+            sources, units = np.flatnonzero(terms[:, is_sum].any(axis=1)), np.flatnonzero(is_sum)
+            nodes[:, units] = self._sums(x[:, sources], affine.part(sources, units), relu)
+        return nodes
+
+    def _sums(self, x: NDArray, affine: AffineMap, relu: bool) -> Indices:
         examples, varies = self._diagrams.instance(x)
         y = self._audit.affine(examples, affine)  # right wherever an output reads only constants
         nodes = self._diagrams.leaves(np.maximum(y, 0) if relu else y)
+        self._adder.cache_clear()  # partial sums seldom come again in another map
         touched = varies.astype(np.float32) @ affine.reads > 0
         for unit in np.flatnonzero(touched.any(axis=0)).tolist():
             rows, read = np.flatnonzero(touched[:, unit]), np.flatnonzero(affine.W[:, unit])
@@ -140,5 +158,5 @@ class Evaluator:
                     sums = {max(x + y, lowest) for x in sums for y in values}
                     expect(len(sums) <= _MOST_VALUES, "a sum over unknown values takes too many")
                 return diagrams.unknown([sorted(sums)])[0]
-            total = diagrams.apply(lambda x, y, w=weight, low=floor: max(x + w * y, low), total, node)
+            total = self._adder(weight, floor)(total, node)
         return total
