@@ -24,7 +24,12 @@ def collections() -> dict[str, list[synth.LanguageSpec]]:
     def spec(entry: dict[str, Any]) -> synth.LanguageSpec:
         if "file" in entry:
             return synth.LanguageSpec(file=corpus / entry["file"])
-        return synth.LanguageSpec(regex=entry["regex"], alphabet=entry.get("alphabet"))
+        alphabet = tuple(entry["alphabet"]) if "alphabet" in entry else None
+        if table := entry.get("dfa"):
+            keys = {"initial_state": "start", "final_states": "accepting", "transitions": "transitions"}
+            automaton = json.dumps({ours: table[theirs] for ours, theirs in keys.items()})
+            return synth.LanguageSpec(automaton=automaton, alphabet=alphabet)
+        return synth.LanguageSpec(regex=entry["regex"], alphabet=alphabet)
 
     def lines(name: str) -> list[synth.LanguageSpec]:
         return [spec(json.loads(line)) for line in (corpus / name).read_text(encoding="utf-8").splitlines()]
