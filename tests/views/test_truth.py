@@ -253,7 +253,7 @@ def test_a_trained_model_shows_its_coordinates(tmp_path):
     accuracy = [{"shortest": 1, "longest": 40, "words": 200, "wrong": 0}]
     report = {key: value for key, value in model.report.items() if key not in ("cascade", "check")}
     report["training"] = {"seed": 7, "steps": 50, "accuracy": accuracy}
-    replace(model, cascade=None, slots=(), report=report).save(tmp_path)
+    replace(model, cascade=None, slots=(), report=report).sealed().save(tmp_path)
     page, residuals = views.report(tmp_path, word="abb"), synth.trace(model, "abb")
     assert "come from training" in page.html and "seed 7" in page.html and "cascade" not in page.pictures
     assert "The cascade" not in page.html and "proved right" in page.html and "100.0%" in page.html

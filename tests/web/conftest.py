@@ -34,7 +34,10 @@ def browser():
 def tab(browser):
     """One tab for all tests, since a new one costs Chromium more than most tests do."""
     # A spinner that turns would have the browser paint for as long as a test waits.
-    with closing(browser.new_context(reduced_motion="reduce")) as context:
+    # Without a GPU, each frame costs in proportion to the window.
+    with closing(
+        browser.new_context(reduced_motion="reduce", viewport={"width": 720, "height": 480})
+    ) as context:
         tab = context.new_page()
         tab.faults = faults = []
         tab.set_default_timeout(60_000)

@@ -56,6 +56,7 @@ def test_a_word_is_stepped_through_without_scripts(browser, tmp_path):
 
 
 def test_on_a_phone_names_stay_beside_the_cells_and_reasons_have_the_whole_width(page, tmp_path):
+    page.set_viewport_size({"width": 1100, "height": 480})
     opened(page, views.report(compiled("(a(ab)*b)*")), tmp_path)
     cue, row = page.locator(".trace .cue").first, page.locator(".trace tbody tr:not(.band)").first
     expect(cue).to_be_hidden()

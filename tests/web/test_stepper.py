@@ -1,6 +1,5 @@
 """A saved report's stepper, in Chromium and in Firefox."""
 
-from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -40,17 +39,15 @@ SEEN = """() => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def chromium(browser):
-    with closing(browser.new_context(color_scheme="light")) as context:
-        tab = context.new_page()
-        yield SimpleNamespace(
-            resize=tab.set_viewport_size,
-            visit=tab.goto,
-            choose=lambda number: tab.locator(".stepper input").nth(number).click(),
-            press_right=lambda: tab.keyboard.press("ArrowRight"),
-            evaluate=tab.evaluate,
-        )
+@pytest.fixture
+def chromium(page):
+    return SimpleNamespace(
+        resize=page.set_viewport_size,
+        visit=page.goto,
+        choose=lambda number: page.locator(".stepper input").nth(number).click(),
+        press_right=lambda: page.keyboard.press("ArrowRight"),
+        evaluate=page.evaluate,
+    )
 
 
 @pytest.fixture(scope="module")

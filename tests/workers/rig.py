@@ -26,12 +26,14 @@ SYNTH = (sys.executable, "-m", "synth")
 
 
 def until(condition):
-    """Return the condition's first true value."""
+    """Return the condition's first true value. A costly one is asked seldom, to leave the processors free."""
     deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
+    while True:
+        before = time.thread_time()
+        if value := condition():
+            return value
         assert time.monotonic() < deadline, "the condition did not come true"
-        time.sleep(0.03)
-    return value
+        time.sleep(min(0.03 + 10 * (time.thread_time() - before), 0.5))
 
 
 def free_port():

@@ -15,14 +15,13 @@ from tests.workers.rig import PATIENCE, Rig, connect, finish, is_gone, metrics, 
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    """A rig on Redis with a `web` client, and the `id` of a job that is done."""
+def served(tmp_path_factory, shared_cluster):
+    """A rig on the shared Redis with a `web` client, and the `id` of a job that is done."""
     with closing(Rig(tmp_path_factory.mktemp("artifacts"))) as rig:
-        rig.start_redis()
-        rig.worker()
+        rig.settings = shared_cluster.settings
         rig.api = rig.serve("--max-backlog", 2, "--max-body-seconds", 1)
         rig.web = connect(rig.api)
-        rig.id = finish(rig.web, post(rig.web, regex="(ab)*"))["id"]
+        rig.id = finish(rig.web, post(rig.web, regex="(ab)*", reuse=False))["id"]
         yield rig
 
 
@@ -63,7 +62,7 @@ def test_a_trace_gives_the_verdict_or_the_outputs(served):
         return served.web.post(f"/jobs/{id}/trace", json={"word": word}).json()
 
     assert [trace(served.id, word)["accepted"] for word in ("ab", ["a"], "abc")] == [True, False, False]
-    id = finish(served.web, post(served.web, regex="ab", predict="next"))["id"]
+    id = finish(served.web, post(served.web, regex="ab", predict="next", reuse=False))["id"]
     assert trace(id, "a")["outputs"] == [["a"], ["b"]]
     assert [trace(id, word)["summary"] for word in ("a", "ab", "b")] == [
         "can come next: b",
