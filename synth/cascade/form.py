@@ -324,7 +324,7 @@ class Cascade:
         """Return the value of every wire at a token, and the memory after it. `bos` changes nothing."""
         seen = token + position % self.period * self.vocabulary_size
         value = {wire.id: seen in wire.tokens for wire in self.inputs}
-        held, after = iter(memory), []
+        held, after, is_so = iter(memory), [], value.items().__contains__
         for level in self.levels:
             value |= {part.id: bool(next(held)) for part in level.components}
             counts = {counter.id: next(held) for counter in level.counters}
@@ -332,7 +332,7 @@ class Cascade:
             after += [int(level.step(part, value)) for part in level.components]
             after += [counter.step(counts[counter.id], value) for counter in level.counters]
             for gate in level.gates:
-                holds = any(all(value[wire] == wanted for wire, wanted in term) for term in gate.terms)
+                holds = any(all(map(is_so, term)) for term in gate.terms)
                 value[gate.id] = holds != gate.negated
         return value, memory if token == BOS else tuple(after)
 
