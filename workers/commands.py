@@ -202,7 +202,7 @@ def jobs(
         name = (job.label or job.title or "") + (f" ({job.variant})" if job.variant else "")
         submitted = f"{job.submitted.astimezone():%Y-%m-%d %H:%M:%S}"
         print(
-            f"{job.id}  {submitted}  {_line(job):22}  {name if name.isprintable() else ascii(name)}".rstrip()
+            f"{job.id}  {submitted}  {_line(job):23}  {name if name.isprintable() else ascii(name)}".rstrip()
         )
     if not found:
         note("no jobs")

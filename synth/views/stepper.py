@@ -61,9 +61,9 @@ def _rules(states: list[int], automaton: Picture) -> Iterator[str]:
         yield f"{chosen(f'at{at}')} .steps>.at{at}{{visibility:visible}}"
         yield f"{chosen(f'at{at}')} tr>:nth-child({at + 2}){{{_LIT}}}"
     for mark in map(state_mark, sorted(set(states))):
-        if centre := automaton.marks.get(mark):
-            yield f"{chosen(mark)} circle.{mark}{{fill:var(--mark);stroke-width:3}}"
-            yield f"{chosen(mark)} .frame{{--x:{centre.real:.0f}px;--y:{centre.imag:.0f}px}}"
+        centre = automaton.marks.get(mark, automaton.marks[state_mark(0)])  # not every state is drawn
+        yield f"{chosen(mark)} circle.{mark}{{fill:var(--mark);stroke-width:3}}"
+        yield f"{chosen(mark)} .frame{{--x:{centre.real:.0f}px;--y:{centre.imag:.0f}px}}"
 
 
 def _step(compiled: Compiled, run: WordRun, sheet: Sheet, at: int) -> Iterator[Content]:
