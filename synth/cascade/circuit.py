@@ -128,8 +128,9 @@ class Circuit:
         for wire in reversed(self._wires.values()):
             if wire.id in needed:
                 needed.update(_reads(wire))
-        self._tell_apart([wire for wire in self._primes if wire in needed])
-        wires = [replace(wire, name=self.name(wire.id)) for wire in self._wires.values() if wire.id in needed]
+        kept = [wire for wire in self._wires.values() if wire.id in needed]
+        self._tell_apart([wire.id for wire in kept if isinstance(wire, Input | Component | Counter)])
+        wires = [replace(wire, name=self.name(wire.id)) for wire in kept]
         levels = self._schedule(wires, promote=False)
         if {Prime.U3} < set(self._primes.values()):
             # A latch that joins a level of flip-flops costs more weights, so it must save a layer.
@@ -151,10 +152,10 @@ class Circuit:
             remembers,
         )
 
-    def _tell_apart(self, memories: list[str]) -> None:
-        """Number the components and counters that share a name, and the gates that are named after them."""
+    def _tell_apart(self, wires: list[str]) -> None:
+        """Number those of these wires that share a name, and the gates that are named after them."""
         sharing: dict[str, list[str]] = {}
-        for wire in memories:
+        for wire in wires:
             sharing.setdefault(self.name(wire), []).append(wire)
         for name, alike in sharing.items():
             for number, wire in enumerate(alike if len(alike) > 1 else (), 1):

@@ -16,6 +16,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, assert_never
 
@@ -167,16 +168,19 @@ class Level:
         parts: tuple[Component | Counter, ...] = (*self.components, *self.counters)
         return {wire for part in parts for wire in part.controls}
 
-    def step(self, part: Component, value: Mapping[str, bool]) -> bool:
-        """Return a component's bit after a letter, given the value of every wire at that letter."""
+    def step(self, part: Component, value: Mapping[str, int]) -> int:
+        """Return a component's bit after a letter, given the value of every wire at that letter.
+
+        It works bit by bit, so each integer may hold the values at many letters.
+        """
         match self.prime:
             case Prime.U1:
                 return value[part.set]
             case Prime.U2:
-                return value[part.set] or value[part.id]
+                return value[part.set] | value[part.id]
             case Prime.U3:
                 assert part.write is not None
-                return value[part.set if value[part.write] else part.id]
+                return value[part.set] & value[part.write] | value[part.id] & ~value[part.write]
             case _:
                 assert_never(self.prime)
 
@@ -322,19 +326,46 @@ class Cascade:
 
     def step(self, memory: Memory, token: int, position: int = 0) -> tuple[dict[str, bool], Memory]:
         """Return the value of every wire at a token, and the memory after it. `bos` changes nothing."""
-        seen = token + position % self.period * self.vocabulary_size
-        value = {wire.id: seen in wire.tokens for wire in self.inputs}
-        held, after, is_so = iter(memory), [], value.items().__contains__
+        values = self._values(memory, position)
+        value = {wire: bool(tokens >> token & 1) for wire, tokens in values.items()}
+        return value, memory if token == BOS else self._after(memory, values, [token])[0]
+
+    def successors(self, memory: Memory, position: int = 0) -> list[Memory]:
+        """Return the memory after each letter, if that is read at this position."""
+        return self._after(memory, self._values(memory, position), range(FIRST_LETTER, self.vocabulary_size))
+
+    @cached_property
+    def _input_bits(self) -> dict[str, int]:
+        return {wire.id: sum(1 << number for number in wire.tokens) for wire in self.inputs}
+
+    def _values(self, memory: Memory, position: int) -> dict[str, int]:
+        """Return for each wire the tokens at which it is 1, as an integer's bits."""
+        every, first = (1 << self.vocabulary_size) - 1, position % self.period * self.vocabulary_size
+        values, held = {wire: bits >> first & every for wire, bits in self._input_bits.items()}, iter(memory)
         for level in self.levels:
-            value |= {part.id: bool(next(held)) for part in level.components}
+            values |= {part.id: every * next(held) for part in level.components}
             counts = {counter.id: next(held) for counter in level.counters}
-            value |= {x.id: counts[x.counter] >= x.at_least for x in level.thresholds}
-            after += [int(level.step(part, value)) for part in level.components]
-            after += [counter.step(counts[counter.id], value) for counter in level.counters]
+            values |= {x.id: every * (counts[x.counter] >= x.at_least) for x in level.thresholds}
             for gate in level.gates:
-                holds = any(all(map(is_so, term)) for term in gate.terms)
-                value[gate.id] = holds != gate.negated
-        return value, memory if token == BOS else tuple(after)
+                some = 0
+                for term in gate.terms:
+                    tokens = every
+                    for wire, wanted in term:
+                        tokens &= values[wire] if wanted else ~values[wire]
+                    some |= tokens
+                values[gate.id] = some ^ every * gate.negated
+        return values
+
+    def _after(self, memory: Memory, values: Mapping[str, int], tokens: Sequence[int]) -> list[Memory]:
+        """Return the memory after each of these tokens, given the wires' `_values`."""
+        columns: list[list[int]] = []
+        for level in self.levels:
+            for bits in (level.step(part, values) for part in level.components):
+                columns.append([bits >> token & 1 for token in tokens])
+            for counter in level.counters:
+                seen = ({x: bool(values[x] >> token & 1) for x in counter.controls} for token in tokens)
+                columns.append([counter.step(memory[len(columns)], value) for value in seen])
+        return list(zip(*columns, strict=True)) if columns else [()] * len(tokens)
 
     def trace(self, letters: Sequence[int]) -> Iterator[dict[str, bool]]:
         """Yield the value of every wire at `bos`, at each letter and at `eos`."""

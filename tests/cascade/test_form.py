@@ -9,7 +9,7 @@ import synth
 from synth import Cascade, InputError, Limits, to_dfa
 from synth.cascade.cover import shortest_cover
 from synth.cascade.form import Component, Input, Level
-from synth.language.alphabet import Alphabet
+from synth.language.alphabet import EOS, Alphabet
 from tests.cascade.finding import shallowest_cascade
 
 
@@ -88,3 +88,19 @@ def test_the_graph_of_a_cascade_has_an_edge_for_each_wire_that_is_read():
     assert networkx.ancestors(graph, cascade.verdict) == set(graph) - {cascade.verdict}
     assert cascade._repr_svg_().startswith("<svg")
     assert Cascade.from_json(cascade.to_json()).remembers == cascade.remembers != ""
+
+
+@pytest.mark.parametrize("options", [{}, {"shallow": True}, {"period": 2}])
+def test_the_successors_of_a_memory_lead_to_the_verdicts_of_re(options):
+    pattern = "(a(ab)*b)*c{1,4}"
+    cascade = synth.compile(pattern, reuse=False, **options).cascade
+    words = {"": cascade.start}
+    for position in range(1, 7):
+        words = {
+            word + letter: after
+            for word, memory in words.items()
+            for letter, after in zip("abc", cascade.successors(memory, position), strict=True)
+        }
+        for word, memory in words.items():
+            value, _ = cascade.step(memory, EOS, position + 1)
+            assert value[cascade.verdict] is bool(re.fullmatch(pattern, word)), word

@@ -7,7 +7,8 @@ import pytest
 
 import synth
 from synth.algebra.decisions import Loops
-from synth.base.kinds import Predict
+from synth.base.kinds import Predict, Prime
+from synth.cascade.circuit import Circuit
 from synth.cascade.names import token_set
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode
@@ -15,6 +16,7 @@ from synth.cascade.towers.holonomy import holonomy_tower
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.windows import windows_tower
 from synth.language.prediction import machine_for
+from synth.language.transducer import VERDICT
 from tests.cascade.finding import shallowest_cascade
 from tests.cascade.test_suffixes import by_suffixes
 
@@ -106,6 +108,21 @@ def test_no_two_bits_share_a_name(shallow):
     cascade = synth.compile(r"[a-z0-9._-]+@[a-z0-9-]+\.[a-z]{2,}", shallow=shallow, reuse=False).cascade
     names = [part.name for level in cascade.levels for part in (*level.components, *level.counters)]
     assert len(set(names)) == len(names) > 3
+
+
+def test_no_two_inputs_share_a_name_when_their_lists_are_cut_short():
+    circuit = Circuit(synth.to_dfa("abcdefghijklmn").alphabet)
+    latches = [circuit.component(Prime.U2, "x", circuit.input([2, 3, 4, 5, last])) for last in (6, 7)]
+    both = circuit.gate("both", [tuple((latch, True) for latch in latches)])
+    assert [wire.name for wire in circuit.finish(VERDICT, [both], "").inputs] == [
+        f"this token is a or b or c or d or 1 more ({number} of 2)" for number in (1, 2)
+    ]
+
+
+def test_the_columns_of_the_next_token_name_letters_as_the_other_wires_do():
+    cascade = synth.compile(r"[\w.]+(,\d)?[a-z]", predict="next", reuse=False).cascade
+    names = {wire.name for wire in cascade.wires()}
+    assert {"‘,’ can come next", "[A…] can come next"} <= names
 
 
 def test_a_bit_that_means_the_sink_says_so():
