@@ -19,6 +19,8 @@ from synth.model.form import Model
 from synth.proof.decision import Proof
 from synth.trials.verification import certify
 
+_MOST_BYTES = 2**25  # of a certificate. Parsed, JSON takes up to 25 times its size
+
 
 def verify_weights(
     model: Model,
@@ -43,9 +45,9 @@ def verify_weights(
 
 
 def load_certificate(folder: str | os.PathLike[str]) -> bytes | None:
-    """Return the content of a folder's `certificate.json`, or None if it has none that can be read."""
+    """Return the content of a folder's `certificate.json`, or None if it is unreadable or huge."""
     with suppress(OSError):
-        if (path := Path(folder, CERTIFICATE)).is_file():
+        if (path := Path(folder, CERTIFICATE)).is_file() and path.stat().st_size <= _MOST_BYTES:
             return path.read_bytes()
     return None
 

@@ -22,10 +22,12 @@ from synth.proof.diagrams import DiagramStore
 from synth.proof.gadgets import Gadget, recognise
 from synth.proof.liveness import live_coordinates
 from synth.proof.machine import StreamMachine
+from synth.proof.stacking import STATE_BYTES
 from synth.proof.symbolic import Evaluator, SymbolicRows
 from synth.proof.tables import Indices, Mask, RowNumbering, distinct, ranked
 
 _BATCH_VALUES = 2**22
+_BYTES_OF_AN_INTERVAL = 32  # its two ends, before a step and after it
 
 
 def columns_by_intervals(
@@ -47,6 +49,8 @@ def columns_by_intervals(
         )
         gadget = recognise(rows, model, LayerMaps(model.layers[depth], depth), depth, live)
         audit.suspect(gadget.wiring.audit.doubt)
+        held = len(delta) * len(gadget.cells) * _BYTES_OF_AN_INTERVAL
+        limits.require("explored_states", held // STATE_BYTES, "the invariant")
         low, high = _intervals(gadget.cells, delta, row_of[:, :letters], len(nodes))
         nodes, row_of = _outputs(gadget, _heads(gadget, low, high, diagrams), nodes, row_of, evaluator)
         bos, depth = gadget.bos, depth + len(gadget.wiring.layers)
@@ -73,13 +77,16 @@ def _intervals(
     top, falls = np.array([cell.top for cell in cells], np.intp), (least[np.unique(row_of)] < 0).any(axis=0)
     low, high = np.tile(top + 1, (len(delta), 1)), np.full((len(delta), len(cells)), -1)  # empty
     low[0] = high[0] = [cell.start for cell in cells]
-    changed = np.zeros(1, np.intp)
+    changed, batch = np.zeros(1, np.intp), 1 + _BATCH_VALUES // (1 + delta.shape[1] * len(cells))
     while len(changed):
         targets, given = delta[changed], row_of[changed]
         reached = np.unique(targets)
         was_low, was_high = low[reached], high[reached]
-        np.minimum.at(low, targets, np.clip(low[changed, None] + least[given], 0, top))
-        np.maximum.at(high, targets, np.clip(high[changed, None] + greatest[given], 0, top))
+        from_low, from_high = low[changed, None], high[changed, None]
+        for first in range(0, len(changed), batch):
+            part = slice(first, first + batch)
+            np.minimum.at(low, targets[part], np.clip(from_low[part] + least[given[part]], 0, top))
+            np.maximum.at(high, targets[part], np.clip(from_high[part] + greatest[given[part]], 0, top))
         lowered, raised = low[reached] < was_low, high[reached] > was_high
         # Widening: a bound that moves again may be in a loop, which would take up to 2ᵖ⁺¹ rounds.
         low[reached] = np.where(lowered & (was_high >= 0) & falls, 0, low[reached])

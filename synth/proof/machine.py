@@ -15,6 +15,8 @@ from synth.language.exploration import explore
 from synth.model.form import Model, Tensor
 from synth.proof.tables import Indices, Mask, minimal
 
+EDGES_TO_A_STATE = 32  # against the limit
+
 
 @dataclass(frozen=True, eq=False)
 class StreamMachine:
@@ -53,10 +55,13 @@ class StreamMachine:
         emits each token's embedding at the next position.
         """
         rows, period = delta.tolist(), model.period
+        size = EDGES_TO_A_STATE + delta.shape[1]  # of a state, in edges
         pairs, product = explore(
             (0, 0),
             lambda pair: zip(rows[pair[0]], repeat((pair[1] + 1) % period)),
-            lambda states: limits.require("explored_states", states, "the embedding"),
+            lambda states: limits.require(
+                "explored_states", states * size // EDGES_TO_A_STATE, "the embedding"
+            ),
         )
         origins, lengths = np.array(pairs, np.intp).T
         tokens = [*range(FIRST_LETTER, len(model.W_E))]

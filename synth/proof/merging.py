@@ -16,11 +16,10 @@ import numpy as np
 
 from synth.base.limits import Limits
 from synth.proof.certificate import Narrowing, expect
-from synth.proof.machine import StreamMachine
+from synth.proof.machine import EDGES_TO_A_STATE, StreamMachine
 from synth.proof.tables import Indices, RowNumbering, ranked
 
 _HOLD = -1
-_EDGES_TO_A_STATE = 32  # against the limit
 
 
 def merged(machine: StreamMachine, labels: Indices) -> tuple[StreamMachine, Indices]:
@@ -122,6 +121,6 @@ def _reachable(start: int, successors: Callable[[Indices], Indices], limits: Lim
         after = successors(levels[-1])
         fresh, followed = set(np.unique(after).tolist()) - seen, followed + len(after)
         seen |= fresh
-        limits.require("explored_states", len(seen) + followed // _EDGES_TO_A_STATE, "the certificate")
+        limits.require("explored_states", len(seen) + followed // EDGES_TO_A_STATE, "the certificate")
         levels.append(np.array(sorted(fresh), np.intp))
     return np.concatenate(levels)

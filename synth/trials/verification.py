@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 from synth.base.errors import InputError, LimitError
 from synth.base.kinds import Predict
@@ -30,6 +29,7 @@ from synth.trials.recovery import looks_compiled, recovered
 __all__ = ["Proof", "prove"]
 
 _FEW_STATES = 12_000
+_VERY_FEW_STATES = 2_000  # beyond these, a certificate that is at hand is mostly quicker than the search
 _SIZE_OVER_MACHINE = 4  # how much larger than its machine a model is that the short search still explores
 _WIDE_ALPHABET = 32  # letters. So many edges count as one state against the limit
 
@@ -61,25 +61,29 @@ def certify(
 ) -> tuple[Proof, bytes | None]:
     """Do as `prove` with each `offered` certificate in turn. Also return the one that gave the answer.
 
-    They are taken only if the short search and the short words have given no answer. `last_resort` is asked
-    for a certificate if none holds, not even one that is read off the weights.
+    They are taken unless a very short search gives the answer. `last_resort` is asked for a certificate if
+    none holds, not even one that is read off the weights.
     """
     machine = guess = _machine_like(model, language)
     if hint is not None and _has_outputs_like(model, hint):
         guess = _machine_like(model, hint)
-    brief = replace(limits, explored_states=min(_short_search(guess, model.period), limits.explored_states))
+    glance, brief = (
+        _for_short_search(limits, guess, model.period, x) for x in (_VERY_FEW_STATES, _FEW_STATES)
+    )
+    if stored := [partial(read_certificate, content) for content in offered]:
+        if isinstance(proof := _exactly(model, machine, glance), Proof):
+            return _confirmed(proof, model, machine), None
+        if found := _by_certificate(model, machine, limits, stored):
+            return found
+
     proof = _exactly(model, machine, brief)
     if isinstance(proof, str) and (word := wrong_short_word(model, machine)) is not None:
         proof = replace(_by_words(model), word=word, shortest=True)
     if isinstance(proof, Proof):
         return _confirmed(proof, model, machine), None
-
-    stored: Iterable[Callable[[], Certificate]] = (partial(read_certificate, x) for x in offered)
-    for make in chain(stored, _without_certificate(model, [guess, machine], last_resort, brief, limits)):
-        # Decision diagrams recurse once for each unknown.
-        with suppress(InputError, InconclusiveError, LimitError, RecursionError), step("by a certificate"):
-            proof = decide(model, machine, limits, certificate := make())
-            return _confirmed(proof, model, machine), write_certificate(certificate)
+    makers = _without_certificate(model, [guess, machine], last_resort, brief, limits)
+    if found := _by_certificate(model, machine, limits, makers):
+        return found
     if brief != limits:
         with step("at the whole limit"):
             proof = _exactly(model, machine, limits)
@@ -91,11 +95,24 @@ def certify(
     return _confirmed(proof, model, machine), None
 
 
-def _short_search(machine: Transducer, period: int) -> int:
-    """Return how many states the first search may explore. Few models need much more than their machine."""
+def _for_short_search(limits: Limits, machine: Transducer, period: int, spare: int) -> Limits:
+    """Return limits with room for a model somewhat larger than its machine, and for `spare` states more."""
     letters = len(machine.alphabet)
     for_each_state = FIRST_LETTER + min(letters, _WIDE_ALPHABET) + letters // _WIDE_ALPHABET
-    return _FEW_STATES + _SIZE_OVER_MACHINE * machine.states * period * for_each_state
+    room = spare + _SIZE_OVER_MACHINE * machine.states * period * for_each_state
+    return replace(limits, explored_states=min(room, limits.explored_states))
+
+
+def _by_certificate(
+    model: Model, machine: Transducer, limits: Limits, makers: Iterable[Callable[[], Certificate]]
+) -> tuple[Proof, bytes] | None:
+    """Return the answer by the first certificate that holds, and that certificate."""
+    for make in makers:
+        # Decision diagrams recurse once for each unknown.
+        with suppress(InputError, InconclusiveError, LimitError, RecursionError), step("by a certificate"):
+            proof = decide(model, machine, limits, certificate := make())
+            return _confirmed(proof, model, machine), write_certificate(certificate)
+    return None
 
 
 def _exactly(model: Model, machine: Transducer, limits: Limits) -> Proof | str:

@@ -1,9 +1,11 @@
 """`certificate.json` is plain data. Whatever it holds, the answer is that of the weights."""
 
 import json
+import os
 import random
 from collections import Counter
 from contextlib import suppress
+from string import ascii_letters
 from zipfile import ZipFile
 
 import pytest
@@ -13,12 +15,14 @@ from synth.base.errors import InputError, LimitError
 from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.base.progress import listening
-from synth.cascade.certificate import by_memory, read_certificate, write_certificate
+from synth.cascade.certificate import by_memory, by_states, read_certificate, write_certificate
 from synth.driver.pipeline import Work, analyse, decompose, synthesise
 from synth.driver.task import Task
-from synth.driver.verifying import verify_weights
+from synth.driver.verifying import load_certificate, verify_weights
+from synth.model.folder import model_config, model_from_tensors
 from synth.proof.certificate import InconclusiveError
 from synth.proof.extraction import behaviour_of
+from synth.trials import verification
 from synth.trials.recovery import recovered
 from synth.trials.verification import certify
 from tests.languages import order_preserving
@@ -157,3 +161,33 @@ def test_a_model_is_proved_from_its_own_folder_with_or_without_the_certificate(c
     assert cli("verify", tmp_path, *limit).code == 0
     (tmp_path / "certificate.json").unlink()
     assert cli("verify", tmp_path, *limit).code == 0
+
+
+def test_a_huge_file_is_not_read(tmp_path):
+    (path := tmp_path / "certificate.json").write_bytes(SAMPLE)
+    assert load_certificate(tmp_path) == SAMPLE
+    os.truncate(path, 2**26)
+    assert load_certificate(tmp_path) is None
+
+
+@pytest.mark.parametrize(
+    ("shape", "where"),
+    [({"alphabet": ascii_letters}, "the embedding"), ({"heads": 40}, "the invariant")],
+    ids=["many letters", "many heads"],
+)
+def test_a_certificate_counts_against_the_limit_by_the_memory_that_it_takes(shape, where):
+    dense = random_model(0, "bfloat16", ("sliding",), **shape)
+    model = model_from_tensors(model_config(dense), {name: 0 * x for name, x in dense.tensors().items()})
+    ring = by_states([[(state + 1) % 500] * len(model.alphabet) for state in range(500)])
+    with pytest.raises(LimitError, match=where):
+        behaviour_of(model, Limits(explored_states=1_000), ring)
+    assert behaviour_of(model, LIMITS, ring).machine.states == 1
+
+
+def test_a_certificate_that_holds_spares_the_short_words(monkeypatch):
+    monkeypatch.delattr(verification, "wrong_short_word")
+    monkeypatch.setattr(verification, "_VERY_FEW_STATES", 10)
+    monkeypatch.setattr(verification, "_SIZE_OVER_MACHINE", 0)
+    model, machine = released("components")
+    proof, certificate = certify(model, machine, LIMITS, [SAMPLE])
+    assert (proof.status, certificate) == ("proved", SAMPLE)
