@@ -13,22 +13,56 @@ from synth.language.transducer import UNREAD, Transducer
 Letters = tuple[int, ...]
 _CANDIDATES = 4  # walks for each word that is kept
 _LONGEST_PUMP = 3
+_MOST_AIMS = 4  # rare answers that one draw steers to
+_STEERING = 1_000  # outweighs every other liking for a letter
 
 
 def draw(machine: Transducer, lengths: Sequence[int], count: int, rng: np.random.Generator) -> list[Letters]:
-    """Return words of these lengths. Rare last states are favoured, and each verdict gets half if it can."""
-    sizes = rng.choice(lengths, _CANDIDATES * count)
-    letters, ends = _walks(machine, sizes, rng)
+    """Return words of these lengths. Rare last states are favoured, and each verdict gets half if it can.
+
+    Chance alone never spells a long word of `a*b` or `[a-z]*hello`, and a model that rejects everything would
+    then pass every test. So further walks are steered to the answers that the first ones seldom end in.
+    """
+    words, ends, last = _walks(machine, rng.choice(lengths, _CANDIDATES * count), rng)
+    answers = np.unique(_last_answers(machine))
+    found = np.bincount(last, minlength=len(machine.answers))[answers]
+    for rare in rng.permutation(answers[2 * len(answers) * found < count])[:_MOST_AIMS]:
+        aim = _Aim(machine, rare, max(lengths))
+        if fitting := [length for length in lengths if aim.in_reach[length, 0]]:
+            steered, their_ends, _ = _walks(machine, rng.choice(fitting, count), rng, aim)
+            words, ends = words + steered, np.concatenate([ends, their_ends])
     chance = np.bincount(ends)[ends] ** -0.5
     if machine.output.at_eos:
         verdicts = machine.emits[ends, EOS]
         chance /= np.bincount(verdicts, chance)[verdicts]
-    kept = rng.choice(len(sizes), count, p=chance / chance.sum())
-    return [tuple(letters[i, : sizes[i]].tolist()) for i in kept]
+    return [tuple(words[i].tolist()) for i in rng.choice(len(words), count, p=chance / chance.sum())]
 
 
-def _walks(machine: Transducer, sizes: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
-    """Return random words, padded with further letters, and the state in which each ends.
+def _last_answers(machine: Transducer) -> NDArray:
+    """Return, by state and letter, the answer to a word that ends with that move."""
+    return machine.emits[machine.delta, EOS] if machine.output.at_eos else machine.emits[:, FIRST_LETTER:]
+
+
+class _Aim:
+    """An answer for a word to end in. `in_reach[n, state]` says whether just n more letters can give it."""
+
+    def __init__(self, machine: Transducer, answer: int, longest: int) -> None:
+        self._delta, self._last_moves = machine.delta, _last_answers(machine) == answer
+        self.in_reach, moves = np.zeros((longest + 1, machine.states), bool), self._last_moves
+        for length in range(1, longest + 1):
+            self.in_reach[length] = moves.any(axis=1)
+            moves = self.in_reach[length][self._delta]
+
+    def letters(self, states: NDArray, left: NDArray) -> NDArray[np.bool_]:
+        """Return, for each walk, the letters that keep the answer in reach of the `left` letters after."""
+        later = self.in_reach[left[:, None], self._delta[states]]
+        return np.where(left[:, None] > 0, later, self._last_moves[states])
+
+
+def _walks(
+    machine: Transducer, sizes: NDArray, rng: np.random.Generator, aim: _Aim | None = None
+) -> tuple[list[NDArray], NDArray, NDArray]:
+    """Return random words of these sizes, the state in which each ends, and each nonempty one's answer.
 
     Uniform words soon fall into a sink, and seldom repeat themselves. So a walk may shun the sinks, favour
     some letters, and pump a short factor. Half the walks slip once, going on as if from another state, which
@@ -41,15 +75,19 @@ def _walks(machine: Transducer, sizes: NDArray, rng: np.random.Generator) -> tup
     pump, habit = rng.integers(1, _LONGEST_PUMP + 1, count), rng.choice([0, 0, 2.5], count)
     slip = np.where(rng.random(count) < 0.5, rng.integers(np.maximum(sizes, 1)), -1)
     letters, walks = np.zeros((count, sizes.max()), np.intp), np.arange(count)
-    imagined = states = np.zeros(count, np.intp)
+    imagined = states = last = np.zeros(count, np.intp)
+    answers = _last_answers(machine)
     for t in range(sizes.max()):
         imagined = np.where(slip == t, rng.integers(machine.states, size=count), imagined)
         liking = taste + rng.gumbel(size=shape) - shyness * into_sink[imagined]
         liking[walks, letters[walks, np.maximum(t - pump, 0)]] += habit * (t >= pump)
+        if aim:
+            liking += _STEERING * aim.letters(imagined, np.maximum(sizes - t - 1, 0))
         letters[:, t] = chosen = liking.argmax(axis=1)
         imagined = machine.delta[imagined, chosen]
+        last = np.where(t < sizes, answers[states, chosen], last)
         states = np.where(t < sizes, machine.delta[states, chosen], states)
-    return letters, states
+    return [word[:size] for word, size in zip(letters, sizes, strict=True)], states, last[sizes > 0]
 
 
 class Examples:

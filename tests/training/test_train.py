@@ -112,9 +112,17 @@ def test_every_command_takes_a_stored_trained_model(cli, tmp_path):
     assert cli("verify", tmp_path / "exact").code == 0
 
 
-def test_examples_are_labelled_as_re_does_and_half_are_accepted():
-    dfa = synth.to_dfa("(a(ab)*b)*")
+@pytest.mark.parametrize("pattern", ["(a(ab)*b)*", "a*b", "[a-z]*hello", r"\w+@\d", "(a{37})*"])
+def test_examples_are_labelled_as_re_does_and_half_are_accepted(pattern):
+    dfa = synth.to_dfa(pattern)
     words = draw(dfa, range(30, 41), 300, np.random.default_rng(0))
     batch = Examples(dfa, words)
-    wanted = [bool(re.fullmatch("(a(ab)*b)*", "".join(dfa.alphabet.spell(word)))) for word in words]
+    wanted = [bool(re.fullmatch(pattern, "".join(dfa.alphabet.spell(word)))) for word in words]
     assert batch.wanted[batch.read][:, 0].tolist() == wanted and 120 < sum(wanted) < 180
+    assert {len(word) for word in words} <= set(range(30, 41))
+
+
+@pytest.mark.parametrize(("pattern", "predict"), [("a*b", "verdict"), ("[a-z]*hello", "next")])
+def test_a_model_without_memory_fails_at_every_length_however_rare_the_accepted_words(pattern, predict):
+    report = train(pattern, predict=predict, layers=0, steps=20).report
+    assert max(band["accuracy"] for band in report["training"]["accuracy"]) < 0.95
