@@ -18,7 +18,6 @@ from synth.base.errors import InputError
 from synth.base.graphs import strong_components
 from synth.base.kinds import Prime
 from synth.cascade.form import Cascade, Component, Memory
-from synth.language.alphabet import FIRST_LETTER
 from synth.language.exploration import explore
 from synth.language.transducer import Transducer
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant, Narrowing, expect
@@ -72,7 +71,7 @@ def by_memory(cascade: Cascade, machine: Transducer) -> Certificate:
     The unfolding ends at a *fatal* latch, one that is never set outside a sink, since the other components
     then run on in every combination. A cascade with too many states is certified by its machine alone.
     """
-    tokens, sinks = range(FIRST_LETTER, cascade.vocabulary_size), set(machine.sinks)
+    letters, sinks = len(machine.alphabet), set(machine.sinks)
     may_be_fatal = [
         level.prime is Prime.U2 and isinstance(part, Component)
         for level in cascade.levels
@@ -82,17 +81,17 @@ def by_memory(cascade: Cascade, machine: Transducer) -> Certificate:
     @cache
     def following(node: _Held) -> list[_Held]:
         phase = (node.phase + 1) % cascade.period
-        moves = zip(machine.rows[node.state], tokens, strict=True)
-        return [_Held(state, phase, cascade.step(node.memory, token, phase)[1]) for state, token in moves]
+        moves = zip(machine.rows[node.state], cascade.successors(node.memory, phase), strict=True)
+        return [_Held(state, phase, memory) for state, memory in moves]
 
     def cut(node: _Held) -> _Held | _Ended:
         return next((_Ended(node.state, place) for place in fatal if node.memory[place]), node)
 
     def until_fatal(node: _Held | _Ended) -> list[_Held | _Ended]:
-        return [node] * len(tokens) if isinstance(node, _Ended) else list(map(cut, following(node)))
+        return [node] * letters if isinstance(node, _Ended) else list(map(cut, following(node)))
 
     def allow(states: int) -> None:
-        expect(states * len(tokens) <= _MOST_STEPS, "the cascade has too many states")
+        expect(states * letters <= _MOST_STEPS, "the cascade has too many states")
 
     try:
         start = _Held(0, 0, cascade.start)
