@@ -89,8 +89,9 @@ class _Separation:
         self._tokens, self._phases = _read_tokens(cascade), frozenset(range(cascade.period))
         self._letters = self._tokens - {EOS}
         self._taken = {wire.id for wire in (*cascade.wires(), *cascade.counters)}
-        self._made: dict[frozenset[int], Input] = {}
         self._mixed = {wire.id: wire for wire in cascade.inputs if not self._is_plain(wire)}
+        self._plain = [wire for wire in cascade.inputs if wire.id not in self._mixed]
+        self._made = {wire.tokens: wire for wire in self._plain}
 
     def result(self) -> Cascade:
         given = self._given
@@ -113,7 +114,7 @@ class _Separation:
         return len(found) <= 1 and all(x.tokens == self._tokens or x.phases == self._phases for x in found)
 
     def _inputs(self) -> tuple[Input, ...]:
-        return (*(x for x in self._given.inputs if x.id not in self._mixed), *self._made.values())
+        return tuple(dict.fromkeys((*self._plain, *self._made.values())))
 
     def _without_levels(self) -> Cascade | None:
         """Return the cascade with a rectangle for each output, if that will do. It needs no layer."""

@@ -76,6 +76,8 @@ def test_the_weights_give_the_cascade_s_outputs(kind, profile, at_eos):
         model, _ = lower(plain, profile, dtype, layer_norm=trial % 3 == 0)
         assert (model.period, len(model.layers)) == (cascade.period, plain.layers(profile))
         assert model.layer_norm or parameters(plain, profile, dtype) == model.parameters
+        made = [wire.tokens for wire in plain.inputs if wire not in cascade.inputs]
+        assert len(set(made) - {wire.tokens for wire in plain.inputs if wire in cascade.inputs}) == len(made)
         if kind in ("U1", "U2") or (kind is None and at_eos):
             assert len(plain.levels) == len(cascade.levels)
         words = ["".join(rng.choices("abc", k=rng.randint(0, 7))) for _ in range(15)]
