@@ -13,7 +13,7 @@ from itertools import count
 from typing import NamedTuple
 
 from synth.base.kinds import Head, Prime, Profile
-from synth.cascade.form import Cascade, Component, Gate, Input, Level, Term
+from synth.cascade.form import Cascade, Component, Counter, Gate, Input, Level, Term
 from synth.cascade.names import phased_token_set
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER
 
@@ -136,7 +136,10 @@ class _Separation:
             x: _rectangles(self._mixed[x], self._given, self._letters)
             for x in level.controls & self._mixed.keys()
         }
-        unsplit = [*level.counters, *(level.components if level.prime is Prime.U3 else ())]
+        unsplit: list[Component | Counter] = [
+            *level.counters,
+            *(level.components if level.prime is Prime.U3 else ()),
+        ]
         tallies = {x.controls[0] for x in level.counters if x.is_tally and self._profile is not Profile.SOFT}
         for wire in parts.keys() & {wire for part in unsplit for wire in part.controls}:
             is_plain = all(x.tokens == self._letters or x.phases == self._phases for x in parts[wire])
