@@ -54,16 +54,12 @@ def analyse(work: Work) -> Work:
     return replace(work, analysis=analysis, profile=choose_profile(task, analysis))
 
 
-def decompose(work: Work) -> Work:
+def decompose(work: Work, constructions: Sequence[Construction] = CONSTRUCTIONS) -> Work:
     """Find a cascade of the primes that the profile's heads can act as.
 
     With `shallow` the heads may also count, and unless a profile was named, a stronger one is taken where
     that saves a layer.
     """
-    return _decomposed(work, CONSTRUCTIONS)
-
-
-def _decomposed(work: Work, constructions: Sequence[Construction]) -> Work:
     task, analysis, options = work.task, _made(work.analysis), work.task.options
     profiles, counting = [_made(work.profile)], None
     if options.shallow:
@@ -98,7 +94,7 @@ def check(work: Work) -> Work:
     checked = _checked(work)
     if _made(checked.compiled).report["proof"]["status"] == "unknown" and work.task.search:
         with suppress(LimitError):
-            if (plainer := _decomposed(work, WITHOUT_TILES)).cascade != work.cascade:
+            if (plainer := decompose(work, WITHOUT_TILES)).cascade != work.cascade:
                 return _checked(synthesise(plainer))
     return checked
 
@@ -118,7 +114,8 @@ def _checked(work: Work) -> Work:
     return replace(work, compiled=compiled.sealed())
 
 
-STAGES = {stage.__name__: stage for stage in (analyse, decompose, synthesise, check)}
+_IN_ORDER: tuple[Callable[[Work], Work], ...] = (analyse, decompose, synthesise, check)
+STAGES = {stage.__name__: stage for stage in _IN_ORDER}
 
 
 def compile_task(task: Task, progress: Callable[[str], None] = lambda stage: None) -> Compiled:
