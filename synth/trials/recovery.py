@@ -39,3 +39,5 @@ def recovered(
     if 0 < machine.states * window <= limits.explored_states:
         yield partial(by_windows, machine, window)
     yield partial(by_states, machine.delta)
+    if brief != limits:  # long counts beside many states
+        yield partial(until_sinks, model, machine, limits)

@@ -109,6 +109,13 @@ def test_each_construction_of_the_release_has_a_certificate_that_holds(name):
     assert machine in map(gives, recovered(model, machine, LIMITS, LIMITS))
 
 
+def test_a_clock_is_recovered_also_where_it_outgrows_the_short_search():
+    model, machine = released("clock")
+    *_, last = recovered(model, machine, Limits(explored_states=10), LIMITS)
+    assert len((certificate := last()).delta) > machine.states
+    assert behaviour_of(model, LIMITS, certificate).machine == machine
+
+
 def test_trained_weights_are_given_no_certificate_and_no_compiler():
     model, said, dfa = (
         with_weight(random_model(0, "bfloat16", ("soft",)), "unembed.b_U", 0, 64),
