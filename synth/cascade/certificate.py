@@ -98,7 +98,7 @@ def by_memory(cascade: Cascade, machine: Transducer) -> Certificate:
         outside = explore(start, lambda node: [x for x in following(node) if x.state not in sinks], allow)[0]
         held = zip(may_be_fatal, *(node.memory for node in outside), strict=True)
         fatal = [place for place, (is_latch, *bits) in enumerate(held) if is_latch and not any(bits)]
-        return by_states(explore(start, until_fatal, allow)[1])
+        return by_states(explore(cut(start), until_fatal, allow)[1])
     except InconclusiveError:
         return by_states(machine.delta)
 

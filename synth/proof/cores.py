@@ -138,7 +138,8 @@ class FoldingCore(_LayerCore):
         weights, self._key, self._query = self._weigh(limits, where)
         v = self._v.reshape(len(self._v), *maps.layer.b_V.shape)
         most = 2.0 ** math.floor(math.log2(audit.format.largest)) * audit.format.u
-        small, zeros = (x.all(axis=1)[self._key] for x in ((weights > 0) & (weights <= most), weights == 0))
+        small = np.all((weights > 0) & (weights <= most), axis=1)[self._key]
+        zeros = np.all(weights == 0, axis=1)[self._key]
         sets, holds = small & (v == 1).all(axis=2), zeros & np.isfinite(v).all(axis=2)
         self._latches = (sets | holds)[np.append(below.at_letter, True)].all(axis=0)
         self.only_latches = bool(self._latches.all())

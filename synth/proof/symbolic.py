@@ -88,7 +88,7 @@ class Evaluator:
         Most outputs of a compiled layer are 0 or copy one input, and take no arithmetic. Nodes are finite, so
         an input of weight 0 can be left out.
         """
-        terms = np.where(x.any(axis=0)[:, None] | ~np.isfinite(affine.W), affine.W, 0)
+        terms = np.where(np.any(x, axis=0)[:, None] | ~np.isfinite(affine.W), affine.W, 0)
         copies = (terms == 1) & (not relu)
         is_sum = (affine.b != 0) | (copies.sum(axis=0) > 1) | ((terms != 0) & ~copies).any(axis=0)
         nodes = np.zeros((len(x), len(affine.b)), np.intp, order="F")
