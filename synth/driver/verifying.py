@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from synth.base.errors import InputError, LimitError, SynthError
@@ -54,12 +55,13 @@ def load_certificate(folder: str | os.PathLike[str]) -> bytes | None:
 
 def _recompiled(model: Model, language: Transducer, limits: Limits) -> bytes | None:
     """Compile the language again, and return the certificate if the new weights have the model's shapes."""
+    from synth.cascade.choice import CONSTRUCTIONS, WITHOUT_TILES
     from synth.driver.pipeline import Work, analyse, decompose, synthesise
 
     def shapes(weights: Model | None) -> object:
         return weights and {name: tensor.shape for name, tensor in weights.tensors().items()}
 
-    for shallow in (False, True):
+    for constructions, shallow in product((CONSTRUCTIONS, WITHOUT_TILES), (False, True)):
         with suppress(SynthError), step("compiling again for a certificate"):
             options = Options(
                 attention=model.profile.value,
@@ -69,7 +71,7 @@ def _recompiled(model: Model, language: Transducer, limits: Limits) -> bytes | N
                 shallow=shallow,
                 period=model.period,
             )
-            work = synthesise(decompose(analyse(Work(Task(language, options, limits)))))
+            work = synthesise(decompose(analyse(Work(Task(language, options, limits))), constructions))
             if shapes(work.model) == shapes(model):
                 return work.certificate
     return None

@@ -16,9 +16,10 @@ from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.base.progress import listening
 from synth.cascade.certificate import by_memory, by_states, read_certificate, write_certificate
+from synth.cascade.choice import WITHOUT_TILES
 from synth.driver.pipeline import Work, analyse, decompose, synthesise
 from synth.driver.task import Task
-from synth.driver.verifying import load_certificate, verify_weights
+from synth.driver.verifying import _recompiled, load_certificate, verify_weights
 from synth.model.folder import model_config, model_from_tensors
 from synth.proof.certificate import InconclusiveError
 from synth.proof.extraction import behaviour_of
@@ -114,6 +115,13 @@ def test_a_clock_is_recovered_also_where_it_outgrows_the_short_search():
     *_, last = recovered(model, machine, Limits(explored_states=10), LIMITS)
     assert len((certificate := last()).delta) > machine.states
     assert behaviour_of(model, LIMITS, certificate).machine == machine
+
+
+def test_compiling_again_also_finds_the_cascade_that_compile_falls_back_to():
+    work = analyse(Work(Task(dfa := language(".*(a{3}b|b{3}c)[^d]*"), Options(shallow=True))))
+    plainer = synthesise(decompose(work, WITHOUT_TILES))
+    assert plainer.cascade != decompose(work).cascade
+    assert _recompiled(plainer.model, dfa, Limits()) == plainer.certificate
 
 
 def test_trained_weights_are_given_no_certificate_and_no_compiler():
