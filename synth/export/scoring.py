@@ -6,6 +6,7 @@ import os
 import random
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,9 @@ def word_pairs(language: Any, count: int = 32, length: int = 12, seed: int = 0) 
     >>> word_pairs("ab", count=1, length=2)[0].accepted
     ['a', 'b']
     """
+    for name, value in (("count", count), ("length", length)):
+        if not isinstance(value, Integral) or value < 0:
+            raise InputError(f"{name} must be a whole number from 0 up, not {value!r}")
     dfa, rng = synth.to_dfa(language), random.Random(seed)
     letters = range(len(dfa.alphabet))
 
@@ -91,6 +95,8 @@ def score_edges(folder: str | os.PathLike[str], scores: Mapping[CircuitEdge, flo
 
     An edge that `scores` lacks has the score 0.
     """
+    if not isinstance(scores, Mapping):
+        raise InputError(f"scores must be a dict from edges to numbers, not a {type(scores).__name__}")
     edges = possible_edges(folder)
     for edge, score in scores.items():
         if edge not in edges:

@@ -144,6 +144,8 @@ def test_scores_are_ranked_against_the_true_edges(tmp_path):
     assert score_edges(tmp_path, {edge: on - 1 for edge, on in edges.items()}) == (0, true, false, false, 0)
     with pytest.raises(synth.InputError, match="no edge"):
         score_edges(tmp_path, {("logits", "embed", "in"): 1})
+    with pytest.raises(synth.InputError, match="not a list"):
+        score_edges(tmp_path, list(edges.values()))
 
 
 def test_word_pairs_are_all_those_that_differ_in_one_letter():
@@ -158,3 +160,6 @@ def test_word_pairs_are_all_those_that_differ_in_one_letter():
     assert {tuple(map("".join, pair)) for pair in word_pairs(PATTERN, 200, 4)} == wanted
     with pytest.raises(synth.InputError, match="length 5"):
         word_pairs(PATTERN, length=5)
+    for sizes in ({"count": -1}, {"length": 2.5}):
+        with pytest.raises(synth.InputError, match="whole number"):
+            word_pairs(PATTERN, **sizes)

@@ -23,8 +23,8 @@ from synth.model.arithmetic import FORMATS
 LONGEST = 2**16  # tokens, for a model with flip-flops, counters or a period
 UNLIMITED = 2**31 - 1
 _KEY = 2**13  # the layout multiplies keys by 4, and float16 must hold the result
-CAPACITY = Capacity(ratio=2**13, running_sum=2**13, stride=16)  # that a search for counters may use
-_MOST_COUNTED, _LONGEST_STEP = 2**14, 64
+CAPACITY = Capacity(ratio=2**13, running_sum=2**13, stride=64)  # that a search for counters may use
+_MOST_COUNTED = 2**14
 
 Scores = list[tuple[Sum, Sum]]
 Shortfall = Callable[[str, int], Sum]  # for a name and θ: at least 1.5 while a count is below θ, and then 0
@@ -44,7 +44,7 @@ class Reach(NamedTuple):
 
 def can_count(counter: Counter) -> bool:
     """Return whether a stock head can hold a counter. A sum cannot stop at its low end."""
-    return not counter.stops_low and _extent(counter) <= _MOST_COUNTED and _stride(counter) <= _LONGEST_STEP
+    return not counter.stops_low and _extent(counter) <= _MOST_COUNTED and _stride(counter) <= CAPACITY.stride
 
 
 class Guard(ABC):
@@ -135,6 +135,8 @@ class AxisGuard(Guard):
         """Sum the steps under weights so faint that the softmax's denominator stays 1.
 
         float16 cannot hold the weight that 2¹⁶ tokens need, so it has a head of its own for short words.
+        At left padding the eager kernel weighs all tokens alike, and an overflow there would reach the word
+        as NaN. So the scales keep even a plain mean of the steps finite, and padding turns the units off.
         """
         stride, step = _stride(counter), Sum.total(bit * amount for bit, amount in steps)
         longest, brief = LONGEST // stride, (1024 if _extent(counter) <= MOST_ADDED else MOST_ADDED) // stride
@@ -144,13 +146,14 @@ class AxisGuard(Guard):
         def total(halvings: int, tokens: int, scale: int) -> Sum:
             # Tokens past the limit are ignored, which keeps the signal near 1 at any length.
             scores = [*self._faint(halvings), (CONSTANT, self._past(tokens) * IGNORED)]
-            name = f"k / {scale:,} for up to {tokens:,} tokens, where k is {counter.name}"
+            name = f"k / 2^{scale.bit_length() - 1} for up to {tokens:,} tokens, where k is {counter.name}"
             value, gain = step * (2**15 / stride), 2.0 ** (halvings - 15) * stride / scale
-            return self.program.attend(name, Span.PREFIX, value, scores, gain=gain, pool=SlotPool.OWN) * scale
+            signal = self.program.attend(name, Span.PREFIX, value, scores, gain=gain, pool=SlotPool.OWN)
+            return (signal + self._padding * (2 ** (halvings + 1) * stride / scale)) * scale
 
+        wide = step - total(44, longest, 2**44) - self._narrow * 2**40
+        narrow = step - total(22, brief, 2**12) - self._wide * 2**15
         scale = LONGEST * stride
-        wide = step - total(44, longest, scale) - self._narrow * 2**15
-        narrow = step - total(22, brief, 2**11) - self._wide * 2**15
 
         def shortfall(name: str, least: int) -> Sum:
             cut = self.one * least - 0.5
@@ -187,6 +190,10 @@ class AxisGuard(Guard):
     @cached_property
     def _clock(self) -> Sum:
         return self.program.attend("the clock, 1/(position + 1)", Span.PREFIX, self.bos, pool=SlotPool.OWN)
+
+    @cached_property
+    def _padding(self) -> Sum:
+        return self._measure("this token is padding", (0.5 - self.one, 2.0))
 
     @cached_property
     def _late_clock(self) -> Sum:

@@ -57,6 +57,20 @@ def test_every_arithmetic_with_padding_on_either_side(tmp_path, name, rotate, ke
                 assert answered(stock, source.machine, word, logits) == wanted, (setting, side, word)
 
 
+@pytest.mark.parametrize("setting", ["float16", "float16 autocast"])
+@pytest.mark.parametrize("pattern", [dyck(30), "(baaa)*"])
+def test_a_count_does_not_overflow_at_left_padding(tmp_path, pattern, setting):
+    """There the eager kernel weighs all tokens alike, so words of one letter give the largest values."""
+    source, (_, dtype, context) = compiled(pattern, predict="state", shallow=True), SETTINGS[setting]
+    stock = Stock(source, tmp_path, attn_implementation="eager", dtype=dtype)
+    words = ["a" * 30, "b" * 30, "bb", "baaab", "aabb" * 8]
+    with context():
+        found = stock.logits(words, padding_side="left")
+    assert source.cascade.has_counters
+    for word, logits in zip(words, found, strict=True):
+        assert answered(stock, source.machine, word, logits) == len(word) + 1
+
+
 @pytest.mark.parametrize(
     ("name", "rotate", "setting", "reach"),
     [

@@ -7,16 +7,21 @@ from itertools import accumulate, product
 import numpy as np
 import pytest
 
+from synth.algebra.decisions import Loops
 from synth.base.errors import CheckError, LimitError
 from synth.base.kinds import Predict, Prime
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.cascade.form import Cascade, Component, Gate, Input, Level
+from synth.cascade.searches.state.search import counting_cascade
 from synth.export.stock.check import check
 from synth.export.stock.model import stock_model
 from synth.language.alphabet import Alphabet
+from synth.language.dfa import Dfa
 from synth.language.transducer import Output
 from synth.lowering.stock import flattening, forward
 from synth.lowering.stock.flattening import Flattener
+from synth.lowering.stock.guards import CAPACITY
+from synth.lowering.stock.levels import fits_stock_heads, has_flip_flops
 from tests.export.machines import PATTERN, compiled, living_word
 
 ALPHABET = Alphabet.of("abc")
@@ -165,6 +170,15 @@ def test_a_count_that_runs_far_past_its_range_harms_nothing(letter, arithmetic):
 def test_a_count_past_what_coarse_arithmetic_holds(arithmetic, reach):
     source = compiled("a{300}", predict="state", shallow=True)
     assert source.cascade.counters[0].high >= 300 and answered(source, "a" * 330, arithmetic) == reach
+
+
+def test_a_counter_with_a_long_step_needs_no_flip_flops():
+    """`a` adds 17 and `b` takes 1, between 0 and 20. State 21 is the sink."""
+    rows = [[min(k + 17, 21), k - 1 if 0 < k < 21 else 21] for k in range(22)]
+    dfa = Dfa(Alphabet.of("ab"), rows, [k == 0 for k in range(22)])
+    cascade = counting_cascade(Loops(dfa, 1, DEFAULT_LIMITS), DEFAULT_LIMITS, CAPACITY)
+    assert fits_stock_heads(cascade) and not has_flip_flops(cascade)
+    assert check(stock_model(cascade, dfa.alphabet, DEFAULT_LIMITS), dfa).longest > 17
 
 
 def test_noise_does_not_grow_through_a_deep_rotated_model():
