@@ -75,7 +75,7 @@ def delivered(
         )
     names = catalog_names(compiled.dfa) if isinstance(compiled.dfa, Dfa) else ()
     request = {"title": title, "catalog": list(names), "notes": list(notes)}
-    return replace(compiled, report=compiled.report | request)
+    return compiled.reporting(request)
 
 
 def counters_would_help(compiled: Compiled) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -55,16 +56,26 @@ class Compiled:
 
         return Simulator(self.model, language=self.dfa).run([word])[0]
 
-    def files(self, weights: Mapping[str, bytes] | None = None) -> dict[str, bytes]:
-        """Return the model folder's files by name. `weights` are the model's two, if they are at hand."""
-        files = dict(weights or model_files(self.model))
+    def files(self) -> dict[str, bytes]:
+        """Return the model folder's files by name."""
+        return self._all_but_the_report | {REPORT: json.dumps(self.report, indent=2).encode() + b"\n"}
+
+    @cached_property
+    def _all_but_the_report(self) -> dict[str, bytes]:
+        files = model_files(self.model)
         files[LANGUAGE] = write_automaton(self.dfa, "json").encode()
         if self.cascade is not None:
             cascade = self.cascade.to_json() | {"slots": [slot.to_json() for slot in self.slots]}
             files[CASCADE] = json.dumps(cascade).encode() + b"\n"
         if self.certificate is not None:
             files[CERTIFICATE] = self.certificate
-        return files | {REPORT: json.dumps(self.report, indent=2).encode() + b"\n"}
+        return files
+
+    def reporting(self, keys: Mapping[str, Any]) -> Compiled:
+        """Return this result with further keys in its report. It shares the bytes of its other files."""
+        twin = copy.copy(self)
+        object.__setattr__(twin, "report", self.report | dict(keys))
+        return twin
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes], where: str = "the model folder") -> Compiled:
@@ -88,9 +99,7 @@ class Compiled:
 
         By them a later command knows whether the folder has been changed since it was written.
         """
-        files = self.files()
-        del files[REPORT]
-        return replace(self, report=self.report | {"sha256": digests_of(files)})
+        return self.reporting({"sha256": digests_of(self._all_but_the_report)})
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the model folder. It may replace an earlier model, but an edited one only with `force`."""

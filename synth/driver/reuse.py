@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -70,7 +70,7 @@ def find_result(task: Task, stored: Callable[[str], Mapping[str, bytes] | None])
             compiled = Compiled.from_files(files)
             report = compiled.report
             if not _takes_weakest_profile(task) or compiled.model.profile == report["weakest_profile"]:
-                return replace(compiled, report=report | {"reused": True})
+                return compiled.reporting({"reused": True})
     return None
 
 

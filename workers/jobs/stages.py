@@ -126,5 +126,4 @@ def _done(
     forget_work()
     title = unpack(record["title"]) if "title" in record else None
     report = delivered(compiled, request.options, unpack(record["notes"]), names, title=title).report
-    weights = unzip_files(record["model"]) if "model" in record else None
-    return {"status": b"done", "report": pack(report), "archive": zip_files(compiled.files(weights))}
+    return {"status": b"done", "report": pack(report), "archive": zip_files(compiled.files())}
