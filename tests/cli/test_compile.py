@@ -34,7 +34,9 @@ def test_the_json_report_is_the_folder_s_and_extends_classify(cli, tmp_path):
     report = cli("compile", "(ab)*", "-o", tmp_path, "--json").json
     classified = cli("classify", "(ab)*", "--json").json
     assert report == json.loads((tmp_path / "report.json").read_text())
-    assert set(classified) >= CLASSIFY_KEYS and classified.items() <= report.items()
+    further = {"least_period", "other_classes", "other_explanations", "other_witnesses"}
+    assert set(classified) >= CLASSIFY_KEYS and classified.keys() - report.keys() == further
+    assert all(classified[key] == report[key] for key in classified.keys() - further)
     assert report["semigroup"] == {"size": 5, "monoid_size": 6, "idempotents": 3, "d_classes": 2}
     assert (report["model"]["profile"], report["model"]["layers"]) == ("sliding+sharp", 2)
     assert report["model"]["least_depth"] and not report["reused"]
