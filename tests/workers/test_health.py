@@ -159,7 +159,7 @@ def limit_memory(broker, free):
 
 
 def test_a_nearly_full_redis_refuses_jobs_and_finishes_those_it_took(broker, web):
-    limit_memory(broker, 1_000_000)
+    limit_memory(broker, 2_200_000)
     ids = []
     while (response := web.post("/jobs", json={"regex": f"a{{{len(ids) + 1}}}"})).status_code == 202:
         ids.append(response.json()["id"])

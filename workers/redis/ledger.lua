@@ -17,7 +17,7 @@ local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 local BATCH = 500 -- bounds the time for which one call holds the server
 local EXCUSES = 10 -- lost leases that cost a job no try; bounded, since a job may be what brings Redis down
 local JOB_BYTES = 32768 -- of memory set aside for each unfinished job
-local WORKER_BYTES = 524288 -- for what Redis needs once workers come: connections, statistics of commands
+local WORKER_BYTES = 1048576 -- for what Redis needs once clients and workers come: connections, statistics of commands
 -- The shares of maxmemory that must stay free after taking a job, and after storing a stage's work. The
 -- first is room for large results, and the second for messages and for the statuses that end jobs.
 local SPARE_FOR_JOB, SPARE_FOR_WORK = 1 / 16, 1 / 64
