@@ -13,6 +13,7 @@ from synth.base.kinds import Predict
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.base.options import Options
 from synth.driver.compiling import compile_reading
+from synth.driver.folder import LANGUAGE
 from synth.driver.languages import Language, read_language, spec_of
 from synth.driver.refusal import naming_the_command
 from synth.driver.result import Compiled, load_own_language
@@ -222,9 +223,7 @@ def _language_of_states(model: ModelSource, weights: Model) -> Transducer | None
     """Return the language that says which states of a `state` model accept, if the model comes with one."""
     if weights.output.kind is not Predict.STATE or isinstance(model, Model):
         return None
-    return (
-        _own_language(model) if isinstance(model, Compiled) or Path(model, "language.json").exists() else None
-    )
+    return _own_language(model) if isinstance(model, Compiled) or Path(model, LANGUAGE).exists() else None
 
 
 def _weights(model: ModelSource) -> Model:

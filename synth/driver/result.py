@@ -110,13 +110,13 @@ class Compiled:
         """Read a whole model folder, or an exact export. One that has no report gets an empty one."""
         files = read_folder(folder, (*FILES, VOCABULARY))
         if VOCABULARY in files:
-            files.setdefault("report.json", b"{}")
+            files.setdefault(REPORT, b"{}")
         return cls.from_files(files, str(Path(folder)))
 
 
 def load_own_language(folder: str | os.PathLike[str]) -> Transducer:
     """Return the language that a model folder claims to accept, or the machine whose labels it gives."""
-    path = Path(folder, "language.json")
+    path = Path(folder, LANGUAGE)
     if not path.is_file():
         raise InputError(f"{folder} has no language.json; name a language: a pattern, --file or --name")
     try:

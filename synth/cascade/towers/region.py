@@ -92,7 +92,7 @@ class Region:
         return True
 
 
-def cores(loops: Loops) -> Iterator[list[set[int]]]:
+def cyclic_groups(loops: Loops) -> Iterator[list[set[int]]]:
     """Yield ways to group the states so that, outside the groups, the machine has no cycle but self-loops.
 
     A definite machine is one group. Otherwise one group may span all strong components of several states,
@@ -109,22 +109,22 @@ def cores(loops: Loops) -> Iterator[list[set[int]]]:
             yield cyclic
 
 
-def regions(loops: Loops, core: set[int], taken: set[int]) -> Iterator[Region]:
-    """Yield the regions that hold a core and no state that is `taken`, the largest first.
+def regions(loops: Loops, group: set[int], taken: set[int]) -> Iterator[Region]:
+    """Yield the regions that hold a group and no state that is `taken`, the largest first.
 
-    The loop-free states that lead to the core are included if possible, since that saves a latch for each of
-    their ranks: all of them, or those after a delimiter that the core cannot read. Only the core
+    The loop-free states that lead to the group are included if possible, since that saves a latch for each of
+    their ranks: all of them, or those after a delimiter that the group cannot read. Only the group
     alone need not be closed.
     """
     machine, backwards = loops.dfa, reversed_graph(loops.dfa.rows)
-    before = reachable(backwards, core) - core
+    before = reachable(backwards, group) - group
     lead = before - reachable(backwards, (x for x in before if x in taken or x in machine.rows[x]))
-    readable = np.isin(machine.delta[sorted(core)], sorted(core)).any(axis=0)
+    readable = np.isin(machine.delta[sorted(group)], sorted(group)).any(axis=0)
     entered = (lead.intersection(column) for column in machine.delta.T[~readable].tolist())
     tails = [
         lead & reachable(machine.rows, states) for states in islice(filter(None, entered), _MOST_DELIMITERS)
     ]
     for extra in dict.fromkeys(map(frozenset, [lead, *sorted(tails, key=len, reverse=True), set()])):
-        region = Region.of(machine, sorted(core | extra))
+        region = Region.of(machine, sorted(group | extra))
         if region.is_closed or not extra:
             yield region

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 from synth.algebra.decisions import Loops
 from synth.base.graphs import is_acyclic, longest_paths, members, strong_components
-from synth.cascade.towers.region import Region, cores, regions
+from synth.cascade.towers.region import Region, cyclic_groups, regions
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.exploration import Numbering
 
@@ -58,10 +58,10 @@ class SuffixGraph(NamedTuple):
 def find_suffixes(loops: Loops) -> list[SuffixGraph] | None:
     """Return the suffixes of regions that hold all of a machine's cycles but self-loops, if any are found."""
     is_finite = loops.definiteness_degree is not None and bool(loops.dfa.sinks)
-    for groups in cores(loops):
+    for groups in cyclic_groups(loops):
         taken, found = set().union(*groups), []
-        for core in groups:
-            tried = (_for_best_base(region, is_finite) for region in regions(loops, core, taken))
+        for group in groups:
+            tried = (_for_best_base(region, is_finite) for region in regions(loops, group, taken))
             if not (suffixes := next(filter(None, tried), None)):
                 break
             found.append(suffixes)
