@@ -97,9 +97,9 @@ class Client:
         An unreadable file, an unknown name or a `str` that is plainly no pattern raises `InputError` here.
         What is wrong inside a pattern or a file makes the job `invalid`.
 
-        A call that repeats an `idempotency_key` makes no
-        second job, and returns the first one's id; it raises `InputError` if it asks for something else.
-        With `classify_only` the job's report is that of `synth classify`, and it has no model.
+        A call that repeats an `idempotency_key` makes no second job, and returns the first one's id; it
+        raises `InputError` if it asks for something else. With `classify_only` the job's report is that of
+        `synth classify`, and it has no model.
         """
         request = replace(
             self._terms, options=options, limits=limits, reuse=reuse, classify_only=classify_only

@@ -118,7 +118,7 @@ def submit(
 
 
 def _line(job: "Job") -> str:
-    """Return the status, with the stage, or with what a job that is `done` lacks."""
+    """Return a job's status for people: `running (check)`, `done`, `done (no model)`, `done (NOT PROVED)`."""
     lack = {"proved": None, None: "no model"}.get(job.proof, "NOT PROVED") if job.status == "done" else None
     return f"{job.status} ({job.stage or lack})" if job.stage or lack else job.status
 

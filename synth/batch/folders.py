@@ -19,7 +19,7 @@ _DRAFTS = ".synth-*.tmp"
 
 
 def is_as_written(folder: Path, digests: Mapping[str, str]) -> bool:
-    """Return whether the folder holds just these of a model's files, each with its SHA-256."""
+    """Return whether a folder's model files have exactly the names and SHA-256 sums in `digests`."""
     try:
         files = {name: (folder / name).read_bytes() for name in FILES if (folder / name).is_file()}
     except OSError:

@@ -20,7 +20,9 @@ SOURCE_KEYS = ("regex", "file", "automaton", "name")
 FLAG_KEYS = ("complement", "propositions", "reverse", "scratchpad")
 KEYS = (*SOURCE_KEYS, "alphabet", "syntax", *FLAG_KEYS, "up_to", "format", "start")
 _OPTION_KEYS = tuple(Options().to_json())
-_OTHER_NAMES = {  # that users give to keys which change the language
+# Names that users give to keys which change the language. These are refused, since ignoring one would give
+# the model of another language.
+_OTHER_NAMES = {
     **dict.fromkeys(("sigma", "σ", "symbols", "letters", "input_symbols", "chars", "vocabulary"), "alphabet"),
     **dict.fromkeys(("negate", "negated", "invert", "inverted", "not"), "complement"),
     **dict.fromkeys(("max_length", "max_len", "maxlen"), "up_to"),

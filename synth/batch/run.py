@@ -28,7 +28,7 @@ from synth.system.processors import usable_processors
 
 @dataclass(eq=False)
 class _Entry:
-    """An input on its way to its line."""
+    """An input of the batch, with its model folder and, once it is answered, its line of the results."""
 
     item: Item
     folder: Path | None  # None if the id cannot name one, or if that one holds an input of the batch

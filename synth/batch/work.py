@@ -24,7 +24,10 @@ from synth.model.folder import WEIGHTS
 
 
 def work(spec: LanguageSpec, folder: Path, settings: BatchSettings) -> dict[str, Any]:
-    """Return the keys of the input's line that tell its outcome. A bad input or a limit is raised."""
+    """Compile or classify one input, and return its status and report as keys of its line of the results.
+
+    An inexpressible language is an outcome too. A bad input or an exceeded limit raises its error.
+    """
     options, limits = settings.options, settings.limits
     reading = spec.read_for(options.predict, limits)
     outcome: dict[str, Any]

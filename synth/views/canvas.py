@@ -37,7 +37,7 @@ _STYLE = Markup(
 class Picture:
     """A drawing that saves as SVG and shows in Jupyter. `caption` says how to read it.
 
-    `marks` has the centre of each circle that a page's style sheet can find by a class.
+    `marks` maps the CSS class of each marked circle, such as a DFA's state, to the circle's centre.
     """
 
     title: str

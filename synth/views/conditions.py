@@ -146,7 +146,10 @@ class Conditions:
         return Condition(f"{verb} {text}", self._mentioned(held for held, _ in cases))
 
     def _by_gates(self, verb: str, term: Term) -> Condition:
-        """Return a condition that takes too many cases as it is wired, with its first gate written out."""
+        """Return a condition in terms of its wires, for when a list of cases would be too long.
+
+        If its first wire is a gate, that gate's formula is written out.
+        """
         text, mentions, gate = self._formula(term), self._mentioned([term]), self._wires[term[0][0]]
         if isinstance(gate, Gate):
             text += f", where {gate.id} = {gate_formula(gate)}"
@@ -207,7 +210,10 @@ def _cubes(parts: list[str]) -> Iterator[Term]:
 def _tokens_of(
     term: Term, cone: list[Wire], state: dict[str, bool], tokens: frozenset[int]
 ) -> frozenset[int]:
-    """Return the tokens on which a term holds in one `state` of the components. It reads the wires `cone`."""
+    """Return those of `tokens` on which a term holds while the components have the values in `state`.
+
+    `cone` lists the wires that the term depends on, each after those that it reads.
+    """
     value: dict[str, frozenset[int]] = {}
 
     def holds(literals: Term) -> frozenset[int]:

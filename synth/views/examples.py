@@ -37,7 +37,10 @@ def shortest_words(dfa: Dfa, goal: bool, most: int) -> Iterator[tuple[int, ...]]
 
 
 def trial_words(dfa: Transducer, number: int) -> Iterator[list[str]]:
-    """Yield the same random words each time. Each keeps out of the sink, if it can, up to a random place."""
+    """Yield seeded random words on which to test a model.
+
+    Each avoids the sink, if it can, up to a random position, since most uniform words enter it at once.
+    """
     rng, sink = random.Random(0), sink_of(dfa)
     for _ in range(number if len(dfa.alphabet) else 0):
         word, state, careful = [], 0, rng.randrange(2 * _TRIAL_LENGTH)

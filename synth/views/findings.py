@@ -25,9 +25,9 @@ _MOST_TRIALS, _TRIAL_WORK, _WORK_PER_LAYER = 16, 2**21, 2**13  # work is counted
 
 @dataclass(frozen=True)
 class Findings:
-    """A model with the `run` to show, and its `proof` as `verify` prints it.
+    """A model, the traced word that its report shows (`run`), and its `proof` as `verify --json` prints it.
 
-    `follows_cascade` says that on every word tried the weights held what the cascade's wires do.
+    `follows_cascade` says that on every word tried the residual stream had the values of the cascade's wires.
     """
 
     compiled: Compiled
@@ -52,9 +52,11 @@ class Findings:
 
 
 def examine(compiled: Compiled, word: str | Sequence[str] | None, limits: Limits, trusted: bool) -> Findings:
-    """Run a model on a word and, unless it is `trusted`, on some more words and through its proof.
+    """Trace a word through a model, and check the proof status that the model's report records.
 
-    Without a `word`, the run is of one on which the weights are wrong, or else of a short accepted one.
+    Unless the model is `trusted`, it is also tested on random words and proved again. A proof recorded as
+    `unknown` is not tried again. Without a `word`, the trace is of a counterexample if one is found, and
+    otherwise of a short accepted word.
     """
     model, tracer = compiled.model, Tracer(compiled)
     shown = tracer.run(telling_word(compiled.dfa) if word is None else word)

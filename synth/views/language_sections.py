@@ -153,7 +153,7 @@ def place_section(analysis: Analysis, picture: Picture) -> Iterator[Content]:
 
 
 def _definition(key: str, analysis: Analysis) -> Content:
-    """Return what holds of the languages in a class, unless its explanation has said just that."""
+    """Return the definition of a class, or None if the explanation of its verdict already contains it."""
     sentence = CLASSES[key].sentence
     is_said = sentence[1:].rstrip(".") in analysis.explain(key)
     return None if is_said else tag("small", f"What the class means: {sentence[0].lower()}{sentence[1:]}")

@@ -14,7 +14,8 @@ _MOST_WIRE_STEPS = 100_000
 def state_meanings(cascade: Cascade, dfa: Transducer) -> dict[str, str]:
     """Return a sentence for each component that the DFA's state decides, at least outside the sink.
 
-    A cascade gets none if it has counters, which a model lets run on, or too many states to visit.
+    The result is empty if the cascade has too many states to visit, or if it has counters, whose values in
+    a model may pass the cascade's bounds.
     """
     states = None if cascade.has_counters else _states_by_bit(cascade, dfa)
     sink, name, meanings = sink_of(dfa), machine_name(dfa), {}

@@ -54,9 +54,10 @@ class StageBand(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """A column for each of the `tokens`; the `heads`, such as the DFA's states; and the bands from below.
+    """A trace as a table, with a column for each of the `tokens`.
 
-    `left_out` counts the rows that are not shown.
+    `heads` are its header rows, such as the DFA's states, and no attention heads. `bands` run from the
+    embedding to the output. `left_out` counts the rows that are not shown.
     """
 
     tokens: list[str]

@@ -179,7 +179,8 @@ def _coordinates(residuals: Tensor) -> Iterator[SlotRow]:
 def _planned(cascade: Cascade, letters: Sequence[int]) -> Iterator[dict[str, int]]:
     """Yield the cascade's wires and counts at each position, for as long as a model must hold the same.
 
-    That ends once a letter pushes a counter past an end at which the cascade stops it and a model does not.
+    The values end once a counter would leave its range at a bound where the cascade saturates and a model
+    does not.
     """
     counters = cascade.counters
     counts = {counter.id: 0 for counter in counters}
@@ -195,7 +196,10 @@ def _planned(cascade: Cascade, letters: Sequence[int]) -> Iterator[dict[str, int
 
 
 def _compared(row: SlotRow, plan: Sequence[Mapping[str, int]], highest: int = 1) -> SlotRow:
-    """Return a row, marked if it strays. A bit may be off at any value up to 0, and a count may run on."""
+    """Return a row, with `strays` set if it differs from its wire's values in `plan`.
+
+    Values are clipped first: a bit is off at any value up to 0, and a count may exceed `highest`.
+    """
     if row.wire is None:
         return row
     lowest = -np.inf if row.kind is Role.COUNT else 0

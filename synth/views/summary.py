@@ -34,7 +34,7 @@ def warning(dfa: Transducer, wrong_word: Sequence[str] | None) -> str:
 
 
 def wrong_weights(compiled: Compiled, word: Sequence[str]) -> Markup:
-    """Return the same warning for a page."""
+    """Return the notice by which a page says that the weights are wrong on a word."""
     cause = ", so a proof that report.json records does not hold for them"
     return notice(
         _WRONG,

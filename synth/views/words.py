@@ -75,7 +75,7 @@ def outputs_label(source: Transducer | Cascade | Model, names: Sequence[str]) ->
 
 
 def outputs_list(source: Transducer | Model, names: Sequence[str]) -> Markup:
-    """Return the same for a page, where each name has a box of its own and so needs no comma."""
+    """Return some of the names of `source`'s output columns for a page, each in a box of its own."""
     labels, rest = column_labels(source.output, source.alphabet), len(names) - _MOST_OUTPUTS
     boxes = " ".join(tag("code", labels[name]) for name in names[:_MOST_OUTPUTS])
     return join(Markup(boxes) or "nothing", f" and {rest:,} more" if rest > 0 else None)

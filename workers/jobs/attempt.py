@@ -24,7 +24,10 @@ class AbandonedError(Exception):
 
 @dataclass(frozen=True)
 class _NamedStep:
-    """A function of `workers.jobs.stages` by name, so that only the isolated process loads the compiler."""
+    """The name of a function of `workers.jobs.stages`, which unpickles as that function.
+
+    In this way only the isolated process imports the compiler.
+    """
 
     name: str
 
@@ -67,7 +70,7 @@ class Attempt:
         else:
             fields = self._added | {"spent": repr(self._spent).encode()}
         if "report" in fields and not self.request.classify_only:
-            with suppress(SynthError):  # the job has its answer, which no limit may take from it now
+            with suppress(SynthError):  # a limit here costs only the further classes, not the job
                 fields |= self.call("further_classes")
         return fields
 
@@ -82,7 +85,7 @@ class Attempt:
         return {**self._record, **self._added}
 
     def step(self, name: str, *arguments: Any) -> None:
-        """Add the fields that `call` gives."""
+        """Run a function of `workers.jobs.stages` as `call` does, and add its fields to the record."""
         self._added |= self.call(name, *arguments)
 
     def call(self, name: str, *arguments: Any) -> Any:

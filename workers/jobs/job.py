@@ -32,7 +32,7 @@ JOB_FIELDS = (
     *("format", "status", "stage", "tries", "submitted", "finished"),
     *("label", "title", "asked", "detail", "error", "notes", "report", "further"),
 )
-# The keys of a request that a job's title tells.
+# The keys of a request that show in a job's title, and so are left out of its `variant`.
 _IN_TITLE = ("regex", "name", "file_name", "complement", "reverse", "up_to", "scratchpad")
 
 
@@ -98,7 +98,7 @@ class Job:
 
     @property
     def variant(self) -> str | None:
-        """What tells the job from others with its title: the options that are not at their defaults."""
+        """The options that differ from their defaults, such as `float16, period 2`, or None if none do."""
         chosen = {key: value for key, value in (self.request or {}).items() if key not in _IN_TITLE}
         return ", ".join(shortened(_option(*pair), 40) for pair in chosen.items()) or None
 
@@ -153,7 +153,7 @@ class Job:
             packed["report"] |= unpack(record["further"])
         asked = packed.pop("asked", None)
         if is_old and asked is not None and not asked.pop("require_proof", False):
-            asked["require_proof"] = False  # the default then, and a choice now
+            asked["require_proof"] = False  # the default in format 1, which its records leave unsaid
         return cls(
             id=id,
             status=cast(Status, status),

@@ -27,7 +27,7 @@ class JobOutcome:
 
     job: Job
     archive: bytes | None = None
-    report: bytes | None = None  # the model folder's, which is the job's without the further classes
+    report: bytes | None = None  # for the folder's report.json: the job's, without the further classes
     language: bytes | None = None
 
     def zipped(self) -> bytes:

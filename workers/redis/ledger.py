@@ -152,11 +152,11 @@ class Ledger:
         self._step("announce", "", worker, self._lease if alive else 0)
 
     def retire(self, worker: str, token: str) -> None:
-        """Say that a worker has stopped as it was told to, so that the leases it leaves cost no try."""
+        """Record that a worker stopped on request, so that its unfinished jobs lose none of their tries."""
         self._step("retire", "", worker, token)
 
     def _risk(self, volatility: bytes) -> str | None:
-        """Return how this server may lose jobs, unless it cannot or the operator allows that."""
+        """Return a message on how this Redis may lose jobs, or None if it cannot or that is allowed."""
         if not volatility or self._allows_volatile:
             return None
         waiver = "If jobs may be lost, set SYNTH_ALLOW_VOLATILE=1"

@@ -18,7 +18,7 @@ from workers.redis.connection import WORKER_TIMEOUT, BrokerError, UnfitBrokerErr
 from workers.redis.ledger import Ledger
 from workers.settings import Settings, process_count
 
-# A stop takes at most these two and half a second. By default Docker allows ten seconds.
+# A stop takes at most the next two times plus half a second, within the ten seconds that Docker allows.
 _GRACE_SECONDS = 6.0  # for a process to hand its job back
 _FAREWELL_SECONDS = 1.0  # for Redis to hear that the worker has stopped
 _START_SECONDS = 60.0  # for a process to give its first sign of life
@@ -167,7 +167,10 @@ class _Sweeper:
         return self._connected
 
     def sign_off(self) -> None:
-        """Tell Redis that the worker has stopped. If Redis is down, its restart excuses the leases."""
+        """Tell Redis that the worker has stopped.
+
+        If Redis is down, the jobs still lose no try: a lease from before its restart is not counted.
+        """
         with suppress(BrokerError):
             if self._has_begun:
                 self._farewell.promptly(lambda: self._farewell.retire(self._name, self._token))

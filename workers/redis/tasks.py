@@ -73,7 +73,7 @@ class _Stages:
     def _register(self, stage: str) -> None:
         @self.app.task(name=task_name(stage), shared=False)
         def run(id: str) -> None:
-            # This error means a stop during an outage, after which the lease runs out at no cost.
+            # This error means a stop during an outage, and the job loses no try when its lease runs out.
             with suppress(BrokerError):
                 self._carry_on(id, stage)
 
