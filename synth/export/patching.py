@@ -27,8 +27,9 @@ def run_edges(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Return the logit of `accept` for words of one length, and every node's output.
 
-    `weights[target, input]` has a weight for each node, in the order of `circuit.json`. At 1 the edge passes
-    its source's output, and at 0 that in `other`, from another run, or zeros if there is none.
+    `weights[target, input]` has a weight for the edge from each node, in the order of `circuit.json`. An edge
+    of weight 1 passes its source's output in this run. One of weight 0 passes that source's output in
+    `other`, which holds the nodes' outputs from another run, or zeros if `other` is None.
     """
     base, length = model.model, tokens.shape[1]
     outputs = [base.embed_tokens(tokens)]
@@ -65,7 +66,8 @@ def patching_scores(
 ) -> dict[CircuitEdge, float]:
     """Return each possible edge's effect on the mean logit of `accept`, as one of `METHODS` estimates it.
 
-    The effect is the change when that edge alone passes the rejected word's output to the accepted word.
+    The model runs on the accepted words. An edge's effect is the change in the logit when that edge alone
+    carries what its source gave on the rejected words.
     """
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")

@@ -40,7 +40,10 @@ class EdgeScore(NamedTuple):
 
 
 def word_pairs(language: Any, count: int = 32, length: int = 12, seed: int = 0) -> list[WordPair]:
-    """Draw pairs evenly, with replacement, from all of this length. A class of symbols has one example.
+    """Draw pairs of an accepted and a rejected word of this length that differ in exactly one symbol.
+
+    The draw is uniform over all such pairs, with replacement. Symbols that the language does not tell apart
+    count as one, and one example stands for them.
 
     >>> word_pairs("ab", count=1, length=2)[0].accepted
     ['a', 'b']

@@ -1,4 +1,4 @@
-"""What each kind of output is to transformers, and names for what is no symbol and no label."""
+"""The task of transformers for each kind of output, and names for special tokens and special labels."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ from synth.language.transducer import Output
 
 
 class HubTask(NamedTuple):
-    """`head` ends the names of the task's classes, as in AutoModelForCausalLM. `meaning` is for the card."""
+    """A task of transformers, such as text classification.
+
+    `head` ends the names of the task's classes, as CausalLM does in AutoModelForCausalLM. `meaning` is the
+    model card's explanation of the logits.
+    """
 
     head: str
     pipeline: str
@@ -48,7 +52,8 @@ def task_for(kind: Predict) -> HubTask:
 def label_settings(output: Output, *, can_decline: bool = False) -> dict[str, object]:
     """Return what `config.json` says of the labels.
 
-    After the columns comes one for where none is on, and if the model `can_decline`, a last for that.
+    A verdict has the labels `reject` and `accept`. States and labels have one for each output column, and
+    then `<none>` for where no column is on. A model that `can_decline` to answer has `<invalid>` last.
     """
     match output.kind:
         case Predict.VERDICT:

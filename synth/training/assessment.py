@@ -23,7 +23,10 @@ _TESTED_TO = 500  # letters, unless training went further
 
 @dataclass(frozen=True)
 class LengthBand:
-    """A test on some lengths. `wrong` has each word that failed, up to its first wrong output."""
+    """The result of testing a model on words whose lengths lie in one range.
+
+    `wrong` has each word on which the model failed, cut off at its first wrong output.
+    """
 
     lengths: range
     wrong: list[tuple[str, ...]]
@@ -35,7 +38,10 @@ class LengthBand:
 
 
 def accuracy_by_length(model: Model, machine: Transducer, trained_on: Sequence[int]) -> list[LengthBand]:
-    """Test the model on fresh words, which are the same for every model of these lengths and machine."""
+    """Test the model on random words in each band of lengths, both within and beyond those trained on.
+
+    The seed is fixed, so models with the same machine and training lengths are tested on the same words.
+    """
     simulator, rng, bands = Simulator(model), np.random.default_rng(_WORDS), []
     for lengths in _spans(min(trained_on), max(trained_on)):
         if lengths[0] and not len(machine.alphabet):
@@ -73,7 +79,10 @@ def _mistakes(
 
 
 def final_proof(model: Model, machine: Transducer, limits: Limits, bands: Sequence[LengthBand]) -> Proof:
-    """Return the checker's answer or, if that is unknown, the shortest word that the test found wrong."""
+    """Return the checker's answer about the model.
+
+    If the checker cannot decide but a test in `bands` failed, the shortest failing word refutes the model.
+    """
     proof, wrong = prove(model, machine, limits), [word for band in bands for word in band.wrong]
     if proof.status != "unknown" or not wrong:
         return proof

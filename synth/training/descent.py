@@ -17,7 +17,7 @@ from synth.training.designs import Design
 from synth.training.examples import Examples, Letters
 from synth.training.module import Transformer
 
-_PULL = 0.1  # the step down the penalty on a latch's values
+_PULL = 0.1  # how far each step moves a latch's W_V towards 0, and its b_V towards 1
 _PROBE_WEIGHT = 2
 _POSITIONS_AT_ONCE = 2**15
 
@@ -25,9 +25,10 @@ _POSITIONS_AT_ONCE = 2**15
 class Learner:
     """A model with its optimiser.
 
-    The loss is the cross-entropy of each column, and a penalty on scores whose weights might overflow.
-    `probes` are affine maps, no part of the model, that must tell the machine's state from the stream after
-    each layer. With them every letter of a word teaches every layer, and not its end alone.
+    The loss is the binary cross-entropy of each output column, plus a penalty on attention scores so high
+    that their weights might overflow. `probes` are linear probes, no part of the model, that predict the
+    machine's state from the residual stream after each layer. Their auxiliary loss gives every layer a
+    gradient at every position, where a verdict gives one only at the end of the word.
     """
 
     def __init__(

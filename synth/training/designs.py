@@ -18,15 +18,17 @@ from synth.model.arithmetic import FORMATS
 from synth.model.form import Affine, Layer, Model, Tensor
 from synth.training.recipe import Recipe
 
-_USUAL_DEPTH = 4  # the most layers of a kind that are taken unasked, at first
+_USUAL_DEPTH = 4  # without --layers, the first attempt caps its estimate of the depth at this
 
 
 @dataclass(frozen=True)
 class Design:
-    """One attempt's model. Its top `latches` layers have heads whose values are drawn to 1.
+    """The architecture of the model that one attempt trains. `kinds` has each layer's kind of head.
 
-    Such a head gives 1 once some earlier token's weight has not underflowed, and 0 before. So it holds one
-    bit, where a free head holds a numerator and a denominator that the checker must explore.
+    The heads of the top `latches` layers are latches: an L1 penalty pulls their values to the constant 1.
+    Such a head gives 1 once some earlier token's weight has not underflowed, and 0 before, so it holds one
+    bit. Any other sharp or soft head is free: its values are learnt, and it holds a numerator and a
+    denominator that the checker must explore.
     """
 
     profile: Profile
@@ -46,7 +48,10 @@ class Design:
 
     @property
     def temperature(self) -> float:
-        """The width in scores of a latch's threshold, as its gradient sees it. Few bits need a wider one."""
+        """The softmax temperature with which a latch's gradient is taken.
+
+        It is a fraction of the range of usable scores, and a larger fraction in a type with few bits.
+        """
         lowest, highest = self.scores
         return (highest - lowest) / min(20, 2 ** FORMATS[self.dtype].precision)
 
@@ -79,7 +84,7 @@ def design_for(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> 
 
 
 def _depths(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> tuple[int, int]:
-    """Return how many layers slide, and how many above them sum."""
+    """Return the number of sliding layers, and the number of sharp or soft layers above them."""
     if profile is Profile.SLIDING:
         window = loops.definiteness_degree
         unasked = _USUAL_DEPTH if window is None else window + attempt % 2

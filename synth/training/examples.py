@@ -18,7 +18,10 @@ _STEERING = 1_000  # outweighs every other liking for a letter
 
 
 def draw(machine: Transducer, lengths: Sequence[int], count: int, rng: np.random.Generator) -> list[Letters]:
-    """Return words of these lengths. Rare last states are favoured, and each verdict gets half if it can.
+    """Draw `count` words of these lengths, with replacement, from a pool of random walks on the machine.
+
+    Words that end in a rare state are favoured. Accepted and rejected words are equally likely if the pool
+    has both.
 
     Chance alone never spells a long word of `a*b` or `[a-z]*hello`, and a model that rejects everything would
     then pass every test. So further walks are steered to the answers that the first ones seldom end in.
@@ -44,7 +47,10 @@ def _last_answers(machine: Transducer) -> NDArray:
 
 
 class _Aim:
-    """An answer for a word to end in. `in_reach[n, state]` says whether just n more letters can give it."""
+    """A table for steering walks so that they end in a given answer of the machine.
+
+    `in_reach[n, state]` says whether some word of exactly n letters leads from the state to that answer.
+    """
 
     def __init__(self, machine: Transducer, answer: int, longest: int) -> None:
         self._delta, self._last_moves = machine.delta, _last_answers(machine) == answer
@@ -54,7 +60,7 @@ class _Aim:
             moves = self.in_reach[length][self._delta]
 
     def letters(self, states: NDArray, left: NDArray) -> NDArray[np.bool_]:
-        """Return, for each walk, the letters that keep the answer in reach of the `left` letters after."""
+        """Return, for each walk, a mask of the letters after which `left` more can end in the answer."""
         later = self.in_reach[left[:, None], self._delta[states]]
         return np.where(left[:, None] > 0, later, self._last_moves[states])
 
@@ -65,8 +71,8 @@ def _walks(
     """Return random words of these sizes, the state in which each ends, and each nonempty one's answer.
 
     Uniform words soon fall into a sink, and seldom repeat themselves. So a walk may shun the sinks, favour
-    some letters, and pump a short factor. Half the walks slip once, going on as if from another state, which
-    gives words that are wrong in one place.
+    some letters, and pump a short factor. Half the walks jump once to a random state and choose their
+    later letters from there, which gives near misses: words that are wrong in one place.
     """
     count, shape = len(sizes), (len(sizes), len(machine.alphabet))
     into_sink = np.isin(machine.delta, machine.sinks)

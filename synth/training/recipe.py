@@ -15,7 +15,10 @@ _LONGEST_WORD = 4_096
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """The options of `train`. Where one is None, training chooses. `listed_lengths` gives `lengths`."""
+    """The options of `train`. Where one is None, training chooses a value.
+
+    `lengths` is not validated here, so it must come from `listed_lengths`.
+    """
 
     attention: str | None = None
     dtype: str | None = None
@@ -30,7 +33,7 @@ class Recipe:
     until_proved: bool = False
 
     def __post_init__(self) -> None:
-        _ = self.options  # which checks the four that `compile` has too
+        _ = self.options  # building it validates attention, dtype, predict and period
         for name, least in {"layers": 0, "heads": 1, "width": 1, "steps": 1, "seed": 0}.items():
             value = getattr(self, name)
             if (value is not None or name == "seed") and (type(value) is not int or value < least):
@@ -38,7 +41,7 @@ class Recipe:
 
     @property
     def options(self) -> Options:
-        """The choices that `compile` has too."""
+        """The options that training shares with `compile`."""
         dtype = Options.dtype if self.dtype is None else self.dtype
         return Options(
             attention=self.attention,

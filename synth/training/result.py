@@ -24,7 +24,11 @@ def with_report(
     training: dict[str, Any],
     limits: Limits,
 ) -> Compiled:
-    """Return a result without a cascade. `training` says how the weights were found, as far as is known."""
+    """Return the model and its report as a `Compiled` that has no cascade.
+
+    `training` becomes the report's section of that name. It is empty for weights that were saved from a
+    user's own training loop.
+    """
     loops = analysis.loops_of(machine_for(language, model.output.kind), limits)
     # A profile that is too weak for the language has no least depth, so it gets the bound that all share.
     can_accept = analysis.period_classes[model.profile.language_class]

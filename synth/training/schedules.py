@@ -25,7 +25,7 @@ from synth.trials.verification import prove
 _RATE, _BATCH = 0.005, 48
 _ROUND = 25  # steps between two tests
 _TESTED = 400  # words in a test
-_SMOOTH_SHARE = 0.85  # of the steps, where the rounding is not in the loop throughout
+_SMOOTH_SHARE = 0.85  # the share of the steps that `for_all_steps` takes without rounding
 _FIRST_ATTEMPT, _GROWTH = 600, 200  # steps
 _QUICK_PROOF = 50_000  # explored states
 _LONGEST_LESSON = 256  # a longer refuting word would make every step too slow
@@ -33,7 +33,10 @@ _LONGEST_LESSON = 256  # a longer refuting word would make every step too slow
 
 @dataclass
 class Lessons:
-    """What training works on, and what it has done so far."""
+    """The state of a training run: its task, its random generator, and the steps and attempts made so far.
+
+    `refuting` collects the checker's counterexamples, which every later attempt trains on too.
+    """
 
     recipe: Recipe
     profile: Profile
@@ -63,12 +66,12 @@ class Lessons:
         return draw(self.loops.machine, self.lengths, count, self.rng)
 
     def some(self, words: Sequence[Letters], count: int) -> list[Letters]:
-        """Return a random choice of the words, if there are any."""
+        """Return `count` of the words, drawn with replacement, or none if there are no words."""
         return [words[i] for i in self.rng.integers(len(words), size=count)] if words else []
 
 
 def for_all_steps(lessons: Lessons) -> tuple[Model, None]:
-    """Train an ordinary transformer at a falling rate, and take the last steps with rounding."""
+    """Train one model with a cosine decay of the learning rate. Only the last steps use rounding."""
     learner, budget = lessons.new_learner(), lessons.recipe.budget
     for done in range(budget):
         if done % _ROUND == 0:
@@ -94,7 +97,11 @@ def until_proved(lessons: Lessons) -> tuple[Model, Proof | None]:
 
 
 def _attempt(lessons: Lessons, learner: Learner, steps: int) -> Proof | None:
-    """Train with rounding. Whenever a test finds no mistake, ask the checker, and learn its refuting word."""
+    """Train one model with rounding, guided by counterexamples, and return its proof if it gets one.
+
+    Whenever a test on random words finds no mistake, the checker is asked, and its refuting word joins the
+    training data. The attempt ends early if the checker cannot decide, or if that word is too long.
+    """
     machine, limits = lessons.loops.machine, lessons.limits
     quick = replace(limits, explored_states=min(limits.explored_states, _QUICK_PROOF))
     words, hard = lessons.words(_TESTED), list[Letters]()
@@ -120,7 +127,7 @@ def _attempt(lessons: Lessons, learner: Learner, steps: int) -> Proof | None:
 
 @contextmanager
 def repeatably() -> Iterator[None]:
-    """Take gradients, on one thread: the tensors are small, and sums then do not depend on the processors."""
+    """Enable gradients and use one thread, so that sums do not depend on the number of processors."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -25,7 +25,7 @@ def exact_draft(source: Source, limits: Limits) -> Draft:
             'These heads need left-to-right rounding: do not load with attn_implementation="sdpa". For a'
             " model that runs on any kernel, export with --stock."
         )
-    # Refuted weights were edited, so the slots no longer tell which coordinates get cleared.
+    # If compiled weights are refuted they were edited, so the slots no longer tell what gets cleared.
     slots = () if proof and proof.status == "refuted" else source.slots
     documents = {
         CONFIG: settings.config(model, source.slots),

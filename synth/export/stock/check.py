@@ -18,7 +18,7 @@ from synth.trials.words import Suffixes, Trial, add_short_words, add_transitions
 
 _SHORT_WORDS, _SUFFIX_LETTERS, _REPEATS = 200, 400, 20
 _LEAVING = 32  # words that go on with a symbol outside the alphabet
-_NOISE = 2**-10  # of a logit in a random basis, against the margin
+_NOISE = 2**-10  # the error allowed in a rotated model's logits, as a share of the margin
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _positions(trial: Trial) -> tuple[Indices, Indices, Indices]:
 
 
 def _wrong(model: StockModel, machine: Transducer, table: Tensor, due: Indices, ids: Indices) -> Indices:
-    """Return which of the cases are wrong, where case i has the logits `table[ids[i]]` and is `due[i]`."""
+    """Return each i for which the logits `table[ids[i]]` do not give the answer with the number `due[i]`."""
     readout, answers = model.readout, [*machine.answers, ()]
     columns = np.array([-1 if column is None else column for column in readout.columns])
     pairs, pair_of = np.unique(ids * len(answers) + due, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Defaults for `generate`, under which a sample is a whole word or visibly is not."""
+"""Defaults for `generate`, under which a sample is either a word of the language or ends in `<cut>`."""
 
 from __future__ import annotations
 
@@ -47,9 +47,10 @@ def generation_settings(model: StockModel, machine: Transducer) -> dict[str, Any
 def _ending_length(
     model: StockModel, machine: Transducer, weights: Mapping[int | None, int], most: int
 ) -> int | None:
-    """Return how many tokens end a sample after any prompt but for `_RISK`, or None if `most` do not.
+    """Return the least n such that, after any prompt, a sample outlasts n tokens with a chance below `_RISK`.
 
-    `weights` are those of the output's columns. A sample is a Markov chain on pairs of a state and an answer.
+    None means that n would exceed `most`. `weights` gives the relative chance of sampling each output column.
+    Sampling is then a Markov chain on pairs of the machine's state and its last answer.
     """
     token_of = dict(zip(model.vocabulary.meanings, model.acts_as, strict=True))
     nodes = {(0, int(machine.emits[0, BOS])): 0}

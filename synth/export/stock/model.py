@@ -37,7 +37,11 @@ class LogitLayout(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class StockModel:
-    """`acts_as` gives the cascade's token for each of the vocabulary's, as `Vocabulary.meanings` does."""
+    """A cascade lowered to the weights of an ordinary transformer, with the tokens that it reads.
+
+    `acts_as` maps each token of the vocabulary to the cascade's token, and padding to None. `reach` has the
+    most tokens that the model is sure to answer in each arithmetic.
+    """
 
     cascade: Cascade
     vocabulary: Vocabulary
@@ -107,7 +111,11 @@ def stock_model(
 
 
 def _readout(output: Output, vocabulary: Vocabulary) -> LogitLayout:
-    """A margin of 32 leaves a wrong token a probability near 10⁻¹⁴. A classifier's 8 leaves it a gradient."""
+    """Return the layout of the logits for this kind of output.
+
+    A causal model has a margin of 32, which leaves a wrong token a negligible probability. A classifier has a
+    margin of 8, so that its softmax still has a gradient.
+    """
     match output.kind:
         case Predict.VERDICT:
             return LogitLayout((None, 0, None), 0, 2, 8)
