@@ -81,7 +81,7 @@ _LIMITS = [
     )
     for limit in fields(Limits)
 ]
-# For each type of parameter, the function whose own parameters are its options.
+# A command's parameter of one of these types is built by a function, whose parameters become options.
 GROUPS: dict[Any, Callable[..., Any]] = {
     LanguageSpec: required_language,
     LanguageSpec | None: optional_language,

@@ -118,8 +118,8 @@ def run(
 def _refuse_file_names(typed: list[str], alphabet: Alphabet) -> None:
     """Refuse a word that is plainly the name of a list of words.
 
-    It is if such a file exists, unless the name is a word with no suffix like `.txt`; or if it stands alone
-    and has such a suffix, which the alphabet cannot spell.
+    The name of an existing file is refused if it has a suffix like `.txt` or is no word over the alphabet.
+    A lone word with such a suffix is refused even without a file, if the alphabet has no dot.
     """
     for word in typed:
         has_suffix = _LIST_NAME.fullmatch(word)

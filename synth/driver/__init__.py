@@ -1,1 +1,1 @@
-"""From a request to its result."""
+"""Run a request: read its language, compile or verify a model for it, and store the result."""

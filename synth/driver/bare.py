@@ -29,14 +29,15 @@ class TextMeaning(NamedTuple):
 
     @property
     def arguments(self) -> str:
-        """The same on the command line."""
+        """The command-line options that select this meaning."""
         return " ".join(f"--{key} {shlex.quote(value)}" for key, value in self.keys.items())
 
 
 def other_meanings(text: str, *, on_disk: bool = False) -> list[TextMeaning]:
-    """Return what a text plainly is, and last the pattern as typed; or nothing, for an ordinary pattern.
+    """Return the likely meanings of a text that looks like a catalog name, a file or another notation.
 
-    With `on_disk`, the name of any file that exists counts too.
+    The last one is the Python pattern as typed. An ordinary pattern gives an empty list. With `on_disk`, the
+    name of any file that exists counts as a file too.
 
     >>> [meaning.arguments for meaning in other_meanings("parity")], other_meanings("(ab)*")
     (['--name parity', '--regex parity'], [])

@@ -1,4 +1,4 @@
-"""From a language as it was read to the result that its user sees: around the pipeline and the store."""
+"""Compile a language that has been read: make its task, run or reuse it, and complete its report."""
 
 from __future__ import annotations
 
@@ -38,7 +38,8 @@ def compile_reading(
 def task_for(reading: Reading, options: Options, limits: Limits) -> Task:
     """Return the task of compiling a language as it was read.
 
-    A past formula offers its own cascade beside those that are found. A user's cascade is the only one.
+    A past formula's own cascade competes with those that the compiler finds. A cascade that the user gave is
+    compiled as it is, with no search.
     """
     if isinstance(reading, CascadeReading):
         kind = reading.cascade.output.kind

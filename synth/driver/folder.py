@@ -53,7 +53,10 @@ def require_free(folder: str | os.PathLike[str], *, force: bool = False) -> None
 
 
 def changed_files(files: Mapping[str, bytes]) -> list[str]:
-    """Return those of a model folder's files that are not, or cannot be shown to be, as they were written."""
+    """Return the names of a model folder's files that differ from the digests in its report.
+
+    The configuration and the weights also count as changed if no digest of them is known.
+    """
     written = _document(files.get(REPORT)).get("sha256")
     if not isinstance(written, dict):
         written = _digests_from_cascade(files)
@@ -63,7 +66,10 @@ def changed_files(files: Mapping[str, bytes]) -> list[str]:
 
 
 def _digests_from_cascade(files: Mapping[str, bytes]) -> dict[str, str]:
-    """Return the digests of the model that a folder's cascade gives. A report before 0.3 lists none."""
+    """Lower a folder's cascade again, and return the digests of the model's files; none if that fails.
+
+    They stand in for the digests that reports before version 0.3 lack.
+    """
     from synth.lowering.weights import lower
 
     try:

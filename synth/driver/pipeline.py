@@ -88,8 +88,8 @@ def synthesise(work: Work) -> Work:
 def check(work: Work) -> Work:
     """Simulate and prove the model. Raises `CheckError` if it is not the language's.
 
-    Tiles above other passes leave the proof the most junk to rule out. If it cannot, the best cascade without
-    them is taken instead.
+    A cascade that has tiles above other passes is the hardest to prove. So if the proof ends as unknown, the
+    best cascade without such tiles is compiled and checked instead.
     """
     checked = _checked(work)
     if _made(checked.compiled).report["proof"]["status"] == "unknown" and work.task.search:

@@ -1,4 +1,4 @@
-"""The profile for a task or, where none can accept its language, the least that must be added."""
+"""Choose a task's attention profile or, if none can accept its language, suggest options that would help."""
 
 from __future__ import annotations
 

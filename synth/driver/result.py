@@ -79,7 +79,7 @@ class Compiled:
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes], where: str = "the model folder") -> Compiled:
-        """Read what `files` gave. `where` names the folder in errors."""
+        """Rebuild a result from a model folder's files by name. `where` names the folder in errors."""
 
         def parsed(name: str, read: Callable[[bytes], T]) -> T:
             if name not in files:
@@ -97,7 +97,7 @@ class Compiled:
     def sealed(self) -> Compiled:
         """Return this result with the digests of its other files in its report.
 
-        By them a later command knows whether the folder has been changed since it was written.
+        A later command compares them with the files to learn whether the folder has been edited.
         """
         return self.reporting({"sha256": digests_of(self._all_but_the_report)})
 

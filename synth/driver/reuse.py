@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from synth.driver.result import Compiled
     from synth.driver.task import Task
 
-_READING_LIMITS = ("pattern_length", "nesting", "file_bytes")  # these have had their say once there is a DFA
+_READING_LIMITS = ("pattern_length", "nesting", "file_bytes")  # these cannot affect a DFA's compilation
 
 
 @cache
@@ -52,7 +52,7 @@ def result_key(task: Task, profile: str) -> str:
 
 
 def possible_keys(task: Task) -> list[str]:
-    """Return the keys under which the task's result may lie, which has not been compiled yet."""
+    """Return each key under which the task's result may be stored, while its profile is not yet known."""
     # Only a task that takes the weakest profile has the result's profile in its key. For others any will do.
     profiles = PROFILES if _takes_weakest_profile(task) else PROFILES[:1]
     return [result_key(task, profile) for profile in profiles]

@@ -37,8 +37,8 @@ _FORMULAS = (Syntax.LTL, Syntax.PAST_LTL)
 class LanguageSpec:
     """Exactly one of `regex`, `file`, `automaton` (a file's text) and `name`, and how to read it.
 
-    The other fields are the command line's options. The order is `reverse`, `complement`, `up_to`,
-    `scratchpad`.
+    The other fields are the command line's options. Operations apply in the order `reverse`, `complement`,
+    `up_to`, `scratchpad`.
 
     >>> spec = LanguageSpec(regex="a & X F b", syntax="ltl", reverse=True, up_to=2)
     >>> [word for word in ("b", "ab", "ba", "bba") if spec.read().dfa.accepts(word)]

@@ -1,4 +1,4 @@
-"""From weights, and the language and certificate that came with them, to the answer of `verify`."""
+"""Prove or refute stored weights for `verify`, using the language and the certificate that came with them."""
 
 from __future__ import annotations
 

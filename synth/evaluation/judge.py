@@ -18,7 +18,7 @@ NEVER_DUE = -1  # stands for a column that the machine lacks
 
 
 class Cause(Kind):
-    """Why a word is wrong, where that is something other than a lost state."""
+    """Why an answer is wrong, when the reason is not that the model has lost track of the machine's state."""
 
     NAN = "nan"
     INVALID = "invalid"
@@ -70,8 +70,8 @@ def path_of(machine: Transducer, word: Symbols) -> tuple[list[int], list[int]]:
 class Judge:
     """Asks a model about each word once.
 
-    `wrong` holds the words met so far, but those that the model cannot answer. `causes` holds the wrong
-    ones that have a `Cause`.
+    `wrong` says of each word that the model has answered whether the answer was wrong. `causes` holds the
+    wrong words that have a `Cause`.
     """
 
     def __init__(self, subject: Subject, machine: Transducer) -> None:
@@ -92,7 +92,7 @@ class Judge:
         return [word for word in distinct if self.wrong.get(word)]
 
     def is_lost(self, word: Symbols) -> bool:
-        """Return whether the model is wrong on a word for no other cause than the state that it is in."""
+        """Return whether the model has lost track of the state on a word: it is wrong with no `Cause`."""
         return bool(self.wrong_among([word])) and word not in self.causes
 
     def _record(self, word: Symbols, wrong_columns: list[int]) -> None:

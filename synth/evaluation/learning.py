@@ -174,7 +174,7 @@ class _Teacher:
         return None
 
     def _tests(self) -> Iterator[list[Symbols]]:
-        """Yield words to try, in groups that cost the model ever more: first those that it has answered."""
+        """Yield test words in groups, cheapest first: those already answered, short new ones, long ones."""
         yield list(self.answers)
         drawing = self._drawing._replace(seed=self._drawing.seed + self.rounds)
         source = WordSource(self.hypothesis, self.hypothesis, drawing)
@@ -196,9 +196,8 @@ class _Teacher:
                 f"it needs words longer than the {subject.longest:,} symbols that the model takes"
             )
         for word, on in zip(new, subject.on(new) if new else (), strict=True):
-            places = np.flatnonzero(
-                on[-1:]
-            ).tolist()  # a model that needs a token has none for the empty word
+            # A model that needs a first token gives no row for the empty word.
+            places = np.flatnonzero(on[-1:]).tolist()
             if any(subject.causes.get(place) in (Cause.NAN, Cause.INVALID) for place in places):
                 shown = show_word(self.alphabet, word)
                 raise InputError(f"the model gives NaN or <invalid> on {shown}, so no automaton fits it")

@@ -107,7 +107,7 @@ def evaluate_opened(
 
 
 def chosen_words(source: WordSource, drawing: Drawing, longest: int | None, notes: list[str]) -> Words:
-    """Return the words for a model that takes at most `longest` symbols, with `notes` on what that cost."""
+    """Return the test words, by kind, of at most `longest` symbols. If that cuts any, add to `notes`."""
     if source.given is not None:
         if drawing.lengths is not None or not source.given:
             raise InputError("--words needs at least one word, and takes the place of --lengths")

@@ -1,4 +1,4 @@
-"""JSON without its silent losses."""
+"""A JSON parser that refuses what `json.loads` would silently accept, such as a duplicate key."""
 
 from __future__ import annotations
 

@@ -144,9 +144,9 @@ def passable(weight: str, place: str, diagram: Diagram) -> bool:
 
 
 def question_label_zero(labels: Collection[str], diagram: Diagram) -> None:
-    """Question the label 0 among numbers: without a symbol table, OpenFst shows the empty word so.
+    """Refuse the label 0 among numeric labels, since OpenFst without a symbol table prints ε as 0.
 
-    It is a symbol where it opens a run of digits, such as 0 and 1.
+    It is read as a symbol, with a note, if the labels are 0, 1, … without a gap or the user named a format.
     """
     if "0" not in labels or not all(map(str.isdecimal, labels)) or diagram.user_declared("0"):
         return

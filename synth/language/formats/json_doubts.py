@@ -68,7 +68,7 @@ class Usage:
 
 
 def _sense(triples: set[tuple[str, str, str]], diagram: Diagram) -> tuple[int, int]:
-    """Return how many states these transitions reach, and how many of them differ in source or symbol."""
+    """Score a reading of the transitions: its reachable states, then its distinct (source, symbol) pairs."""
     edges: set[tuple[Hashable, Hashable]] = {(source, target) for source, _, target in triples}
     return len(reached(edges, diagram.starts or [diagram.start])), len({triple[:2] for triple in triples})
 

@@ -186,7 +186,7 @@ def _refuse_doubtful_atoms(formula: Formula, at_last: bool, undeclared: set[str]
                 f"{name} is ambiguous in a formula, since other tools take it for a constant: write "
                 f'{_CONSTANTS_ELSEWHERE[name]} for the constant, or "{name}" for an atom'
             )
-    # Who writes `F a` elsewhere is unlikely to mean `F ail` by `Fail`.
+    # A formula that spaces its operators elsewhere, as in `F a`, is unlikely to mean `F ail` by `Fail`.
     words = set(re.findall(r"\w+", text))
     for word in _CAPITALISED.findall(text) if re.search(r"\b[XFGYOH] \w", text) else ():
         if word[1:] in undeclared and word[1:] not in words:

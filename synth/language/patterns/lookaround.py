@@ -45,8 +45,8 @@ class Guards:
 def without_guards(guarded: Nfa, guards: Guards) -> Nfa:
     """Return an automaton of the same language that has no look-arounds.
 
-    Each of its states is a state of `nfa`, the look-aheads that must still hold, and what the look-behinds
-    know of the word so far.
+    Each of its states combines a state of `guarded`, the look-aheads that must still hold, and what the
+    look-behinds know of the word so far.
     """
     claims, plain = _Claims(guarded, guards), Nfa(guarded.alphabet, guarded.budget)
     number: Numbering[tuple[int, _Debts, _Past]] = Numbering(lambda count: plain.add_state())

@@ -16,7 +16,7 @@ _ENOUGH_SPACED = 3  # lines, and symbols on one of them, that are not all spaced
 
 
 def unread_layout(head: Sequence[str], alphabet: Alphabet) -> str | None:
-    """Return the other tool's layout that a list's first lines have, with advice; or None."""
+    """Name the unsupported layout, such as Abbadingo's, that a list's first lines show, or return None."""
     lines = [line.strip() for line in head if line.strip()]
     rows = [re.split(r"[\s,;]+", line) for line in lines]
     below = rows[1:] if len(rows[0]) == 2 and all(map(str.isdecimal, rows[0])) else []

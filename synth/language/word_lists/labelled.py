@@ -15,7 +15,7 @@ _LABELS |= dict.fromkeys(("-1", "-", "reject", "rejected", "negative"), False)
 _WORD_HEADINGS = ("word", "words", "string", "strings", "text", "sequence", "input")
 _LABEL_HEADINGS = ("label", "labels", "accepted", "verdict", "class", "target")
 _LONGEST_HEADER = 10_000
-_ROWS_ALIKE = 4  # that it takes to show a label which never varies and is a word too
+_ROWS_ALIKE = 4  # a constant column of 0s or 1s that could be words needs this many rows to be labels
 _WHOLE_LINES = "--layout plain reads each whole line as a word"
 
 
@@ -23,8 +23,8 @@ class LabelReader:
     """Reads the labels of one list. `-` means reject only beside `+`; beside others it is a missing label."""
 
     def __init__(self) -> None:
-        self._dash: str | None = None  # the place of the first
-        self._other: str | None = None  # the first label that is no sign
+        self._dash: str | None = None  # the place of the first label `-`
+        self._other: str | None = None  # the first label other than `+` and `-`
 
     def read(self, text: str, place: str) -> bool:
         """Return whether a label means "accept"."""
@@ -53,8 +53,8 @@ def read_labels(text: str, where: str) -> list[bool]:
 class WordColumns:
     """Which columns of a list hold its words and labels. `skipped` counts the lines above its first row.
 
-    `width` is the number of columns. With none, the label is at one end of a line, and the rest is the word.
-    `literal` holds those signs of a table that are symbols of the alphabet.
+    `width` is the number of columns. If it is None, the label is at one end of a line, and the rest is the
+    word. `literal` holds the separators, spaces and quotes that are also symbols of the alphabet.
     """
 
     separator: str
@@ -143,7 +143,7 @@ def is_word(text: str, alphabet: Alphabet) -> bool:
 
 
 def _candidates(head: Sequence[str], literal: str) -> list[WordColumns]:
-    """Return the ways to read the lines as a table: those with a heading, then by their first row."""
+    """Return the ways to read the lines as a table: first those with a heading, then those without one."""
     headed, bare = [], []
     for number, line in enumerate(head):
         separator, names = headings(line[:_LONGEST_HEADER])
@@ -217,7 +217,7 @@ def _by_content(grid: WordColumns, head: Sequence[str], alphabet: Alphabet, wher
 
 
 def _shows_labels(column: Sequence[str], alphabet: Alphabet) -> bool:
-    """Return whether a column is evidence of labels. Any that are words too must vary, or be many."""
+    """Return whether a column is evidence of labels. Cells that are all words must vary or be many."""
     if not all(is_word(cell, alphabet) for cell in column):
         return True
     return all(map(_is_label, column)) and (len(set(column)) > 1 or len(column) >= _ROWS_ALIKE)

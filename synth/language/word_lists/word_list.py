@@ -1,4 +1,4 @@
-"""Lists of words, as editors and data sets save them."""
+"""Read a list of words: detect its layout, and yield each word with its line and its label."""
 
 from __future__ import annotations
 
