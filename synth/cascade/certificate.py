@@ -23,7 +23,7 @@ from synth.language.transducer import Transducer
 from synth.proof.certificate import Certificate, InconclusiveError, Invariant, Narrowing, expect
 
 FORMAT_VERSION = 1
-_MOST_STEPS = 600  # of a cascade, for its certificate. Each takes a pass over all its wires
+_MOST_STEPS = 600  # the most transitions (states × letters) that `by_memory` explores
 
 
 class _Held(NamedTuple):
@@ -42,7 +42,10 @@ class _Ended(NamedTuple):
 
 
 def by_states(delta: ArrayLike) -> Certificate:
-    """Certify a cascade in which this automaton's state decides each component that is read in that state."""
+    """Return the certificate of a cascade whose memory is a function of the state of the automaton `delta`.
+
+    A component may hold junk in the states in which nothing reads it.
+    """
     return Certificate(np.array(delta, np.intp), Invariant.INTERVALS)
 
 
@@ -66,9 +69,9 @@ def by_windows(machine: Transducer, window: int) -> Certificate:
 
 
 def by_memory(cascade: Cascade, machine: Transducer) -> Certificate:
-    """Certify any small cascade, by unfolding its machine by all that the components hold.
+    """Certify any small cascade, by the product of its machine with the phase and the cascade's memory.
 
-    The unfolding ends at a *fatal* latch, one that is never set outside a sink, since the other components
+    The product is cut at a *fatal* latch, one that is never set outside a sink, since the other components
     then run on in every combination. A cascade with too many states is certified by its machine alone.
     """
     letters, sinks = len(machine.alphabet), set(machine.sinks)

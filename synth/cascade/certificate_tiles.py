@@ -38,9 +38,9 @@ class _ImageSet(NamedTuple):
 
 
 def by_holonomy(loops: Loops, groups: list[list[int]], limits: Limits) -> Certificate:
-    """Certify the holonomy tower of one group of the states of `loops.dfa` after another.
+    """Certify a holonomy tower that decomposes each of these groups of the states of `loops.dfa` in turn.
 
-    There is a floor for each height of each group, from the highest down. `placed` adds where they lie.
+    There is a floor for each height of each group, from the highest down. `placed` adds their layers.
     """
     machine = loops.dfa
     parts = [_Group(x, skeleton_of(machine, x, x is groups[-1], limits, loops.phase)) for x in groups]
@@ -80,7 +80,7 @@ def placed(certificate: Certificate, cascade: Cascade, held: Sequence[Sequence[s
 
 
 def _narrowed_moves(floor: Narrowing, move: tuple[int, int, int]) -> Iterator[tuple[int, int, int]]:
-    """Yield the moves (block, letter, next block) that a move below a floor can be above it."""
+    """Yield the moves (block, letter, next block) between tiles into which a floor refines a move."""
     before, letter, after = move
     afters = floor.tiles.get(after, [after])
     if move in floor.writes:

@@ -108,7 +108,10 @@ class _Contest:
         self.too_large: list[LimitError] = []
 
     def gather(self, problem: Problem, period: int, promised: int | None) -> None:
-        """Add what each construction offers for a problem. A weaker profile may have `promised` a depth."""
+        """Add the cascades that each construction offers for a problem, restated for a model of this period.
+
+        `promised` is a number of layers that a weaker profile is known to reach, and that offers must beat.
+        """
         least, profiles = least_layers(problem.loops, problem.profile), list(Profile)
         rivals = profiles[: profiles.index(problem.profile) + 1]
 

@@ -80,7 +80,7 @@ class Circuit:
     ) -> str:
         """Return the state of a component that these wires drive.
 
-        A component that tests on the token alone drive is named after them, unless `keep_name` is set.
+        If its controls test the token alone, it is named after those tokens, unless `keep_name` is set.
         """
         delay = None
         keep_name = keep_name or any(map(self._sees_phase, (sets, write or sets)))
@@ -180,7 +180,7 @@ class Circuit:
         return frozenset(token + start for token in tokens for start in (starts if token != BOS else [0]))
 
     def _sees_phase(self, wire: str) -> bool:
-        """Return whether a wire tests a token, here or some places back, and minds its phase."""
+        """Return whether a wire tests this token or an earlier one in a way that depends on the phase."""
         if self._period == 1 or wire not in self._delays:
             return False
         chosen = self._delays[wire][1]

@@ -48,9 +48,10 @@ class Tabulator:
         unknown: Mapping[str, int],
         latches: Mapping[str, NDArray[np.bool_]],
     ) -> Tabulator:
-        """Add a row for each sink after so many others. `latches` are 0 outside the sinks.
+        """Return a tabulator for tables with `rows` ordinary rows, followed by a row for each sink.
 
-        They have the given value in each sink, where all other wires hold junk.
+        `latches` gives the value in each sink of the latches that are 0 in every ordinary row. In a sink's
+        row, all other wires hold junk.
         """
         sinks = (1 << max(map(len, latches.values()), default=0)) - 1 << rows
         in_sinks = {wire: row_set(flags) << rows for wire, flags in latches.items()}

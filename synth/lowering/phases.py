@@ -117,7 +117,7 @@ class _Separation:
         return tuple(dict.fromkeys((*self._plain, *self._made.values())))
 
     def _without_levels(self) -> Cascade | None:
-        """Return the cascade with a rectangle for each output, if that will do. It needs no layer."""
+        """Return a cascade without levels whose outputs are single rectangles, or None if there is none."""
         given, instead = self._given, {}
         for key, wire in self._mixed.items():
             found = _rectangles(wire, given, {EOS} if given.output.at_eos else self._letters)

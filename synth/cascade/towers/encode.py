@@ -25,7 +25,7 @@ _ROWS_A_TERM = 8  # a floor with fewer cells for each term of its formulas count
 
 
 def encode(tower: Tower, held: dict[int, list[str]] | None = None) -> Cascade:
-    """Return the tower as a cascade. `held` is given each floor's components, by the floor's `number`."""
+    """Return the tower as a cascade. `held` is filled with each floor's components, under its `number`."""
     circuit = Circuit(tower.machine.alphabet, tower.period)
     tokens = phased_tokens(tower.machine.alphabet, tower.period)
 

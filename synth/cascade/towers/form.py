@@ -56,7 +56,7 @@ class Meanings(NamedTuple):
 
 
 class Method(NamedTuple):
-    """A tower's `construction` and what it `remembers`, as its cascade will give them."""
+    """The name of a tower's construction and a phrase for what it remembers, as in `Cascade`."""
 
     construction: str
     remembers: str

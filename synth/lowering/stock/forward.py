@@ -66,7 +66,8 @@ def logits(checkpoint: Checkpoint, tokens: Indices, ancestry: Ancestry, arithmet
 class Ancestry:
     """A forest of positions, made from the one before each (or `ORIGIN`, at `bos`).
 
-    For the distances 1, 2, 4, …, `rounds` has the positions with an ancestor that far back, and those.
+    For the distances 1, 2, 4, …, `rounds` pairs the positions that have an ancestor that far back with those
+    ancestors (pointer doubling).
     """
 
     def __init__(self, parents: Indices) -> None:

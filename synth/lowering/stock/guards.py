@@ -163,7 +163,10 @@ class AxisGuard(Guard):
         return shortfall
 
     def _own_faults(self) -> list[Sum]:
-        """Each arithmetic's limit holds unless a test shows that the arithmetic is better."""
+        """Return the fault of a word that is too long for the arithmetic in which the model runs.
+
+        The limit of each coarse arithmetic applies unless a probe shows that the arithmetic is finer.
+        """
         reach = self._enforced
         if reach.float32 == UNLIMITED:
             return []
@@ -215,7 +218,10 @@ class AxisGuard(Guard):
 
     @cached_property
     def _underflow(self) -> list[tuple[Sum, float]]:
-        """Units whose sum is 1 unless 2⁻²⁶ is 0, as in float16. Either sign counts: training swamps it."""
+        """Units whose sum is 1 unless 2⁻²⁶ rounds to 0, as in float16.
+
+        A probe of either sign counts as not 0, since training adds noise far larger than the probe.
+        """
         tiny = self._probe("a number just above 0", 2**-26, 2**15)
         levels = [tiny * (64 * sign) - 2**-7 for sign in (1, -1)]
         return [unit for level in levels for unit in ((level, 64.0), (level - 2**-6, -64.0))]

@@ -1,4 +1,4 @@
-"""A program, to weights: a coordinate for each signal, and the matrices filled in."""
+"""Turns a program into weights: each signal gets a coordinate, and the matrices are filled in."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A cascade, to a program for a stock transformer: heads for each level's components, then its gates."""
+"""Lowers a cascade to a program for a stock transformer: each level's heads, and then its gates."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from synth.lowering.stock.phase import phase_bits
 from synth.lowering.stock.program import MOST_ADDED, Program
 
 OVERRULING = 64  # what `invalid` takes from every column, since there the wires may hold junk
-_GATE_STAGES = 4  # that a flat gate takes after the wires that it reads: two MLPs
+_GATE_STAGES = 4  # a flattened gate is written within two MLPs of the wires that it reads
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,10 @@ def has_flip_flops(cascade: Cascade) -> bool:
 
 
 def lower(cascade: Cascade, *, rotated: bool = False) -> Lowered:
-    """Return the program of a cascade that `fits_stock_heads`. If `rotated`, it bears a change of basis."""
+    """Return the program of a cascade that `fits_stock_heads`.
+
+    If `rotated`, the program tolerates the rounding noise that a random change of basis brings.
+    """
     return _StockLowering(cascade, rotated).lowered()
 
 

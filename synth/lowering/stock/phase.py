@@ -35,7 +35,7 @@ def phase_bits(program: Program, guard: Guard, period: int) -> list[Sum]:
     levels[0] += guard.bos * 2
     bits = [clamped(program, f"the position is {j} modulo {period}", x) for j, x in enumerate(levels)]
     guard.report(_misstep(program, bits, guard.bos) * guard.bit_resolution)
-    # The angle's rounding must stay well under a quarter of a step. Past that the check above speaks.
+    # The angle's rounding must stay well under a quarter of a step. Past that, `_misstep` reports it.
     guard.promise(Reach(LONGEST, LONGEST, LONGEST * (period <= _LONGEST_PERIOD_IN_BFLOAT16), LONGEST))
     return bits
 

@@ -28,7 +28,7 @@ class Span(Enum):
 class SlotPool(Enum):
     """Which signals may take turns in a coordinate. In coarse arithmetic, clearing leaves a trace."""
 
-    EXACT = auto()  # bits and small counts, which leave none and bear none
+    EXACT = auto()  # bits and small counts, which are cleared exactly and tolerate no trace
     TOLERANT = auto()  # heads whose output is clamped
     OWN = auto()  # fine measurements and the guard, which share with nothing
 
@@ -87,7 +87,8 @@ class Signal:
 class Program:
     """Signals, each after those that it reads, and the span of each block with heads.
 
-    `mute` is taken from every later unit but those of `SlotPool.OWN`, so that the guard can turn them off.
+    `mute` is subtracted from the input of every later ReLU unit but those of `SlotPool.OWN`, so that the
+    guard can turn them off.
     """
 
     def __init__(self) -> None:

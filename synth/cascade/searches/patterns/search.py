@@ -74,7 +74,10 @@ def more_patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Cand
 
 
 def _is_put_off(problem: Problem) -> bool:
-    """On a tier, a cascade's depth is known only once it is wired, so there the search is not split."""
+    """Return whether the long search waits until counters have been tried, and runs in `more_patterns`.
+
+    On a tier, a cascade's depth is known only once it is wired, so there the search does not wait.
+    """
     return problem.capacity is not None and not problem.needs_flip_flops
 
 

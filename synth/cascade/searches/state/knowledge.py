@@ -51,7 +51,7 @@ class Graph:
 
     @property
     def is_modest(self) -> bool:
-        """Whether it has few nodes beyond one for each place. Many make a large model, and a hard proof."""
+        """Whether unfolding has added few copies of nodes. Many make a large model, and a hard proof."""
         return len(self) - len(np.unique(self.place)) <= _MOST_COPIES
 
     @cached_property
@@ -209,7 +209,8 @@ class Knowledge:
     def with_later_aside(self) -> Knowledge:
         """Set aside the nodes past each strong component that is `tangled` and shares a block with them.
 
-        This takes no level: their blocks are split off on credit, which `with_later_latched` pays.
+        This adds no component. The partition separates those nodes at once, and is complete only when
+        `with_later_latched` has added the latch that tells them from the others.
         """
         if self.graph.later.any():
             return self

@@ -74,7 +74,7 @@ def bits_and_counts(problem: Problem, layers_to_beat: int | None) -> Iterator[Ca
 
 
 def bits_and_towers(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Offer the same with a tower for the blocks that those leave, if the best cascade so far is deep."""
+    """Offer bits and counts with a tower for the blocks that they leave, if the best so far is deep."""
     is_deep = layers_to_beat is None or layers_to_beat > _FEW_LAYERS
     if not is_deep or problem.loops.revisited_state is None or Profile.SLIDING_SHARP in problem.tried:
         return
@@ -149,7 +149,8 @@ def is_within(problem: Problem, layers: int) -> bool:
 def _choices_of_sinks(problem: Problem) -> list[list[int]]:
     """Return sets of sinks to leave out. Telling two apart may cost a layer, so each is also tried alone.
 
-    With a period, so is none: there no `letter_counts` sees that a sink is just all latches being set.
+    With a period the empty set is tried too. A sink may be no more than all latches being set, and
+    `letter_counts`, which would find that, does not handle periods.
     """
     sinks = list(problem.machine.sinks)
     alone = [[sink] for sink in sinks if len(sinks) == 2]
@@ -185,7 +186,7 @@ def _complete(
                 advance(f"bits and counts at depth {layers + 1}, blocks of states: {knowledge.blocks:,}")
                 # The latch for the sinks can join the next level only if its events tell who enters them.
                 above = int(not entry_is_known(problem.machine, knowledge, sinks))
-                # Counts are the dearest pass, so towers are left most of the budget.
+                # Counts are the costliest pass, so two thirds of the budget are kept for towers.
                 posed = replace(problem, capacity=None) if with_towers and budget.steps < reserve else problem
                 below = knowledge.with_later_aside() if with_towers and not window else knowledge
                 for prime in _next_primes(knowledge, problem.profile) if layers >= window else [Prime.U1]:
@@ -212,7 +213,8 @@ def _steps(problem: Problem, to_beat: int | None, with_towers: bool) -> int:
 def _worth_going_on(found: list[Knowledge]) -> list[Knowledge]:
     """Keep the finest partition, the finest on the smallest graph, and the one of delays alone.
 
-    Clocks tell more at once but cost more later, and no delay can follow a latch.
+    These are the search's beam at one depth. A clock refines the partition but enlarges the graph, and no
+    delay can follow a latch, so the finest partition need not lead to the shallowest cascade.
     """
     ranked = sorted(found, key=lambda knowledge: knowledge.uncertainty)
     smallest = min(ranked, key=lambda knowledge: len(knowledge.graph))

@@ -79,7 +79,8 @@ def _twins(
 ) -> dict[int, dict[int, int]]:
     """Return, for each kind of block in the wanted classes, its states' twins in the first kind of its class.
 
-    No word permutes a set of states, so every route round a class gives the same twins.
+    A state's *twin* is the state that the bijections between a class's blocks match it with. No word permutes
+    a set of states, so every route round a class gives the same twins.
     """
     twin: dict[int, dict[int, int]] = {}
     for number, (first, *_) in enumerate(members(class_of)):

@@ -73,7 +73,7 @@ def _tabulator(
     values: dict[str, Numbers],
     in_sinks: dict[str, Flags] | None = None,
 ) -> Tabulator:
-    """Return gates' view of a partition: a row for each block, then one for each sink if latches tell those.
+    """Return a tabulator with a row for each block, and then one for each sink if latches identify those.
 
     `in_sinks` gives each such latch's value in each sink.
     """
