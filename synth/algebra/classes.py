@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 class LanguageClass:
     """A class of regular languages. `implies` has the keys of the classes directly above it.
 
-    `test` raises `LimitError` past its budget. It is not run if the classes before it in the table settle
-    the answer, unless that answer is among those that it `explains` with more than the `sentence`.
+    `sentence` says what membership means. `test` decides it, and raises `LimitError` past its budget. The
+    test is skipped if earlier classes of the table imply the verdict, unless that verdict is in `explains`,
+    which lists those for which the test also gives a witness.
     """
 
     key: str

@@ -28,14 +28,14 @@ if TYPE_CHECKING:
     import synth
     from synth.language.transducer import Transducer
 
-# What the four classes on a tier are, or rest on.
+# The classes to decide for a language on its tier: those with a tier-based form, and those that they rest on.
 _ON_A_TIER = {"definite", "locally_r_trivial", "locally_l_trivial"} | {
     key.removeprefix("tier_") for key in CLASSES if key.startswith("tier_")
 }
 
 
 def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Analysis:
-    """Do as `analyse`, and also decide the least period and the other classes of the table.
+    """Return the analysis of a language with its least period and its verdict for every class in `CLASSES`.
 
     A class whose test passes its budget is None. A machine with outputs gets only what `analyse` gives.
 
@@ -65,7 +65,7 @@ def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Analy
 
 
 def further_report(machine: Transducer, limits: Limits = DEFAULT_LIMITS) -> dict[str, Any]:
-    """Return the keys that the report of `classify` has, and that of `compile` lacks.
+    """Return the entries that `classify` adds to the report of `compile`: the least period and other classes.
 
     There are none for a machine with outputs, or if star-freeness stays open past the limits.
 
@@ -115,7 +115,10 @@ class Classification:
         return Budget(self.limits, "this decision")
 
     def twins(self) -> Iterator[identities.TwinStates]:
-        """Yield some of the pairs of states that one word fixes, and then all."""
+        """Yield the twins (pairs of states that one word fixes) of short words, and then those of all words.
+
+        The first are cheap and often refute a class. Finding the second may raise `LimitError`.
+        """
         yield self._short_twins
         if isinstance(self._all_twins, LimitError):
             raise self._all_twins
@@ -175,7 +178,10 @@ class Classification:
         return groups.solvable(self.loops, self.budget())
 
     def strictly_local(self) -> bool | Finding:
-        """A language is strictly local if no word fixes two states from which a word can be accepted."""
+        """Decide whether the language is strictly local, and list its forbidden factors if the budget allows.
+
+        It is so exactly if no nonempty word fixes two states from each of which some word is accepted.
+        """
         dfa, dead, known = self.dfa, forbidden.dead_state(self.dfa), self.holds("definite")
         with contextlib.suppress(
             LimitError
@@ -199,7 +205,11 @@ class Classification:
         return True
 
     def locally_l_trivial(self) -> bool:
-        """Mirror the language. If that is too large, a single accepting state may still refute it."""
+        """Return whether the reversal of the language is locally R-trivial.
+
+        If its DFA is past the budget, the words that lead to one chosen state are reversed instead. Their
+        semigroup divides the language's, so they can refute the class, but cannot confirm it.
+        """
 
         def holds_for(dfa: Dfa) -> bool:
             return Loops(reversal(dfa, self.budget())).connected_twins is None

@@ -163,10 +163,11 @@ class Loops:
         return least
 
     def holonomies(self, limits: Limits, purpose: str) -> Iterator[Holonomy]:
-        """Yield image sets among which every way to permute states shows, the cheapest first.
+        """Yield holonomy groups that between them show every way in which words permute states.
 
-        A cycle stays in one strong component, so each is taken alone. Those with many image sets are made
-        smaller by `orders` first. If some pass the limit, a `LimitError` that names the `purpose` ends it.
+        A cycle stays in one strong component, so each is taken alone, the smallest first. One with many image
+        sets is first made smaller by `without_chains`. If one still passes the limit, the others are yielded,
+        and then a `LimitError` that names the `purpose` is raised.
         """
         if self.connected_twins is None or (self.short_elements.complete and not self._short_cycle):
             return

@@ -15,7 +15,8 @@ from synth.language.dfa import Dfa
 from synth.language.exploration import explore
 from synth.language.labels import class_label, listed
 
-# Words are searched letter by letter. These two nodes end a word: it is in the list, or it starts none.
+# The searches extend a word letter by letter. They stop at one of two nodes: the word is a minimal forbidden
+# word, or it is a prefix of none.
 _FORBIDDEN, _USELESS = "forbidden", "useless"
 _MOST_LISTED_LETTERS, _SHOWN_WORDS, _SHOWN_LETTERS = 50_000, 8, 16
 

@@ -25,7 +25,11 @@ _SHARED_ORDER = 20_160  # of A8 and of PSL(3,4)
 
 
 def solvable(loops: Loops, budget: Budget) -> Finding:
-    """Return whether all the simple groups are cyclic, and their names: None if that list is past a limit."""
+    """Return whether the language is solvable, with the simple groups that its decomposition needs.
+
+    Past a limit this raises `LimitError`, unless a group that is not solvable has been met by then. In that
+    case the language is not solvable, and the list of groups is None.
+    """
     found: dict[str, int] = {}
     is_solvable, seen = True, set()
     try:

@@ -1,7 +1,7 @@
 """The classes that an identity of the syntactic semigroup defines.
 
-Three are decided on the pairs of states that one word fixes, however large the semigroup is. Two
-need the semigroup's elements.
+L-triviality, DA and local testability are decided on the pairs of states that one word fixes, however large
+the semigroup is. Dot-depth one and local threshold testability need the semigroup's elements.
 """
 
 from __future__ import annotations
@@ -26,7 +26,8 @@ _CELLS_A_STEP, _STEPS_A_PRODUCT, _BYTES_A_PRODUCT = 32, 16, 512
 class TwinStates:
     """Pairs of states that one nonempty word fixes, each with letters that such words use.
 
-    A test that fails on some of the pairs fails for the language. One that passes `all_of` them holds.
+    A test that fails on any such pairs refutes its class. To confirm the class, it must pass on the pairs
+    that `all_of` returns.
     """
 
     def __init__(self, loops: Loops, found: Iterable[tuple[Sequence[int], tuple[int, ...]]]) -> None:

@@ -1,7 +1,8 @@
 """Orders on the states that the letters preserve. No word moves states in a cycle along such an order.
 
-Counters and other monotone automata have too many image sets to list, and are seen to be star-free here.
-In a table, -1 drops a state, and the first `starts` states are those of phase 0.
+This shows that counters and other monotone automata are star-free, though they have too many image sets to
+list. A table gives the target of each state and letter, or -1 where the letter leaves the strong component.
+Its first `starts` states are those reached at lengths that the period divides.
 """
 
 from __future__ import annotations
@@ -48,7 +49,10 @@ def without_chains(table: NDArray[np.int32], starts: int, period: int) -> tuple[
 
 
 def _chains(rows: list[list[int]], other: int) -> list[int] | None:
-    """Return each state's chain under the order that follows from 0 < `other`, or None if that gives none."""
+    """Assume that state 0 is below `other`, close that under the letters, and return each state's chain.
+
+    None means that the letters do not preserve the resulting order, or that it took too many steps to find.
+    """
     above: list[set[int]] = [set() for _ in rows]
     above[0].add(other)
     pairs = [(0, other)]

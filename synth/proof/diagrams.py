@@ -22,7 +22,7 @@ from synth.proof.certificate import expect
 from synth.proof.tables import Indices, Mask
 
 _LEAF = -1  # in place of the unknown that a node tests
-_STEPS_TO_A_STATE = 8  # against the limit. A step makes at most one node
+_STEPS_TO_A_STATE = 8  # so many steps count as one explored state. A step makes at most one node
 _MOST_JOINT_VALUES = 2**12
 
 
@@ -36,7 +36,7 @@ class DiagramStore:
         self._examples = array("d")  # each node's value when every unknown takes its first
         self._varies = bytearray()  # whether it is no leaf
         self.values: list[frozenset[float]] = []  # all that each node can take
-        self._least: list[float] = []  # of those values, as is the next
+        self._least: list[float] = []  # the least and the greatest of each node's values
         self._greatest: list[float] = []
         self.joint = cache(self._joint)
         self.leaf(0.0)

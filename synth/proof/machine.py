@@ -15,7 +15,7 @@ from synth.language.exploration import explore
 from synth.model.form import Model, Tensor
 from synth.proof.tables import Indices, Mask, minimal
 
-EDGES_TO_A_STATE = 32  # against the limit
+EDGES_TO_A_STATE = 32  # so many edges count as one state against the limit on explored states
 
 
 @dataclass(frozen=True, eq=False)

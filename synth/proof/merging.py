@@ -94,7 +94,11 @@ def narrowed(
 
 
 def standing_values(machine: StreamMachine) -> Indices:
-    """Number the states by the coordinates that every state decides alone, such as bits still to be read."""
+    """Return a number for each state, which is equal where the states agree in all standing coordinates.
+
+    A coordinate is *standing* if all edges from any one state emit the same value in it, as with a stored bit
+    that a later layer has still to read.
+    """
     vectors, count = machine.vectors.view(np.uint32), len(machine.vectors)
     vectors = vectors[:, (vectors != vectors[0]).any(axis=0)]
     first = machine.vector[machine.first[:-1]]

@@ -165,7 +165,7 @@ def _sides(machine: Transducer, weights: Mapping[str, float], within: Dfa | None
 
 
 def _across_lengths(source: RandomWords, lengths: list[int], count: int) -> dict[int, int]:
-    """Return how many words each length gives if both labels occur but never at one length; else nothing.
+    """Return the number of words for each length if the length alone decides the label, and otherwise {}.
 
     Each length of the rarer label gives `count` words. The others share as many, with at least one each.
     """

@@ -31,7 +31,11 @@ _MOST_MISSES = 4  # levels in a row that fit no floor
 
 @np.errstate(all="ignore")
 def as_holonomy(model: Model, machine: Transducer, limits: Limits, *, by_ranks: bool) -> Certificate:
-    """Take the model for the holonomy tower of all states, or of one rank of components after another."""
+    """Return the certificate that the model has if it was compiled from the machine's holonomy tower.
+
+    The tower is that of all states or, with `by_ranks`, of one rank of strong components after another.
+    Raises `InconclusiveError` if the layers do not follow it.
+    """
     # A tower's tables have a row for each image set and letter, and its model some weights for each set.
     most = min(
         model.parameters // _PARAMETERS_FOR_EACH_IMAGE_SET, limits.table_rows // machine.emits.shape[1]
@@ -64,7 +68,11 @@ def as_holonomy(model: Model, machine: Transducer, limits: Limits, *, by_ranks: 
 def _readings(
     machine: StreamMachine, blocks: Indices, floors: Sequence[Narrowing], limits: Limits
 ) -> Iterator[tuple[int, int]]:
-    """Yield the numbers of floors, whole and begun, whose blocks account for the edges. Fewer come first."""
+    """Yield each pair (whole, begun) that fits the layers so far, with the fewest floors first.
+
+    A pair says that the layers hold all of the first `whole` floors, and part of the others up to `begun`. It
+    fits if the blocks of those floors decide what the machine emits.
+    """
     standing, most = standing_values(machine), max(_FEW_COPIES, _MOST_COPIES * machine.states)
     for count, floor in enumerate(floors):
         machine, origins, tiles = narrowed(machine, blocks, floor, limits)

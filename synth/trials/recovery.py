@@ -25,9 +25,10 @@ def looks_compiled(model: Model) -> bool:
 def recovered(
     model: Model, machine: Transducer, brief: Limits, limits: Limits
 ) -> Iterator[Callable[[], Certificate]]:
-    """Yield a maker for each kind of certificate that the model may have. A maker may raise like a proof.
+    """Yield a function for each kind of certificate that the model may have, which builds it when called.
 
-    `machine` is what the model is thought to compute, and `brief` the limits of a short search.
+    `machine` is what the model is thought to compute, and `brief` the limits of a short search. A function
+    raises `InconclusiveError` or `LimitError` if its kind does not fit the model.
     """
     is_soft = model.profile is Profile.SOFT
     yield partial(until_sinks, model, machine, brief)

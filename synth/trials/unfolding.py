@@ -31,7 +31,10 @@ _WORK_OF_A_LAYER = 2**25  # however few positions it runs
 
 @np.errstate(all="ignore")
 def until_sinks(model: Model, machine: Transducer, limits: Limits) -> Certificate:
-    """Unfold the states other than the sinks by all that the heads hold, such as a count of letters."""
+    """Return a certificate whose state is the machine's together with the memory of all the model's heads.
+
+    Each sink of the machine stays a single state, whatever the heads hold there.
+    """
     expect(machine.sinks and 0 not in machine.sinks, "the language has no sink to leave out")
     whole, states = StreamMachine.embedding(model, machine.delta, limits)
     is_cut = np.isin(states[whole.target], machine.sinks) & (whole.token < whole.letters)
@@ -49,9 +52,10 @@ def until_sinks(model: Model, machine: Transducer, limits: Limits) -> Certificat
 
 
 def until_fatal_latch(model: Model, machine: Transducer, limits: Limits) -> Certificate:
-    """Unfold by the bits that the heads hold, until a latch is set that is never set outside a sink.
+    """Return a certificate whose state is the machine's together with the bits that the heads hold.
 
-    This serves where several latches can each end a word's chances, so that none is set all through a sink.
+    A latch is *fatal* if it is never set outside a sink. Once one is set, the state keeps only which it is.
+    This serves where several latches each lead to one sink, so that none is set after every word in it.
     """
     heads = _HeldBits(model, machine, limits)
     expect(machine.sinks and heads.latches.any(), "the model has no latch for a sink")

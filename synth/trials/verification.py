@@ -31,7 +31,7 @@ __all__ = ["Proof", "prove"]
 _FEW_STATES = 12_000
 _VERY_FEW_STATES = 2_000  # beyond these, a certificate that is at hand is mostly quicker than the search
 _SIZE_OVER_MACHINE = 4  # how much larger than its machine a model is that the short search still explores
-_WIDE_ALPHABET = 32  # letters. So many edges count as one state against the limit
+_WIDE_ALPHABET = 32  # in a larger alphabet, so many edges count as one state against the limit
 
 
 def prove(
@@ -59,10 +59,10 @@ def certify(
     hint: Transducer | None = None,
     last_resort: Callable[[], bytes | None] = lambda: None,
 ) -> tuple[Proof, bytes | None]:
-    """Do as `prove` with each `offered` certificate in turn. Also return the one that gave the answer.
+    """Return the result of `prove`, and the content of the certificate that gave it, if one did.
 
-    They are taken unless a very short search gives the answer. `last_resort` is asked for a certificate if
-    none holds, not even one that is read off the weights.
+    The `offered` certificates are tried in turn, unless a very short exact search settles the question.
+    `last_resort` is asked for a certificate if none of them holds, nor any that is read off the weights.
     """
     machine = guess = _machine_like(model, language)
     if hint is not None and _has_outputs_like(model, hint):
