@@ -11,16 +11,17 @@ from urllib.parse import quote, unquote, urlsplit
 
 from synth.base.errors import InputError
 from synth.system.processors import usable_processors
+from synth.text.tables import FLAGS
 
 DEFAULT_BROKER_URL = "redis://localhost:6379/0"
 LOG_FORMAT = "%(asctime)s %(message)s"
-_SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
 # By the type of a setting's default: how its variable is read, and what that must hold.
 _READERS: dict[type, tuple[Callable[[str], object], str]] = {
     type(None): (str, "text"),
     int: (int, "a whole number"),
     float: (float, "a number"),
-    bool: (lambda text: _SWITCH[text.strip().lower()], "1 or 0"),
+    bool: (lambda text: FLAGS[text.strip().lower()], "1 or 0"),
 }
 
 

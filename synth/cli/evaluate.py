@@ -87,7 +87,10 @@ def _read_words(path: Path, language: Transducer) -> list[Word]:
     from synth.language.word_lists.word_list import WordList
     from synth.text.decoding import read_text
 
-    listed = [x for batch in WordList(read_text(path), language.alphabet, str(path)).batches() for x in batch]
+    word_list = WordList(read_text(path), language.alphabet, str(path))
+    listed = [entry for batch in word_list.batches() for entry in batch]
+    for text in word_list.notes:
+        note(f"note: {text}")
     for entry in listed:
         if isinstance(language, Dfa) and entry.label not in (None, language.accepts(entry.word)):
             raise InputError(f"{path}, line {entry.line}: the word's label is not the language's verdict")

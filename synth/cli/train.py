@@ -95,7 +95,9 @@ def _train(
     require_free(output, force=force)
     for name in FILES:
         refuse_replacing(output / name, language.file)
-    options, kept = replace(recipe.options, require_proof=True), ("--until-proved", "-o", str(output))
+    # The sizes are left out of a refusal's command, since they were chosen for a model that cannot exist.
+    options = replace(recipe.options, require_proof=True)
+    kept = ["--until-proved", "-o", str(output), *["--seed", str(seed)] * bool(seed)]
     with naming_the_command(language, options, "train", *kept, limits=limits), progress("read") as stage:
         reading = read_with_notes(language, limits, predict)
         trained = train_reading(reading, recipe, limits, stage, title_of(language))

@@ -20,6 +20,7 @@ from synth.language.transducer import Transducer
 from synth.model.exports import VOCABULARY
 from synth.model.folder import model_files, model_from_files, read_folder
 from synth.model.form import Model, Slot
+from synth.text.wording import counted
 
 T = TypeVar("T")
 
@@ -37,7 +38,7 @@ class Compiled:
 
     def __repr__(self) -> str:
         model = self.model
-        size = f"{len(model.layers)} layer{'s' * (len(model.layers) != 1)}, {model.parameters:,} parameters"
+        size = f"{counted(len(model.layers), 'layer')}, {model.parameters:,} parameters"
         return f"<Compiled {model.profile} model in {model.dtype} for {self.dfa.states} states: {size}>"
 
     def _repr_svg_(self) -> str:

@@ -31,7 +31,7 @@ from synth.language.labels import show_word
 from synth.language.prediction import token_names
 from synth.language.reading import declared_symbols, spaced_symbols
 from synth.language.transducer import VERDICT, Answer, Output, Transducer, by_state
-from synth.sampling.dataset import MAX_SIZE
+from synth.sampling.dataset import MAX_SIZE, checked_lengths
 from synth.sampling.source import Symbols
 from synth.sampling.symbols import LARGE
 from synth.text.wording import counted
@@ -103,7 +103,9 @@ def learn(
     declared, _ = declared_symbols(alphabet, Letter(()))
     if not 0 < len(declared) <= LARGE:
         raise InputError(f"the alphabet must have from 1 to {LARGE} symbols, and has {len(declared):,}")
-    drawing = Drawing(None if lengths is None else list(lengths), count, seed, MAX_SIZE)
+    drawing = Drawing(
+        None if lengths is None else checked_lengths(lengths, 1, 1, MAX_SIZE), count, seed, MAX_SIZE
+    )
     letters = Alphabet.of(list(declared))
     teacher = _Teacher(*_as_machine(model, letters, ignore_eos), letters, drawing, max_states)
     stopped = _search(teacher)

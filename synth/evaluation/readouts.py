@@ -124,7 +124,7 @@ def next_readout(
 def label_readout(config: Any, output: Output, encoder: Encoder) -> Readout:
     """Read a token classifier. A label with no name stands for the state or the label with its number."""
     names, due = _labels(config), output.names
-    if names == [f"LABEL_{number}" for number in range(len(names))] and not set(names) & set(due):
+    if names == [f"LABEL_{number}" for number in range(len(due))] and not set(names) & set(due):
         names = [f"{'q' * (output.kind is Predict.STATE)}{number}" for number in range(len(names))]
     if not set(names) & set(due):
         raise InputError(

@@ -68,7 +68,7 @@ def _rows(W: NDArray) -> list[int]:
 
 def plain_nodes(model: Model) -> Iterator[CircuitNode]:
     """Yield the nodes of a plain model, in the order of their stages."""
-    yield CircuitNode.embedding(model.W_E)
+    yield CircuitNode.embedding(model.W_E if model.W_pos is None else np.vstack([model.W_E, model.W_pos]))
     for i, x in enumerate(model.layers):
         yield from (CircuitNode.head(i, h, x.W_Q[h], x.W_K[h], x.W_V[h], x.W_O[h]) for h in range(x.heads))
         if x.mlp:

@@ -61,7 +61,7 @@ def export_model(
             f" model's own {LANGUAGE}; give --force to export them as they are"
         )
     seed = None if rotate is None else int(rotate)
-    draft = stock_draft(source, limits, seed) if stock else exact_draft(source, limits)
+    draft = stock_draft(source, limits, seed) if stock else exact_draft(source)
     write_export(target, draft.files(), force=force)
     return Exported(target, draft.proof, tuple(draft.notes), draft.stock)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth.algebra.decisions import Loops
+from synth.base.graphs import longest_paths
 from synth.base.kinds import Head, Profile
 from synth.base.limits import Limits
 from synth.base.options import Options
@@ -94,7 +95,8 @@ def _depths(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> tup
     fewest = 1 if profile is Profile.SLIDING_SHARP or loops.dfa.states <= 2 else 2
     if profile is Profile.SHARP and loops.revisited_state is None:
         fewest = max(fewest, least_layers(loops, profile))
-    summing = max(fewest, min(_longest_chain(loops), _USUAL_DEPTH + attempt // 2)) + attempt % 2
+    chain = max(longest_paths(loops.dfa.rows, loops.strong_component))
+    summing = max(fewest, min(chain, _USUAL_DEPTH + attempt // 2)) + attempt % 2
     if profile is Profile.SOFT and loops.revisited_state is not None:
         summing += 1
     if profile is not Profile.SLIDING_SHARP:
@@ -105,15 +107,6 @@ def _depths(recipe: Recipe, profile: Profile, loops: Loops, attempt: int) -> tup
     spare = max(0, recipe.layers - window - 1)
     sliding = min(window, recipe.layers) + (attempt + (window == 0)) % (spare + 1)
     return sliding, recipe.layers - sliding
-
-
-def _longest_chain(loops: Loops) -> int:
-    """Return the most times that a run can pass from one strong component to another."""
-    import networkx
-
-    component = loops.strong_component
-    edges = {(component[p], component[q]) for p, row in enumerate(loops.dfa.rows) for q in row}
-    return networkx.dag_longest_path_length(networkx.DiGraph((p, q) for p, q in edges if p != q))
 
 
 def random_model(

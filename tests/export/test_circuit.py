@@ -163,3 +163,10 @@ def test_word_pairs_are_all_those_that_differ_in_one_letter():
     for sizes in ({"count": -1}, {"length": 2.5}):
         with pytest.raises(synth.InputError, match="whole number"):
             word_pairs(PATTERN, **sizes)
+
+
+def test_the_embedding_writes_the_slots_that_only_the_phase_fills():
+    from synth.export.circuit import plain_nodes
+
+    model = synth.compile("(aa)*", period=2).model
+    assert not model.W_E[1:].any() and next(plain_nodes(model)).writes == list(range(model.d_model))

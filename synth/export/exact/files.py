@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from importlib.resources import files as package_files
 
-from synth.base.limits import Limits
 from synth.driver.folder import REPORT
 from synth.export.circuit import CIRCUIT, circuit, plain_nodes
 from synth.export.exact import settings
@@ -16,7 +15,7 @@ from synth.model.folder import CONFIG
 from synth.model.order import needs_left_to_right
 
 
-def exact_draft(source: Source, limits: Limits) -> Draft:
+def exact_draft(source: Source) -> Draft:
     """Return the export of the model's own weights, proved against their language if it is known."""
     model, proof = source.model, source.proof
     notes = [] if proof and proof.status == "proved" else [proof_summary(source, proof)]

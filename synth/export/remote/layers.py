@@ -128,7 +128,7 @@ class MlpMap(nn.Module):
 
 
 class Mlp(nn.Module):
-    """MlpMap maps with a ReLU between each two; 0 if there are none.
+    """Affine maps with a ReLU between each two; 0 if there are none.
 
     `hook_pre` follows the first map and `hook_post` precedes the last, as they do where there are two.
     """
