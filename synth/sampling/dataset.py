@@ -135,7 +135,7 @@ def sample(
         rng.shuffle(found)
         examples += found
         for remark in said:
-            remark = _ACROSS if across and remark.endswith(_UNBALANCED) else remark
+            remark = _ACROSS if across and not mix.distinct and remark.endswith(_UNBALANCED) else remark
             remarks.setdefault(remark, []).append(length)
     notes = tuple(remark.format(_name_lengths(where)) for remark, where in remarks.items())
     if not examples:
@@ -167,13 +167,15 @@ def _sides(machine: Transducer, weights: Mapping[str, float], within: Dfa | None
 def _across_lengths(source: RandomWords, lengths: list[int], count: int) -> dict[int, int]:
     """Return the number of words for each length if the length alone decides the label, and otherwise {}.
 
-    Each length of the rarer label gives `count` words. The others share as many, with at least one each.
+    Each length of the rarer label gives `count` words, or more if the other lengths, which share as many,
+    would otherwise not get one each.
     """
     rare, common = sorted(([n for n in lengths if side.total(n)] for side in source.counts), key=len)
     if not rare or not set(rare).isdisjoint(common):
         return {}
+    count = max(count, -(-len(common) // len(rare)))
     each, more = divmod(count * len(rare), len(common))
-    return dict.fromkeys(rare, count) | {n: max(1, each + (at < more)) for at, n in enumerate(common)}
+    return dict.fromkeys(rare, count) | {n: each + (at < more) for at, n in enumerate(common)}
 
 
 def _with_outputs(example: Example, machine: Transducer, has_verdict: bool) -> Example:

@@ -50,3 +50,8 @@ def test_words_with_long_symbols_are_written_as_they_are_typed():
 def test_each_example_says_how_it_was_drawn():
     examples = synth.sample("[abc]*ac*", [30], 16, cycles=0.5).examples
     assert Counter(x.kind for x in examples) == {"cycles": 8, "near miss": 2, "uniform": 6}
+
+
+def test_one_accepted_length_balances_all_the_others():
+    labels = [row["label"] for row in synth.sample("[ab]{3}")]
+    assert labels.count(1) == labels.count(0) == 19
