@@ -164,7 +164,7 @@ def edit_config(folder, **keys):
         ("GPT2ForSequenceClassification", {}),
         ("GPT2ForSequenceClassification", {"num_labels": 1}),
         ("GPT2LMHeadModel", {}),
-        ("GPT2ForTokenClassification", {}),
+        ("GPT2ForTokenClassification", {"num_labels": 3}),
     ],
 )
 def test_nan_is_never_right(tmp_path, model_class, keys):
