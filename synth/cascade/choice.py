@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from math import inf
 from operator import attrgetter, itemgetter
@@ -14,27 +15,20 @@ from synth.base.kinds import Profile
 from synth.cascade.bounds import least_layers
 from synth.cascade.construction import Candidate, Construction, Problem
 from synth.cascade.form import Cascade
-from synth.cascade.searches.letter_counts import letter_counts
-from synth.cascade.searches.patterns.search import more_patterns, patterns
-from synth.cascade.searches.state.search import bits_and_counts, bits_and_towers, last_letters
+from synth.cascade.passes.plans import passes
 from synth.cascade.towers.constructions import definite, holonomy, holonomy_by_components, ranks, suffixes
 from synth.proof.certificate import Certificate
 
 # The quick ones come first, since a cascade in hand lets the later ones skip work.
 CONSTRUCTIONS: tuple[Construction, ...] = (
-    letter_counts,
-    last_letters,
     suffixes,
-    patterns,
-    bits_and_counts,
-    bits_and_towers,
-    more_patterns,
+    passes,
     definite,
     ranks,
     holonomy_by_components,
     holonomy,
 )
-WITHOUT_TILES = tuple(construction for construction in CONSTRUCTIONS if construction is not bits_and_towers)
+WITHOUT_TILES = tuple(partial(passes, with_tiles=False) if x is passes else x for x in CONSTRUCTIONS)
 # A model whose slots have readable names may be so much larger than another of its depth.
 _WORTH_OF_NAMES = 1.25
 

@@ -86,8 +86,7 @@ def counters_would_help(compiled: Compiled) -> bool:
         return False
     from synth.algebra.decisions import Loops
     from synth.cascade.construction import Problem
-    from synth.cascade.searches.letter_counts import letter_counts
-    from synth.cascade.searches.state.search import is_within
+    from synth.cascade.passes.plans import is_within
     from synth.lowering.counters import capacity
 
     problem = Problem(
@@ -96,4 +95,4 @@ def counters_would_help(compiled: Compiled) -> bool:
         DEFAULT_LIMITS,
         capacity(model.format, model.layer_norm),
     )
-    return any(letter_counts(problem, None)) or is_within(problem, len(model.layers) - 1)
+    return is_within(problem, len(model.layers) - 1)

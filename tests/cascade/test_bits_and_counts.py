@@ -10,8 +10,7 @@ from synth.algebra.decisions import Loops
 from synth.base.kinds import Predict, Profile
 from synth.base.limits import Limits
 from synth.cascade.construction import Capacity, Problem
-from synth.cascade.searches.letter_counts import letter_counts
-from synth.cascade.searches.state.search import bits_and_counts, bits_and_towers, last_letters
+from synth.cascade.passes.plans import Plan
 from synth.language.alphabet import Alphabet
 from synth.language.prediction import machine_for
 from tests.cascade.equivalence import assert_equivalent
@@ -31,9 +30,14 @@ def random_pattern(rng, depth=3):
 def offered(machine, capacity, language=None):
     classes = synth.classify(language or machine).classes
     for profile in Profile:
-        if classes[profile.language_class]:
-            for construction in (letter_counts, last_letters, bits_and_counts, bits_and_towers):
-                for candidate in construction(Problem(Loops(machine), profile, Limits(), capacity), None):
+        if classes[profile.language_class] and profile is not Profile.SLIDING and machine.states > 1:
+            for way in (
+                Plan.by_letter_counts,
+                Plan.by_last_letters,
+                Plan.by_levels,
+                Plan.by_levels_with_tiles,
+            ):
+                for candidate in way(Plan(Problem(Loops(machine), profile, Limits(), capacity))):
                     assert candidate.cascade.fits(profile)
                     yield candidate.cascade
 
@@ -69,7 +73,7 @@ def test_thresholds_on_letter_counts_take_one_level(seed):
         [counts.index(tuple(min(n + (i == j), 3) for i, n in enumerate(x))) for j in range(3)] for x in counts
     ]
     dfa = synth.Dfa(Alphabet.of("abc"), delta, [table[tuple(map(int.__ge__, x, limits))] for x in counts])
-    (candidate,) = letter_counts(Problem(Loops(dfa), Profile.SHARP, Limits(), TINY), None)
+    (candidate,) = Plan(Problem(Loops(dfa), Profile.SHARP, Limits(), TINY)).by_letter_counts()
     assert len(candidate.cascade.levels) == 1
     assert_equivalent(candidate.cascade, dfa)
 

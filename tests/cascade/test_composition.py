@@ -12,7 +12,7 @@ from synth.base.errors import InputError
 from synth.base.kinds import Predict, Prime, Profile
 from synth.base.limits import DEFAULT_LIMITS
 from synth.cascade.construction import Capacity, Problem
-from synth.cascade.searches.state.search import bits_and_towers, counting_cascade
+from synth.cascade.passes.plans import Plan, counting_cascade
 from synth.driver import pipeline
 from synth.language.prediction import machine_for
 from tests.cascade.equivalence import assert_equivalent
@@ -32,7 +32,7 @@ def test_with_towers_the_passes_solve_every_small_machine(kind, profile):
     for number in range(16):
         loops = Loops(machine_for(random_dfa(rng, kind), OUTPUTS[number % 3]))
         problem = Problem(loops, Profile(profile), DEFAULT_LIMITS, COUNTERS if number % 2 else None)
-        cascades = [candidate.cascade for candidate in bits_and_towers(problem, None)]
+        cascades = [candidate.cascade for candidate in Plan(problem).by_levels_with_tiles()]
         has_tier = problem.needs_flip_flops and problem.without_flip_flops is not None
         assert cascades or loops.revisited_state is None or has_tier
         for cascade in cascades:
@@ -115,7 +115,7 @@ def test_the_runs_of_any_dfa_take_three_layers(dfa, predict):
 def test_a_language_in_c_rasp_has_a_cascade_of_latches_and_counters(pattern, is_in_c_rasp):
     for predict in OUTPUTS[:2]:
         machine = machine_for(synth.to_dfa(pattern), predict)
-        cascade = counting_cascade(Loops(machine), DEFAULT_LIMITS, Capacity(2**14, 2**14, 16))
+        cascade = counting_cascade(Loops(machine), Capacity(2**14, 2**14, 16))
         # Which tokens can come next may be simpler than the verdict.
         assert (cascade is not None) == is_in_c_rasp or (predict is Predict.NEXT and cascade)
         if cascade is not None:

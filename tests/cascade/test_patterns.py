@@ -6,9 +6,11 @@ import pytest
 from synth import Limits, to_dfa
 from synth.algebra.decisions import Loops
 from synth.base.kinds import Profile
-from synth.cascade.searches.patterns import search
-from synth.cascade.searches.patterns.product import WILD
-from synth.cascade.searches.patterns.separators import Sample
+from synth.cascade.construction import Problem
+from synth.cascade.passes.patterns import search
+from synth.cascade.passes.patterns.product import WILD
+from synth.cascade.passes.patterns.separators import Sample
+from synth.cascade.passes.plans import Plan
 from synth.cascade.towers.constructions import ranks
 from tests.cascade.equivalence import assert_equivalent
 from tests.cascade.finding import shallowest_cascade
@@ -71,11 +73,15 @@ def test_lookaheads_for_words_take_as_many_layers_as_the_longest_has_letters(wor
     assert shallowest_cascade(dfa, "sliding+sharp").layers("sliding+sharp") <= max(map(len, words.split()))
 
 
+def only_patterns(problem, layers_to_beat):
+    return Plan(problem).by_patterns(search.MOST_STEPS, may_tie=True)
+
+
 def test_the_tower_takes_over_when_the_budget_runs_out(monkeypatch):
-    monkeypatch.setattr(search, "_STEPS", 10)
+    monkeypatch.setattr(search, "USUAL_STEPS", 10)
     monkeypatch.setattr(search, "_STEPS_A_TRANSITION", 0)
     dfa = to_dfa("[abc]*abc[abc]*")
-    cascade = shallowest_cascade(dfa, "sliding+sharp", Limits(), (search.patterns, ranks))
+    cascade = shallowest_cascade(dfa, "sliding+sharp", Limits(), (only_patterns, ranks))
     assert cascade.construction == "windows and ranks"
     assert_equivalent(cascade, dfa)
 
@@ -121,9 +127,8 @@ def test_forbidden_subsequences_are_found_beside_a_required_one():
     assert_equivalent(cascade, dfa, most=500)
 
 
-def test_patterns_in_hand_are_kept_when_the_budget_runs_out_while_they_are_confirmed(monkeypatch):
+def test_patterns_in_hand_are_kept_when_the_budget_runs_out_while_they_are_confirmed():
     dfa = to_dfa("".join(f"(?=.*{letter})" for letter in "abcdefghij") + ".*")
-    monkeypatch.setattr(search, "_subsequence_cascade", lambda dfa, longest: ())
-    monkeypatch.setattr(search, "_STEPS", 0)
-    (cascade,) = search.pattern_cascades(Loops(dfa), Profile.SHARP, 10, steps=dfa.delta.size // 2)
-    assert [len(level.components) for level in cascade.levels] == [10]
+    plan = Plan(Problem(Loops(dfa), Profile.SHARP, Limits()))
+    (found,) = plan.by_patterns(dfa.delta.size // 2, may_tie=True)
+    assert [len(level.components) for level in found.cascade.levels] == [10]

@@ -17,7 +17,6 @@ from synth.cascade.phases import PhasedToken
 from synth.cascade.towers.form import ANY, Meanings, Method, Tower, TowerBuilder, require_floors
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.minimisation import row_classes
-from synth.language.transducer import Transducer
 
 _METHOD = Method(
     "definite", "what the last few symbols say of the DFA's state, one symbol more at each level"
@@ -48,13 +47,8 @@ def _partitions(loops: Loops) -> list[NDArray[np.int32]]:
     while partitions[-1].max() >= loops.period:
         if len(partitions) > loops.dfa.states:
             raise ValueError("the language is not definite")
-        partitions.append(classes_before(loops.dfa, partitions[-1]))
+        partitions.append(row_classes(partitions[-1][loops.dfa.delta]))
     return partitions
-
-
-def classes_before(dfa: Transducer, classes: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Group the states that every letter takes to the same class. Number the groups by first state."""
-    return row_classes(classes[dfa.delta])
 
 
 def _add_floor(builder: TowerBuilder, loops: Loops, partition: NDArray[np.int32], names: StateNames) -> None:

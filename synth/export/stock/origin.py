@@ -13,7 +13,7 @@ from synth.base.kinds import Predict
 from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.cascade.form import Cascade
-from synth.cascade.searches.state.search import counting_cascade
+from synth.cascade.passes.plans import counting_cascade
 from synth.driver import pipeline
 from synth.driver.task import Task
 from synth.export.source import Source
@@ -78,7 +78,7 @@ def checked_model(source: Source, limits: Limits, rotate: int | None) -> Checked
 
 def _counting_cascade(machine: Transducer, period: int, limits: Limits) -> Cascade | None:
     """Return a cascade of latches and counters alone, which there is for a language in C-RASP."""
-    cascade = counting_cascade(Loops(machine, period, limits), limits, CAPACITY)
+    cascade = counting_cascade(Loops(machine, period, limits), CAPACITY)
     return cascade if cascade and fits_stock_heads(cascade) else None
 
 

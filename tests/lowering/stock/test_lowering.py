@@ -12,7 +12,7 @@ from synth.base.errors import CheckError, LimitError
 from synth.base.kinds import Predict, Prime
 from synth.base.limits import DEFAULT_LIMITS, Limits
 from synth.cascade.form import Cascade, Component, Gate, Input, Level
-from synth.cascade.searches.state.search import counting_cascade
+from synth.cascade.passes.plans import counting_cascade
 from synth.export.stock.check import check
 from synth.export.stock.model import stock_model
 from synth.language.alphabet import Alphabet
@@ -176,7 +176,7 @@ def test_a_counter_with_a_long_step_needs_no_flip_flops():
     """`a` adds 17 and `b` takes 1, between 0 and 20. State 21 is the sink."""
     rows = [[min(k + 17, 21), k - 1 if 0 < k < 21 else 21] for k in range(22)]
     dfa = Dfa(Alphabet.of("ab"), rows, [k == 0 for k in range(22)])
-    cascade = counting_cascade(Loops(dfa, 1, DEFAULT_LIMITS), DEFAULT_LIMITS, CAPACITY)
+    cascade = counting_cascade(Loops(dfa, 1, DEFAULT_LIMITS), CAPACITY)
     assert fits_stock_heads(cascade) and not has_flip_flops(cascade)
     assert check(stock_model(cascade, dfa.alphabet, DEFAULT_LIMITS), dfa).longest > 17
 

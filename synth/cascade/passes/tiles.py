@@ -14,9 +14,9 @@ import numpy as np
 
 from synth.base.graphs import members, strong_components
 from synth.base.kinds import Prime
-from synth.cascade.searches.budget import StepBudget
-from synth.cascade.searches.state.events import Event, events_of
-from synth.cascade.searches.state.knowledge import JUNK, OUT, Feature, Knowledge, Numbers
+from synth.cascade.passes.budget import StepBudget
+from synth.cascade.passes.events import Event, events_of
+from synth.cascade.passes.knowledge import JUNK, OUT, Feature, Knowledge, Numbers
 from synth.language.exploration import Numbering
 
 T = TypeVar("T", bound=Hashable)
@@ -100,7 +100,7 @@ def windows(given: Knowledge, budget: StepBudget) -> Iterator[Knowledge]:
     A block's *survivors* are the nodes that a run can be at if it read those letters inside one strong
     component (Theorem 50). A run that has entered since is left to the latches above.
     """
-    rows, component, knowledge = given.graph.delta.tolist(), given.graph.component, given
+    rows, component, knowledge = given.graph.rows, given.graph.component, given
     node_at = {place: node for node, place in enumerate(given.graph.place.tolist())}
     cyclic = {component[node] for node in np.flatnonzero(given.tangled).tolist()}
     survivors = [

@@ -23,10 +23,10 @@ import numpy as np
 from synth.base.graphs import members, weak_components
 from synth.base.kinds import Prime
 from synth.cascade.cover import row_set
-from synth.cascade.searches.budget import OutOfStepsError, StepBudget
-from synth.cascade.searches.state.events import Move, events_of
-from synth.cascade.searches.state.knowledge import JUNK, Feature, Knowledge, as_flags
-from synth.cascade.searches.state.latches import LatchFinder
+from synth.cascade.passes.budget import OutOfStepsError, StepBudget
+from synth.cascade.passes.events import Move, events_of
+from synth.cascade.passes.knowledge import JUNK, Feature, Knowledge, as_flags
+from synth.cascade.passes.latches import LatchFinder
 
 _MOST_GUESSES = 60  # for one pair of nodes
 

@@ -12,9 +12,9 @@ from functools import cache
 import numpy as np
 
 from synth.base.kinds import Prime
-from synth.cascade.searches.budget import StepBudget
-from synth.cascade.searches.state.events import events_of
-from synth.cascade.searches.state.knowledge import Feature, Knowledge
+from synth.cascade.passes.budget import StepBudget
+from synth.cascade.passes.events import events_of
+from synth.cascade.passes.knowledge import Feature, Knowledge
 
 _RULES_A_STEP = 8
 

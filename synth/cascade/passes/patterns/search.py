@@ -1,4 +1,4 @@
-"""Find patterns that decide a language, by counterexample-guided refinement.
+"""Find patterns that complete a partition, by counterexample-guided refinement.
 
 Each round finds pairs of words that the patterns confuse, and adds patterns that separate them.
 """
@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import reduce
 from itertools import accumulate
-from math import inf
 from operator import or_
 
 import numpy as np
@@ -17,94 +17,50 @@ from synth.algebra.decisions import Loops
 from synth.base.graphs import longest_paths
 from synth.base.kinds import Prime, Profile
 from synth.base.progress import advance
-from synth.cascade.bounds import least_layers
-from synth.cascade.construction import Candidate, Problem
-from synth.cascade.form import Cascade, layers_for
-from synth.cascade.searches.budget import OutOfStepsError, StepBudget
-from synth.cascade.searches.patterns.factors import telling_factors
-from synth.cascade.searches.patterns.product import (
-    WILD,
-    Chain,
-    Patterns,
-    Product,
-    Word,
-)
-from synth.cascade.searches.patterns.separators import Sample, shortest_separators
-from synth.cascade.searches.patterns.subsequences import Reasons
-from synth.cascade.searches.patterns.wiring import wire_patterns
-from synth.cascade.towers.definite import classes_before
+from synth.cascade.form import layers_for
+from synth.cascade.passes.budget import OutOfStepsError, StepBudget
+from synth.cascade.passes.knowledge import OUT, Graph, Knowledge
+from synth.cascade.passes.patterns.factors import telling_factors
+from synth.cascade.passes.patterns.features import with_product
+from synth.cascade.passes.patterns.product import WILD, Chain, Patterns, Product, Word, find_sink
+from synth.cascade.passes.patterns.separators import Sample, shortest_separators
+from synth.cascade.passes.patterns.subsequences import Reasons
 from synth.language.alphabet import BOS, FIRST_LETTER
-from synth.language.transducer import Transducer
+from synth.language.minimisation import row_classes
 
 Separate = Callable[[tuple[Word, Word]], list[Chain]]
 
-_PAIRS_A_ROUND = 12
-_STEPS, _STEPS_A_TRANSITION = 300_000, 200
+USUAL_STEPS, MOST_STEPS = 300_000, 10_000_000
+_STEPS_A_TRANSITION = 200
 # Subsequences that the machine requires or forbids are seldom wasted, so their search may go on longer.
 _SUBSEQUENCE_STEPS_A_TRANSITION = 1_000
-_FEW_STEPS = 8_000
-_MOST_STEPS = 10_000_000
-# With more transitions and a cascade in hand, the search is short and looks only for a shallower one.
-_MANY_TRANSITIONS = 2_000
 # A factor tests single letters, so it is of no use where each move of a state is made by many.
 _MANY_LETTERS, _MOST_LETTERS_A_STATE = 256, 16
-_FEW_LAYERS = 5
+_PAIRS_A_ROUND = 12
 _LONGEST_CHAIN = 64
 _SPARE_WINDOW = 4
 
 
-def patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Offer the cascades of `pattern_cascades`, where U1 and U2 suffice and the profile has latches.
+def with_patterns(
+    below: Knowledge,
+    loops: Loops,
+    profile: Profile,
+    most_layers: float,
+    most_steps: int,
+    shortest_window: int = 0,
+) -> Iterator[Knowledge]:
+    """Complete a partition of a locally R-trivial machine by ever shallower patterns, if any are found.
 
-    With counters the search is short, since those often do as well. `more_patterns` makes up for that.
-    """
-    if _is_put_off(problem):
-        return _offers(problem, layers_to_beat, _FEW_STEPS, may_tie=not problem.tried)
-    if layers_to_beat is not None and problem.machine.delta.size > _MANY_TRANSITIONS:
-        return _offers(problem, layers_to_beat, _STEPS, may_tie=False)
-    return _offers(problem, layers_to_beat, _MOST_STEPS, may_tie=True)
-
-
-def more_patterns(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Search at length once counters have had their turn, for a shallower cascade."""
-    if not _is_put_off(problem) or (layers_to_beat or inf) <= least_layers(problem.loops, problem.profile):
-        return
-    # The patterns that are found may not use the whole window, so a deep tie can turn out shallower.
-    yield from _offers(problem, layers_to_beat, _MOST_STEPS, may_tie=(layers_to_beat or 0) > _FEW_LAYERS)
-
-
-def _is_put_off(problem: Problem) -> bool:
-    """Return whether the long search waits until counters have been tried, and runs in `more_patterns`.
-
-    On a tier, a cascade's depth is known only once it is wired, so there the search does not wait.
-    """
-    return problem.capacity is not None and not problem.needs_flip_flops
-
-
-def _offers(problem: Problem, to_beat: int | None, most_steps: float, may_tie: bool) -> Iterator[Candidate]:
-    smaller = problem.without_flip_flops
-    if smaller is None or not problem.suits_delays_and_latches:
-        return
-    if problem.machine.states == 1 or problem.period > 1:
-        return
-    if len(problem.machine.alphabet) > max(_MANY_LETTERS, _MOST_LETTERS_A_STATE * problem.machine.states):
-        return
-    most_layers = _LONGEST_CHAIN + 2 * smaller.machine.states if to_beat is None else to_beat - (not may_tie)
-    steps, shortest = int(min(most_steps, _steps(smaller.machine))), int(Profile.SHARP in problem.tried)
-    for cascade in pattern_cascades(smaller.loops, problem.profile, most_layers, steps, shortest):
-        yield Candidate(problem.restore(cascade), readable=True)
-
-
-def pattern_cascades(
-    loops: Loops, profile: Profile, most_layers: int, steps: int, shortest_window: int = 0
-) -> Iterator[Cascade]:
-    """Yield ever shallower cascades, perhaps none, for a locally R-trivial DFA until the budgets are spent.
+    Patterns read the letters alone, so they lie beside the levels below, and take at most `most_layers`.
 
     The window starts at the least that any cascade needs. A longer one lets a factor wait for some more
     letters before it counts, which is how a chain keeps its factors from overlapping. If the steps run
     out on an R-trivial machine with nothing found, the subsequences that it requires or forbids are tried.
     """
-    dfa, least, found = loops.dfa, max(loops.windows), False
+    dfa, least, found, sink = loops.dfa, max(loops.windows), False, find_sink(loops.machine)
+    if len(dfa.alphabet) > max(_MANY_LETTERS, _MOST_LETTERS_A_STATE * dfa.states):
+        return
+    steps = min(most_steps, max(USUAL_STEPS, _STEPS_A_TRANSITION * dfa.delta.size))
     first_pass = StepBudget(steps)
     windows = (
         [0]
@@ -112,10 +68,10 @@ def pattern_cascades(
         else range(max(least, shortest_window), 2 * least + _SPARE_WINDOW)
     )
     # Any factor may serve in the second pass. Most then separate words by chance, so it gets few steps.
-    for budget, any_factor in ((first_pass, False), (StepBudget(min(steps, _STEPS) // 20), True)):
+    for budget, any_factor in ((first_pass, False), (StepBudget(min(steps, USUAL_STEPS) // 20), True)):
         with suppress(OutOfStepsError):
             for window in windows:
-                longest = min(_LONGEST_CHAIN, most_layers - layers_for([Prime.U1] * window, profile))
+                longest = int(min(_LONGEST_CHAIN, most_layers - layers_for([Prime.U1] * window, profile)))
                 if longest < 1:
                     break
                 advance(f"searching for patterns with factors of up to {window + 1} letters")
@@ -123,29 +79,32 @@ def pattern_cascades(
                 if window > least and not any_factor:
                     factors += [f + (WILD,) * wait for f in factors for wait in range(1, window + 2 - len(f))]
                 separate = _separator(factors, window, longest, any_factor, budget)
-                if product := _search(dfa, separate, window, budget):
-                    cascade = wire_patterns(product)
-                    found, most_layers = True, cascade.layers(profile) - 1
-                    yield cascade
+                if product := _search(below, sink, separate, window, budget):
+                    found, most_layers = True, _layers(product, profile) - 1
+                    yield with_product(below, product, dfa.alphabet)
     is_r_trivial, ran_out = least == 0, first_pass.steps < 0
-    if is_r_trivial and ran_out and not found and steps >= _STEPS and not shortest_window:
+    if is_r_trivial and ran_out and not found and steps >= USUAL_STEPS and not shortest_window:
         ranks = max(longest_paths(dfa.rows, loops.strong_component))  # a longer chain loses to the tower
-        yield from _subsequence_cascade(dfa, min(_LONGEST_CHAIN, most_layers, ranks - 1))
+        if product := _by_subsequences(below, loops, min(_LONGEST_CHAIN, most_layers, ranks - 1)):
+            yield with_product(below, product, dfa.alphabet)
 
 
-def _steps(dfa: Transducer) -> int:
-    return min(max(_STEPS, _STEPS_A_TRANSITION * dfa.delta.size), _MOST_STEPS)
+def _layers(product: Product, profile: Profile) -> int:
+    delays, latches = (max(map(len, each), default=0) for each in (product.windows, product.chains))
+    return layers_for([Prime.U1] * delays + [Prime.U2] * latches, profile)
 
 
-def _subsequence_cascade(dfa: Transducer, longest: int) -> Iterator[Cascade]:
-    """Yield a cascade of the subsequences that an R-trivial machine requires or forbids, if they suffice."""
-    budget = StepBudget(min(_SUBSEQUENCE_STEPS_A_TRANSITION * dfa.delta.size, _MOST_STEPS))
-    reasons = Reasons(dfa, budget)
+def _by_subsequences(below: Knowledge, loops: Loops, longest: float) -> Product | None:
+    """Search among the subsequences that an R-trivial machine requires or forbids."""
+    budget = StepBudget(min(_SUBSEQUENCE_STEPS_A_TRANSITION * loops.dfa.delta.size, MOST_STEPS))
+    reasons = Reasons(loops.dfa, budget)
+
+    def separate(pair: tuple[Word, Word]) -> list[Chain]:
+        return [chain for chain in reasons(pair) if len(chain) <= longest]
+
     with suppress(OutOfStepsError):
-        if product := _search(
-            dfa, lambda pair: [x for x in reasons(pair) if len(x) <= longest], 0, budget, prune=False
-        ):
-            yield wire_patterns(product)
+        return _search(below, find_sink(loops.machine), separate, 0, budget, prune=False)
+    return None
 
 
 def _separator(
@@ -173,36 +132,47 @@ def _separator(
 
 
 def _search(
-    dfa: Transducer, separate: Separate, window: int, budget: StepBudget, prune: bool = True
+    below: Knowledge,
+    sink: int | None,
+    separate: Separate,
+    window: int,
+    budget: StepBudget,
+    prune: bool = True,
 ) -> Product | None:
-    """Return the explored product of patterns that decide the language, or None if `separate` finds none.
+    """Return the explored product of patterns that complete a partition, or None if `separate` finds none.
 
     Endings have up to `window` tokens. If the budget runs out, the patterns found so far still get a check,
     since a large product takes most of its steps to confirm; if they fail, this raises `OutOfStepsError`.
     """
     patterns = Patterns()
     try:
-        return _refine(dfa, patterns, separate, window, budget, prune)
+        return _refine(below, sink, patterns, separate, window, budget, prune)
     except OutOfStepsError:
-        product = Product(dfa, patterns)
-        if product.confusions(1, StepBudget(min(_STEPS_A_TRANSITION * dfa.delta.size // 2, _MOST_STEPS))):
+        product, moves = Product(below, sink, patterns), below.graph.delta.size
+        if product.confusions(1, StepBudget(min(_STEPS_A_TRANSITION * moves // 2, MOST_STEPS))):
             raise
         return product
 
 
 def _refine(
-    dfa: Transducer, patterns: Patterns, separate: Separate, window: int, budget: StepBudget, prune: bool
+    below: Knowledge,
+    sink: int | None,
+    patterns: Patterns,
+    separate: Separate,
+    window: int,
+    budget: StepBudget,
+    prune: bool,
 ) -> Product | None:
     """Add to `patterns` until they confuse no words. With `prune`, drop chains that others make needless."""
-    pairs, sample, merging = [], Sample(), _merging(dfa, window)
+    pairs, sample, merging = [], Sample(), _merging(below.graph, window)
     while True:
         advance(f"trying {len(patterns.chains)} patterns, {max(budget.steps, 0):,} steps left")
-        product = Product(dfa, patterns)
+        product = Product(below, sink, patterns)
         confused = product.confusions(_PAIRS_A_ROUND, budget)
         if not confused:
             return product
         for pair in confused:
-            left, right = _with_common_ending(dfa, pair, merging)
+            left, right = _with_common_ending(below.graph.rows, pair, merging)
             differing = next((n for n in range(1, window + 1) if left[-n:] != right[-n:]), None)
             if differing:
                 patterns.endings |= {left[-differing:], right[-differing:]}
@@ -226,31 +196,33 @@ def _refine(
             patterns.chains = _without_spare_chains(patterns.chains, sample)
 
 
-def _merging(dfa: Transducer, window: int) -> list[list[int]]:
-    """Return, for j up to `window`, the classes of the states that every word of j letters merges."""
-    classes = [np.arange(dfa.states, dtype=np.int32)]
+def _merging(graph: Graph, window: int) -> list[list[int]]:
+    """Return, for j up to `window`, the classes of the nodes that every word of j letters merges."""
+    classes = [np.arange(len(graph), dtype=np.int32)]
     for _ in range(window):
-        classes.append(classes_before(dfa, classes[-1]))
+        classes.append(row_classes(np.append(classes[-1], OUT)[graph.delta]))
     return [each.tolist() for each in classes]
 
 
 def _with_common_ending(
-    dfa: Transducer, pair: tuple[Word, Word], merging: list[list[int]]
+    rows: list[list[int]], pair: tuple[Word, Word], merging: list[list[int]]
 ) -> tuple[Word, Word]:
-    """Append a window's length of the same letters to both words, if some keep their states apart.
+    """Append a window's length of the same letters to both words, if some keep their nodes apart.
 
     No ending then separates the words, so a chain has to.
     """
     if len(merging) == 1:
         return pair
-    p, q = (dfa.walk([token - FIRST_LETTER for token in word[1:]]) for word in pair)
-    if merging[-1][p] == merging[-1][q]:
-        return pair
+    p, q = (reduce(lambda node, token: rows[node][token - FIRST_LETTER], word[1:], 0) for word in pair)
     ending = []
     for classes in reversed(merging[:-1]):
-        moves = enumerate(zip(dfa.rows[p], dfa.rows[q], strict=True), FIRST_LETTER)
-        token, (p, q) = next((token, (x, y)) for token, (x, y) in moves if classes[x] != classes[y])
-        ending.append(token)
+        for token, (x, y) in enumerate(zip(rows[p], rows[q], strict=True), FIRST_LETTER):
+            if classes[x] != classes[y] and OUT not in (x, y):
+                ending.append(token)
+                p, q = x, y
+                break
+        else:
+            return pair
     return (*pair[0], *ending), (*pair[1], *ending)
 
 

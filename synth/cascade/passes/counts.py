@@ -1,8 +1,6 @@
 """Counts of the state that a counter can hold: each event adds a constant, usually 1, 0 or −1.
 
-The counts that are functions of the state form the null space of a linear system. A *clock*, the number of
-letters since the word entered a region, need not be such a function. The graph is then unfolded, so that each
-node knows the time as well, which lets later levels ask for a letter at a given offset.
+The counts that are functions of the state form the null space of a linear system.
 """
 
 from __future__ import annotations
@@ -13,15 +11,13 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
-from synth.base.graphs import longest_paths, strong_components
 from synth.base.kinds import Profile
 from synth.cascade.construction import Capacity
-from synth.cascade.searches.budget import StepBudget
-from synth.cascade.searches.state.knowledge import JUNK, Edges, Feature, Knowledge, Numbers
+from synth.cascade.passes.budget import StepBudget
+from synth.cascade.passes.knowledge import JUNK, Edges, Feature, Knowledge, Numbers
 from synth.language.minimisation import row_classes
 
 _MOST_UNKNOWNS = 256
-_MOST_UNFOLDED_MOVES = 20_000
 
 
 def with_counts(knowledge: Knowledge, capacity: Capacity, profile: Profile, budget: StepBudget) -> Knowledge:
@@ -51,39 +47,11 @@ def _stopping_count(knowledge: Knowledge, capacity: Capacity) -> Feature | None:
     (source, letter, target), (unknown, domain) = knowledge.graph.edges, next(_systems(knowledge, False))
     for steps in _solutions(knowledge, unknown, domain, _MOST_UNKNOWNS, self_loops=False):
         for signed in (steps[0], -steps[0]) if np.abs(steps).max() == 1 else ():
-            values = _sums_along_tree(knowledge.graph.edges, signed[letter], len(knowledge.graph))
+            values = sums_along_tree(knowledge.graph.edges, signed[letter], len(knowledge.graph))
             stopped = np.maximum(values[source] + signed[letter], values.min())
             if (stopped == values[target]).all() and np.ptp(values) <= capacity.running_sum:
                 return Feature(None, values, stops_low=True)
     return None
-
-
-def with_clocks(knowledge: Knowledge, most: int, budget: StepBudget) -> Knowledge:
-    """Add to the top level a clock for each region in which the time tells more, up to `most` letters."""
-    assert knowledge.below is not None
-    regions = knowledge.below.regions
-    for region in _open_regions(knowledge):
-        inside = regions.of_block[knowledge.seen] == region
-        if len(np.unique(knowledge.block[inside])) == inside.sum():
-            continue
-        top = min(_longest_stretch(knowledge, inside), most)
-        if top < 2 or len(knowledge.graph) + int(inside.sum()) * top > _MOST_UNFOLDED_MOVES:
-            continue
-        timed = _with_clock(knowledge, inside, top)
-        budget.spend(timed.graph.delta.size)
-        is_small = timed.graph.delta.size <= _MOST_UNFOLDED_MOVES and timed.graph.is_modest
-        if is_small and _largest_block(timed, region) < _largest_block(knowledge, region):
-            knowledge = timed
-    return knowledge
-
-
-def _open_regions(knowledge: Knowledge) -> list[int]:
-    """Return the regions below the top level that have a cycle and hold a block of several nodes."""
-    assert knowledge.below is not None
-    region = knowledge.below.regions.of_block[knowledge.seen]
-    source, _, target = knowledge.graph.edges
-    cyclic = region[source[region[source] == region[target]]]
-    return np.intersect1d(cyclic, region[knowledge.unsettled]).tolist()
 
 
 def _systems(knowledge: Knowledge, with_entries: bool) -> Iterator[tuple[Numbers, NDArray[np.bool_]]]:
@@ -95,7 +63,7 @@ def _systems(knowledge: Knowledge, with_entries: bool) -> Iterator[tuple[Numbers
     below, letters = knowledge.below, knowledge.graph.delta.shape[1]
     assert below is not None
     yield np.tile(np.arange(letters), (below.blocks, 1)), np.ones(below.blocks, bool)
-    for region in _open_regions(knowledge) if below.blocks > 1 else ():
+    for region in knowledge.open_regions() if below.blocks > 1 else ():
         blocks = below.regions.blocks[region]
         if with_entries:
             source, _, target = below.graph.edges
@@ -117,7 +85,7 @@ def _solutions(
     if not 0 < len(used) <= most:
         return
     step = adds[:, None] == used
-    sums = _sums_along_tree(edges, step, len(knowledge.graph))
+    sums = sums_along_tree(edges, step, len(knowledge.graph))
     for solution in _null_space(sums[source] + step - sums[target]):
         values = np.zeros(unknown.max() + 2, np.intp)
         values[used] = solution
@@ -125,7 +93,7 @@ def _solutions(
         yield values[unknown] * np.sign(next(x for x in values[adds].tolist() if x))
 
 
-def _sums_along_tree(edges: Edges, step: NDArray, nodes: int) -> NDArray[np.int64]:
+def sums_along_tree(edges: Edges, step: NDArray, nodes: int) -> NDArray[np.int64]:
     """Return the sum of the moves' steps along one path to each node.
 
     Nodes are numbered breadth first, so the first move into each comes from one that is already summed.
@@ -170,7 +138,7 @@ def _count(knowledge: Knowledge, steps: Numbers) -> Numbers:
     assert knowledge.below is not None
     source, letter, target = knowledge.graph.edges
     step = steps[knowledge.seen[source], letter]
-    values = _sums_along_tree(knowledge.graph.edges, step, len(knowledge.graph))
+    values = sums_along_tree(knowledge.graph.edges, step, len(knowledge.graph))
     lost = knowledge.below.regions.after(knowledge.seen[target[values[source] + step != values[target]]])
     return np.where(lost[knowledge.seen] | knowledge.graph.later, JUNK, values)
 
@@ -184,41 +152,3 @@ def _held(values: Numbers, steps: Numbers, capacity: Capacity, profile: Profile)
         return Feature(None, np.minimum(values, capacity.one_way(profile)))
     fits = profile is Profile.SOFT and known.max() - known.min() <= capacity.running_sum
     return Feature(None, values) if fits else None
-
-
-def _longest_stretch(knowledge: Knowledge, inside: NDArray[np.bool_]) -> int:
-    """Return the most letters that a word can read among these nodes before it meets a cycle."""
-    source, _, target = (
-        part[inside[knowledge.graph.edges.source] & inside[knowledge.graph.edges.target]]
-        for part in knowledge.graph.edges
-    )
-    successors: list[list[int]] = [[] for _ in inside]
-    for before, after in dict.fromkeys(zip(source.tolist(), target.tolist(), strict=True)):
-        successors[before].append(after)
-    of = strong_components(successors)
-    cyclic = {
-        of[node] for node, targets in enumerate(successors) for after in targets if of[after] == of[node]
-    }
-    stopped = [[] if of[node] in cyclic else targets for node, targets in enumerate(successors)]
-    return max(longest_paths(stopped, of))
-
-
-def _with_clock(knowledge: Knowledge, inside: NDArray[np.bool_], top: int) -> Knowledge:
-    """Return the knowledge with a count of the moves among these nodes, which stops at `top`."""
-    assert knowledge.below is not None
-    is_inside = inside.tolist()
-
-    def step(node: int, time: int, letter: int, target: int) -> int:
-        return min(time + 1, top) if is_inside[node] and is_inside[target] else 0
-
-    timed, time = knowledge.unfolded(0, step)
-    regions = knowledge.below.regions
-    is_past = regions.after(knowledge.seen[inside]) & ~np.isin(
-        np.arange(len(regions.of_block)), knowledge.seen[inside]
-    )
-    return timed.with_feature(Feature(None, np.where(is_past[timed.seen], JUNK, time)))
-
-
-def _largest_block(knowledge: Knowledge, region: int) -> int:
-    assert knowledge.below is not None
-    return int(np.bincount(knowledge.block[knowledge.below.regions.of_block[knowledge.seen] == region]).max())

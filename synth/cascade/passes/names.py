@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from synth.base.graphs import trace_back
 from synth.cascade.names import either, token_name
-from synth.cascade.searches.state.knowledge import JUNK, Feature, Knowledge
+from synth.cascade.passes.knowledge import JUNK, Feature, Knowledge
 from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Transducer
 
@@ -21,6 +21,21 @@ _MOST_FACTORS = 4
 _MOST_TRIED = 200
 _LONGEST_EXAMPLE = 16
 _Factor = tuple[int, ...]  # tokens; it starts with `bos` if it must start the word
+
+
+def method_of(knowledge: Knowledge) -> tuple[str, str]:
+    """Return the name of a cascade's construction, by the kinds of its features, and what it remembers."""
+    features = [feature for level in knowledge.history() for feature in level.features]
+    counts, tiles = any(x.prime is None for x in features), any(x.is_tile for x in features)
+    if all(x.rule for x in features) and counts:
+        return "letter counts", "how often each letter has occurred, since their order does not matter"
+    if all(x.rule for x in features) and (features or knowledge.exit):
+        return "patterns", "which short pieces have occurred in the word, and in what order"
+    *others, last = ["bits", *["counts"] * counts, *["tiles"] * tiles]
+    return (
+        f"{', '.join(others)} and {last}" if others else "bits of the state",
+        f"simple facts about the word so far{' and counts' * counts}, which together tell the DFA's state",
+    )
 
 
 def feature_name(machine: Transducer, level: Knowledge, feature: Feature) -> str:
@@ -53,7 +68,10 @@ def feature_name(machine: Transducer, level: Knowledge, feature: Feature) -> str
         if len(ups) + len(downs) == len(alphabet) and all(len(x) == 1 for x in found[0] + found[1]):
             return f"the previous letter is {either(ups)}{until}"
         return f"the last of {', '.join(sorted(ups + downs))} was {either(ups)}{until}"
-    first = int(np.argmax((values != 0) & (values != JUNK)))
+    # A word that leads into a sink would be an example of every latch.
+    first = int(
+        np.argmax(((values != 0) & (values != JUNK)) * (2 - np.isin(level.graph.state, machine.sinks)))
+    )
     example = _example(alphabet, trace_back(level.graph.tree, 0, first))
     if is_count:
         where = "at places like the end of" if falls else "in one stretch of the word, first counted in"

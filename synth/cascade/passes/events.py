@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-from synth.cascade.searches.state.knowledge import Graph, Knowledge
+from synth.cascade.passes.knowledge import Graph, Knowledge
 
 Move = tuple[int, int]  # from one node to another
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from synth.base.graphs import reachable, reversed_graph, shortest_word
-from synth.cascade.searches.budget import StepBudget
-from synth.cascade.searches.patterns.product import Chain, Word
+from synth.cascade.passes.budget import StepBudget
+from synth.cascade.passes.patterns.product import Chain, Word
 from synth.language.alphabet import EOS, FIRST_LETTER
 from synth.language.transducer import Transducer
 

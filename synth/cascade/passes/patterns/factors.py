@@ -9,8 +9,8 @@ from itertools import repeat
 import numpy as np
 
 from synth.algebra.decisions import Loops
-from synth.cascade.searches.budget import StepBudget
-from synth.cascade.searches.patterns.product import Word, find_sink
+from synth.cascade.passes.budget import StepBudget
+from synth.cascade.passes.patterns.product import Word, find_sink
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import Transducer
 
@@ -25,7 +25,7 @@ def telling_factors(loops: Loops, longest: int, budget: StepBudget) -> list[Word
     beginnings of words that leave a strong component for no such reason.
     """
     dfa = loops.dfa
-    if longest == 1 and loops.revisited_state is None:
+    if longest == 1 == loops.period and loops.revisited_state is None:
         return _telling_letters(dfa)
     regions = [states for states in loops.strong_members if _has_cycle(dfa, states)]
     if (sink := find_sink(dfa)) is not None:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache, partial
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +13,10 @@ from synth.cascade.circuit import Circuit
 from synth.cascade.cover import row_set
 from synth.cascade.form import Cascade
 from synth.cascade.names import sink_name
+from synth.cascade.passes.knowledge import JUNK, OUT, Feature, Flags, Knowledge, Numbers, Rule
+from synth.cascade.passes.names import feature_name, method_of
 from synth.cascade.phases import phased_tokens
 from synth.cascade.readout import read_out
-from synth.cascade.searches.state.knowledge import JUNK, Feature, Flags, Knowledge, Numbers
-from synth.cascade.searches.state.names import feature_name
 from synth.cascade.wiring import Formula, Tabulator
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import UNREAD, Transducer
@@ -25,52 +24,71 @@ from synth.text.wording import counted
 
 _FEW_LEVELS, _LEVELS_A_PART = 12, 3
 _MOST_ONE_HOT_PHASES = 8  # a longer period is spelled in binary
+_Bits = NDArray[np.int8]  # a wire's value at each node: 1, 0, or `UNREAD` for junk
 
 
-def wire_knowledge(machine: Transducer, sinks: list[int], knowledge: Knowledge, period: int) -> Cascade:
+def wire_knowledge(machine: Transducer, knowledge: Knowledge, period: int) -> Cascade:
     """Return a component or counter for each feature, latches for the sinks, and the outputs' gates."""
     circuit, history = Circuit(machine.alphabet, period, wide=True), knowledge.history()
+    by_rule: dict[Rule, str] = {}
     # After each level, every wire's value at each node.
     values = [_phase_wires(circuit, machine, period, history[0].block)]
-    for lower, level in pairwise(history):
-        controls = _Controls(circuit, _tabulator(circuit, lower, values[-1]), level)
+    for level in history[1:]:
+        controls = _Controls(circuit, machine, level, values[-1], by_rule)
         values.append({wire: known[level.origin] for wire, known in values[-1].items()})
-        # Flip-flops go first, since the oldest component of a level decides its prime.
-        made = [(feature, controls.prime_of(feature)) for feature in level.features]
-        for feature, prime in sorted(made, key=lambda pair: pair[1] is not Prime.U3):
-            name = cache(partial(feature_name, machine, level, feature))
-            for wire, known in controls.wires(feature, prime, name).items():
-                # Features with the same controls share a wire, which then holds in the domains of both.
-                values[-1][wire] = np.where(known == JUNK, values[-1].get(wire, JUNK), known)
-    in_sinks = _sink_latches(circuit, machine, sinks, list(zip(history, values, strict=True)))
-    states = [*knowledge.graph.state[knowledge.representatives], *sinks]
-    cells = machine.emits[states].copy()
+        for wire, known in controls.all_wires():
+            # Features with the same controls share a wire, which then holds in the domains of both.
+            values[-1][wire] = (
+                np.where(known == UNREAD, values[-1][wire], known) if wire in values[-1] else known
+            )
+    sinks = sinks_of(machine, knowledge)
+    if knowledge.exit is not None:
+        sets = _triggered(circuit, "sets", knowledge.exit, by_rule)
+        in_sinks = {circuit.component(Prime.U2, knowledge.exit.name, sets): np.ones(1, bool)}
+    else:
+        in_sinks = _sink_latches(circuit, machine, sinks, list(zip(history, values, strict=True)))
+    cells = machine.emits[[*knowledge.graph.state[knowledge.representatives], *sinks]]
     cells[1:, BOS] = UNREAD
     tabulator = _tabulator(circuit, knowledge, values[-1], in_sinks)
     outputs = read_out(circuit, machine.output, machine.answers, cells, tabulator.wires)
-    features = [feature for level in history for feature in level.features]
-    has_counts, has_tiles = any(x.prime is None for x in features), any(x.is_tile for x in features)
-    parts = ["bits", *["counts"] * has_counts, *["tiles"] * has_tiles]
-    construction = f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else "bits of the state"
-    remembers = (
-        f"simple facts about the word so far{' and counts' * has_counts}, which together tell the DFA's state"
-    )
-    return circuit.finish(machine.output, outputs, construction, remembers)
+    return circuit.finish(machine.output, outputs, *method_of(knowledge))
 
 
-def _phase_wires(circuit: Circuit, machine: Transducer, period: int, phase: Numbers) -> dict[str, Numbers]:
+def sinks_of(machine: Transducer, knowledge: Knowledge) -> list[int]:
+    """Return the sinks that moves out of the graph lead into."""
+    return sorted(set(knowledge.graph.entered(machine).ravel().tolist()) - {OUT})
+
+
+def _triggered(circuit: Circuit, verb: str, rule: Rule, wires: dict[Rule, str]) -> str:
+    """Return the wire that is 1 at a rule's triggers, given the `wires` of the lower rules."""
+    terms = [
+        (*((wires[lower], wanted) for lower, wanted in given), (circuit.input(tokens), True))
+        for tokens, given in rule.triggers
+    ]
+    return circuit.gate(f"{verb}: {rule.name}", terms)
+
+
+def _bit(holds: NDArray, values: Numbers) -> _Bits:
+    """Return where a wire is 1, with `UNREAD` where the feature that it tests has junk."""
+    return np.where(values == JUNK, np.int8(UNREAD), holds.astype(np.int8))
+
+
+def _phase_wires(circuit: Circuit, machine: Transducer, period: int, phase: Numbers) -> dict[str, _Bits]:
     """Return inputs that together tell the phase, each with its value at nodes of these phases."""
     phases, tokens = np.arange(period), phased_tokens(machine.alphabet, period)
     tests = [phases >> bit & 1 for bit in range((period - 1).bit_length())]
     if 2 < period <= _MOST_ONE_HOT_PHASES:
         tests = list(np.eye(period, dtype=np.intp))
-    return {circuit.phased_input(x for x in tokens if test[x.phase]): test[phase] for test in tests}
+    return {
+        circuit.phased_input(x for x in tokens if test[x.phase]): test.astype(np.int8)[phase]
+        for test in tests
+    }
 
 
 def _tabulator(
     circuit: Circuit,
     knowledge: Knowledge,
-    values: dict[str, Numbers],
+    values: dict[str, _Bits],
     in_sinks: dict[str, Flags] | None = None,
 ) -> Tabulator:
     """Return a tabulator with a row for each block, and then one for each sink if latches identify those.
@@ -78,7 +96,7 @@ def _tabulator(
     `in_sinks` gives each such latch's value in each sink.
     """
     at_blocks = {wire: known[knowledge.representatives] for wire, known in values.items()}
-    columns, unknown = ({wire: row_set(x == value) for wire, x in at_blocks.items()} for value in (1, JUNK))
+    columns, unknown = ({wire: row_set(x == value) for wire, x in at_blocks.items()} for value in (1, UNREAD))
     return Tabulator.with_sinks(circuit, knowledge.blocks, columns, unknown, in_sinks or {})
 
 
@@ -94,10 +112,29 @@ def _table(blocks: int, letters: int, events: tuple[Numbers, Numbers], on: Flags
 class _Controls:
     """Makes the components of one level, with the gates that drive them."""
 
-    def __init__(self, circuit: Circuit, tabulator: Tabulator, level: Knowledge) -> None:
-        self._circuit, self._tabulator, self._level = circuit, tabulator, level
+    def __init__(
+        self,
+        circuit: Circuit,
+        machine: Transducer,
+        level: Knowledge,
+        lower_wires: dict[str, _Bits],
+        by_rule: dict[Rule, str],
+    ) -> None:
+        self._circuit, self._machine, self._level = circuit, machine, level
+        self._lower_wires, self._by_rule = lower_wires, by_rule
 
-    def prime_of(self, feature: Feature) -> Prime | None:
+    def all_wires(self) -> Iterator[tuple[str, _Bits]]:
+        """Yield the wires of every feature, each with its value at every node."""
+        made = [(x, x.prime if x.rule else self._prime_of(x)) for x in self._level.features]
+        # Flip-flops go first, since the oldest component of a level decides its prime.
+        for feature, prime in sorted(made, key=lambda pair: pair[1] is not Prime.U3):
+            name = cache(partial(feature_name, self._machine, self._level, feature))
+            if prime is None:
+                yield from self._thresholds(feature, name)
+            else:
+                yield self._component(feature, prime, name), _bit(feature.values, feature.values)
+
+    def _prime_of(self, feature: Feature) -> Prime | None:
         """Return the simplest prime that holds a feature: a bit or a count that never falls is a latch."""
         before, after = self._moves(feature)
         if (
@@ -109,12 +146,13 @@ class _Controls:
             return Prime.U2
         return feature.prime
 
-    def wires(self, feature: Feature, prime: Prime | None, name: Callable[[], str]) -> dict[str, Numbers]:
-        """Return the feature's wires, each with its value at every node."""
-        circuit, (before, after) = self._circuit, self._moves(feature)
+    def _component(self, feature: Feature, prime: Prime, name: Callable[[], str]) -> str:
+        circuit = self._circuit
+        if (rule := feature.rule) is not None:
+            sets = _triggered(circuit, "sets", rule, self._by_rule)
+            return self._by_rule.setdefault(rule, circuit.component(prime, rule.name, sets))
+        before, after = self._moves(feature)
         rises, falls = (after == 1) & (before != 1), (after == 0) & (before != 0)
-        if prime is None:
-            return self._thresholds(feature, name)
         setting = self._formula(after == 1 if prime is Prime.U1 else rises, after == 0)
         sets, write = circuit.gate(partial(_acting, "sets", name), *setting), None
         if prime is Prime.U3:
@@ -125,13 +163,25 @@ class _Controls:
                 for verb, (terms, negated) in (("sets", setting), ("clears", clearing))
             ]
             write = circuit.gate(partial(_acting, "writes", name), [*parts[0], *parts[1]])
-        return {circuit.component(prime, name, sets, write): feature.values}
+        return circuit.component(prime, name, sets, write)
 
-    def _thresholds(self, feature: Feature, name: Callable[[], str]) -> dict[str, Numbers]:
-        """Make a count's counter, with a wire for each size of step, and return all its thresholds."""
-        circuit, values, (before, after) = self._circuit, feature.values, self._moves(feature)
-        known, change = after != JUNK, after - before
+    def _thresholds(self, feature: Feature, name: Callable[[], str]) -> Iterator[tuple[str, _Bits]]:
+        """Make a count's counter, and yield all its thresholds."""
+        circuit, values, rule = self._circuit, feature.values, feature.rule
         low, high = int(values[values != JUNK].min()), int(values.max())
+        steps = (
+            [(_triggered(circuit, "raises", rule, self._by_rule), 1)]
+            if rule
+            else self._steps(feature, name, low, high)
+        )
+        counter = circuit.counter(rule.name if rule else name, steps, low, high, feature.stops_low)
+        for least in range(low + 1, high + 1):
+            yield circuit.threshold(counter, least), _bit(values >= least, values)
+
+    def _steps(self, feature: Feature, name: Callable[[], str], low: int, high: int) -> list[tuple[str, int]]:
+        """Return a wire for each amount by which a count changes, with that amount."""
+        before, after = self._moves(feature)
+        known, change = after != JUNK, after - before
         amounts = np.unique(change[known & (change != 0)]).tolist()[::-1]
         steps = []
         for amount in amounts:
@@ -143,12 +193,13 @@ class _Controls:
             formula = self._formula(
                 known & (change == amount), known & (change != amount) & ~(stopped & (change == 0))
             )
-            steps.append((circuit.gate(partial(_acting, verb, name), *formula), amount))
-        counter = circuit.counter(name, steps, low, high, feature.stops_low)
-        return {
-            circuit.threshold(counter, least): np.where(values == JUNK, JUNK, values >= least)
-            for least in range(low + 1, high + 1)
-        }
+            steps.append((self._circuit.gate(partial(_acting, verb, name), *formula), amount))
+        return steps
+
+    @cached_property
+    def _tabulator(self) -> Tabulator:
+        assert self._level.below is not None
+        return _tabulator(self._circuit, self._level.below, self._lower_wires)
 
     def _moves(self, feature: Feature) -> tuple[Numbers, Numbers]:
         source, _, target = self._level.graph.edges
@@ -171,7 +222,7 @@ def _sink_latches(
     circuit: Circuit,
     machine: Transducer,
     sinks: list[int],
-    history: list[tuple[Knowledge, dict[str, Numbers]]],
+    history: list[tuple[Knowledge, dict[str, _Bits]]],
 ) -> dict[str, Flags]:
     """Return a latch for "in a sink" and one for each sink but the first, with their values in each sink.
 
@@ -199,7 +250,7 @@ def _entered_so_far(
     circuit: Circuit,
     machine: Transducer,
     sinks: list[int],
-    history: list[tuple[Knowledge, dict[str, Numbers]]],
+    history: list[tuple[Knowledge, dict[str, _Bits]]],
     name: str,
 ) -> str:
     """Return the wire that sets the sinks' latch, built up level by level.
@@ -225,14 +276,14 @@ def _surely_entering(machine: Transducer, knowledge: Knowledge, sinks: list[int]
     """Return a control's table that is 1 for the events all of whose moves lead into these sinks."""
     cells = np.full((knowledge.blocks, FIRST_LETTER + len(machine.alphabet)), UNREAD, np.int8)
     cells[:, FIRST_LETTER:], cells[0, BOS] = 1, 0
-    node, letter = np.nonzero(~np.isin(machine.delta, sinks)[knowledge.graph.state])
+    node, letter = np.nonzero(~np.isin(knowledge.graph.entered(machine), sinks))
     cells[knowledge.block[node], FIRST_LETTER + letter] = 0
     return cells
 
 
 def entry_is_known(machine: Transducer, knowledge: Knowledge, sinks: list[int]) -> bool:
     """Return whether each event either always or never leads into these sinks."""
-    enters = np.isin(machine.delta, sinks)[knowledge.graph.state]
+    enters = np.isin(knowledge.graph.entered(machine), sinks)
     return (
         not knowledge.graph.later.any()
         and (enters == enters[knowledge.representatives][knowledge.block]).all()

@@ -1,19 +1,20 @@
-"""The automaton of a set of patterns, run beside the DFA to find words that it confuses."""
+"""The automaton of a set of patterns, run beside a partition's graph to find words that it confuses."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from synth.cascade.searches.budget import StepBudget
+from synth.cascade.passes.budget import StepBudget
+from synth.cascade.passes.knowledge import OUT, Knowledge
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.transducer import Transducer
 
 WILD = -1  # in a factor, any letter
 Word = tuple[int, ...]  # tokens
 Chain = tuple[Word, ...]
-View = int  # what the patterns keep of a word: a bit for each chain held, then for each window matched
+View = int  # what is kept of a word: a bit for each chain held and each window matched, and then the block
 Step = TypeVar("Step")
 _PADDING = 2
 
@@ -68,47 +69,42 @@ def find_sink(dfa: Transducer) -> int | None:
 
 
 class Product:
-    """The product of the DFA with the patterns' automaton, whose states are views.
+    """The product of a partition's graph with the patterns' automaton, whose states are views.
 
-    The patterns decide the language if all words with one view lead to one state of the DFA.
+    The patterns complete the partition if all words with one view lead to one node.
 
-    A chain is *fatal* if only words in the sink hold it. Nothing is explored beyond a fatal chain.
+    A chain is *fatal* if only words in the state `sink` hold it. Nothing is explored beyond a fatal chain.
     """
 
-    def __init__(self, dfa: Transducer, patterns: Patterns) -> None:
-        self.dfa, self.chains, self.windows = dfa, patterns.chains, patterns.windows()
-        self.sink, self._rows = find_sink(dfa), dfa.rows
-        self.fatal = (1 << len(self.chains)) - 1
+    def __init__(self, below: Knowledge, sink: int | None, patterns: Patterns) -> None:
+        self.chains, self.windows = patterns.chains, patterns.windows()
+        self._rows, self._in_sink = below.graph.rows, (below.graph.state == sink).tolist()
+        self.fatal, width = (1 << len(self.chains)) - 1, len(self.chains) + len(self.windows)
+        self._blocks = [block << width for block in below.block.tolist()]
         self._next_chains, self._next_windows = _Extensions(self.chains), _Extensions(self.windows)
         bits = {window: 1 << place for place, window in enumerate(self.windows)} | {(): 0}
-        self._tokens = range(FIRST_LETTER, FIRST_LETTER + len(dfa.alphabet))
+        self._tokens = range(FIRST_LETTER, FIRST_LETTER + len(self._rows[0]))
         self._ending_in = _ending_in([*(chain[-1] for chain in self.chains), *self.windows], self._tokens)
         self._waiting_for: dict[int, int] = {}  # by window, the chains whose last factor extends it
         for place, chain in enumerate(self.chains):
             window = bits[chain[-1][:-1]]
             self._waiting_for[window] = self._waiting_for.get(window, 0) | 1 << place
         self._moves: dict[int, list[View]] = {}
-        self._states: dict[View, int] = {bits.get((BOS,), 0) << len(self.chains): 0}
+        self.nodes: dict[View, int] = {bits.get((BOS,), 0) << len(self.chains): 0}
+        self.successors: dict[View, list[View]] = {}  # of each view with no fatal chain, or `OUT`
         self._origin: dict[View, tuple[View, int]] = {}
         self._idle: dict[View, list[int]] = {}
 
-    def views(self) -> Iterator[tuple[int, int, int]]:
-        """Yield the chains held, the windows matched and the DFA's state of each view with no fatal chain."""
-        for view, state in self._states.items():
-            if not view & self.fatal:
-                matched, held = divmod(view, 1 << len(self.chains))
-                yield held, matched, state
-
     def confusions(self, most: int, budget: StepBudget) -> list[tuple[Word, Word]]:
-        """Return about `most` pairs of words with one view and two states; none only if there are none.
+        """Return about `most` pairs of words with one view and two nodes; none only if there are none.
 
         The search goes depth first: long words hold more patterns, so few separate them by chance.
         """
         found: list[tuple[View, int, View]] = []
-        waiting, parked = list(self._states), []
+        waiting, parked = list(self.nodes), []
         while waiting and len(found) < most:
             view = waiting.pop()
-            if self._states[view] != self.sink:
+            if not self._in_sink[self.nodes[view]]:
                 self.fatal &= ~view
             if view & self.fatal:
                 parked.append(view)
@@ -130,33 +126,41 @@ class Product:
     def _expand(
         self, view: View, waiting: list[View], found: list[tuple[View, int, View]], budget: StepBudget
     ) -> None:
-        """Visit a view's successors. Note (view, token, successor) where one already has another state."""
-        states, count, letters = self._states, len(self.chains), len(self._tokens)
-        matched, held = view >> count, view & ~(-1 << count)
+        """Visit a view's successors. Note (view, token, successor) where one already has another node."""
+        nodes, blocks, count, letters = self.nodes, self._blocks, len(self.chains), len(self._tokens)
+        matched, held = view >> count & ~(-1 << len(self.windows)), view & ~(-1 << count)
         budget.spend(letters)
         if (moves := self._moves.get(matched)) is None:
             budget.spend(letters + count // 4)
             moves = self._moves[matched] = self._read(matched)
-        armed, idle = self._next_chains[held] | -1 << count, []
-        for token, move, state in zip(self._tokens, moves, self._rows[states[view]], strict=True):
-            target = held | move & armed
-            if (known := states.get(target)) is None:
-                states[target], self._origin[target] = state, (view, token)
+        armed, row = self._next_chains[held] | -1 << count, self._rows[nodes[view]]
+        targets = self.successors[view] = [
+            OUT if node == OUT else held | move & armed | blocks[node]
+            for move, node in zip(moves, row, strict=True)
+        ]
+        for token, target, node in zip(self._tokens, targets, row, strict=True):
+            if (known := nodes.get(target)) is not None:
+                if known != node:
+                    found.append((view, token, target))
+            elif node != OUT:
+                nodes[target], self._origin[target] = node, (view, token)
                 waiting.append(target)
-            elif known != state:
-                found.append((view, token, target))
-            elif target == view:
-                idle.append(token)
-        self._idle[view] = idle
 
     def _word(self, view: View) -> Word:
         """Return a word with this view, with letters that change no view inserted along the way.
 
         Those give it more subsequences, so that fewer chains separate it from another word by chance.
         """
-        backwards = self._idle.get(view, [])[::-1] * _PADDING
+        backwards = self._padding(view)
         while origin := self._origin.get(view):
             view, token = origin
-            backwards.append(token)
-            backwards += self._idle[view][::-1] * _PADDING
+            backwards += [token, *self._padding(view)]
         return (BOS, *reversed(backwards))
+
+    def _padding(self, view: View) -> list[int]:
+        """Return, backwards, the letters that change neither a view nor its node."""
+        if view not in self._idle:
+            node = self.nodes[view]
+            moves = zip(self._tokens, self.successors.get(view, ()), self._rows[node], strict=False)
+            self._idle[view] = [token for token, to, there in moves if to == view and there == node][::-1]
+        return self._idle[view] * _PADDING

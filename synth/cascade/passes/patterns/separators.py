@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from synth.cascade.searches.budget import StepBudget
-from synth.cascade.searches.patterns.product import WILD, Chain, Word
+from synth.cascade.passes.budget import StepBudget
+from synth.cascade.passes.patterns.product import WILD, Chain, Word
 
 Places = tuple[int, int]  # where the greedy match of a chain ends, in each of two words
 _MOST_SEPARATORS = 32

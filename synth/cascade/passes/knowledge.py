@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -16,6 +16,7 @@ from synth.base.graphs import members, reachable, strong_components
 from synth.base.kinds import Prime
 from synth.language.exploration import Numbering
 from synth.language.minimisation import row_classes
+from synth.language.transducer import Transducer
 
 Numbers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -49,10 +50,19 @@ class Graph:
     def __len__(self) -> int:
         return len(self.state)
 
+    def entered(self, machine: Transducer) -> Numbers:
+        """Return the sink that each move leads into, or `OUT` if it leads to a node."""
+        return np.where(self.delta == OUT, machine.delta[self.state], OUT)
+
     @property
     def is_modest(self) -> bool:
         """Whether unfolding has added few copies of nodes. Many make a large model, and a hard proof."""
         return len(self) - len(np.unique(self.place)) <= _MOST_COPIES
+
+    @cached_property
+    def rows(self) -> list[list[int]]:
+        """`delta` as lists, which are quicker to read one entry at a time."""
+        return self.delta.tolist()
 
     @cached_property
     def edges(self) -> Edges:
@@ -87,24 +97,42 @@ def _successors(source: Numbers, target: Numbers, nodes: int) -> list[list[int]]
     return successors
 
 
+class Trigger(NamedTuple):
+    """One of some tokens, read while lower bits have these values."""
+
+    tokens: Sequence[int]
+    given: Sequence[tuple[Rule, bool]] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """The name of a delay, a latch or a count, and all that sets it or raises it by one."""
+
+    name: str
+    triggers: Sequence[Trigger]
+
+
 class Feature(NamedTuple):
     """A number for each node, 0 at the start, and the prime that holds it. A count has none.
 
     A count that `stops_low` stays at its least value under a step down. A bit that `is_tile` helps to say
-    which of several overlapping sets holds the state.
+    which of several overlapping sets holds the state. The controls and the name are worked out from the
+    values, unless the pass gives them as a `rule`.
     """
 
     prime: Prime | None
     values: Numbers
     stops_low: bool = False
     is_tile: bool = False
+    rule: Rule | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Knowledge:
     """The partition that some levels give. `features` are the top level's, and `below` is the rest's.
 
-    `origin` gives for each node the one that it stands for in the graph of `below`.
+    `origin` gives for each node the one that it stands for in the graph of `below`. A pass that has cut
+    the graph at a sink gives the rule of the latch for that sink as `exit`.
     """
 
     graph: Graph
@@ -112,6 +140,7 @@ class Knowledge:
     origin: Numbers
     features: tuple[Feature, ...] = ()
     below: Knowledge | None = None
+    exit: Rule | None = None
 
     @classmethod
     def given(cls, loops: Loops, sinks: list[int]) -> Knowledge:
@@ -174,6 +203,11 @@ class Knowledge:
         feature = feature._replace(values=np.where(self.graph.later, JUNK, feature.values))
         return replace(self, block=_meet(self.block, feature.values), features=(*self.features, feature))
 
+    def with_level(self, features: Sequence[Feature], graph: Graph, origin: Numbers) -> Knowledge:
+        """Return the partition of an unfolded graph under one more level, which holds these features."""
+        block = row_classes(np.column_stack([self.block[origin], *(x.values for x in features)]))
+        return Knowledge(graph, block.astype(np.intp), origin, tuple(features), self)
+
     def without_spare_features(self) -> Knowledge:
         """Drop each feature of the top level that splits nothing that the others leave together."""
         earlier = [*accumulate((x.values for x in self.features[:-2]), _meet, initial=self.seen)]
@@ -192,7 +226,7 @@ class Knowledge:
         the number at each copy.
         """
         graph, copies = self.graph, Numbering[tuple[int, int]]()
-        rows, later, delta = graph.delta.tolist(), graph.later.tolist(), []
+        rows, later, delta = graph.rows, graph.later.tolist(), []
         copies[0, start]
         for node, held in copies.states:
             delta.append(
@@ -239,6 +273,14 @@ class Knowledge:
             return self
         features = (*self.features, Feature(Prime.U2, graph.later.astype(np.intp)))
         return replace(self, graph=replace(graph, later=np.zeros_like(graph.later)), features=features)
+
+    def open_regions(self) -> list[int]:
+        """Return the regions below the top level that have a cycle and hold a block of several nodes."""
+        assert self.below is not None
+        region = self.below.regions.of_block[self.seen]
+        source, _, target = self.graph.edges
+        cyclic = region[source[region[source] == region[target]]]
+        return np.intersect1d(cyclic, region[self.unsettled]).tolist()
 
     @cached_property
     def regions(self) -> Regions:

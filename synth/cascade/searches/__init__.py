@@ -1,1 +1,0 @@
-"""Searches for cascades that are shallower than the towers. They may find nothing."""
