@@ -8,6 +8,7 @@ knows the time as well, which lets later levels ask for a letter at a given offs
 from __future__ import annotations
 
 from collections import Counter
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,34 +17,43 @@ from synth.base.graphs import longest_paths, strong_components
 from synth.cascade.passes.budget import StepBudget
 from synth.cascade.passes.counts import sums_along_tree
 from synth.cascade.passes.knowledge import JUNK, Edges, Feature, Flags, Graph, Knowledge
+from synth.language.minimisation import row_classes
 
 _MOST_UNFOLDED_MOVES = 20_000
 _MOST_LETTER_SETS = 32
-_FEWEST_VALUES = 4  # latches tell fewer apart at less cost
+_FEWEST_VALUES = 3  # latches tell fewer apart at less cost
 
 
 def with_tallies(level: Knowledge, most: int, budget: StepBudget) -> Knowledge:
-    """Add to the top level each region's tallies, up to `most`, that tell apart several nodes on cycles.
-
-    A clock does better where the word cannot linger, as in a literal prefix.
-    """
+    """Add to the top level each region's tallies, up to `most`, that tell apart what no clock can."""
     assert level.below is not None
-    regions, graph, component = level.below.regions, level.graph, np.array(level.graph.component)
-    before, after = component[graph.edges.source], component[graph.edges.target]
-    on_cycle = np.isin(component, before[before == after])
-    for region in level.open_regions() if on_cycle.sum() >= _FEWEST_VALUES else ():
+    regions, graph = level.below.regions, level.graph
+    # A clock tells apart the nodes at different times, so only a tally of nodes at one time is worth a head.
+    time = row_classes(np.column_stack([level.block, _times(graph)]))
+    crowded = np.bincount(time)[time] >= _FEWEST_VALUES
+    for region in level.open_regions() if crowded.any() else ():
         inside = regions.of_block[level.seen] == region
-        if (chosen := inside & on_cycle & level.unsettled).sum() < _FEWEST_VALUES:
+        if not (chosen := inside & crowded & level.unsettled).any():
             continue
         domain = regions.domain(region)[level.seen]
         edges = Edges(*(part[domain[graph.edges.target]] for part in graph.edges))
         budget.spend(len(edges.source) // 4)
         steps = _letter_sets(graph, chosen)[edges.letter] & inside[edges.source, None]
         for values in sorted(_tallies(edges, steps, len(graph), most), key=np.max, reverse=True):
-            if len(set(values[chosen].tolist())) >= _FEWEST_VALUES:
+            pairs = set(zip(time[chosen].tolist(), values[chosen].tolist(), strict=True))
+            if max(Counter(when for when, _ in pairs).values()) >= _FEWEST_VALUES:
                 finer = level.with_feature(Feature(None, np.where(domain, values, JUNK)))
                 level = finer if finer.blocks > level.blocks else level
     return level
+
+
+@lru_cache(maxsize=4)  # most levels keep the graph of the one below
+def _times(graph: Graph) -> NDArray[np.int64]:
+    """Return the length of a shortest word to each node, or −1 where a cycle lets the word linger."""
+    component = np.array(graph.component)
+    before, after = component[graph.edges.source], component[graph.edges.target]
+    lengths = sums_along_tree(graph.edges, np.ones(len(before), np.int64), len(graph))
+    return np.where(np.isin(component, before[before == after]), -1, lengths)
 
 
 def _tallies(edges: Edges, steps: NDArray[np.bool_], nodes: int, most: int) -> NDArray[np.int64]:
