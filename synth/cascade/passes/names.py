@@ -31,6 +31,8 @@ def method_of(knowledge: Knowledge) -> tuple[str, str]:
         return "letter counts", "how often each letter has occurred, since their order does not matter"
     if all(x.rule for x in features) and (features or knowledge.exit):
         return "patterns", "which short pieces have occurred in the word, and in what order"
+    if any(x.rule for x in features) or knowledge.exit:
+        return "counts and patterns", "counts, and which short pieces have occurred in the word in what order"
     *others, last = ["bits", *["counts"] * counts, *["tiles"] * tiles]
     return (
         f"{', '.join(others)} and {last}" if others else "bits of the state",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -18,9 +19,9 @@ from synth.cascade.construction import Candidate, Capacity, Problem
 from synth.cascade.form import Cascade, layers_for
 from synth.cascade.passes import search
 from synth.cascade.passes.bits import with_all_delays, with_bits
-from synth.cascade.passes.budget import StepBudget
+from synth.cascade.passes.budget import OutOfStepsError, StepBudget
 from synth.cascade.passes.counts import with_counts
-from synth.cascade.passes.knowledge import OUT, Knowledge
+from synth.cascade.passes.knowledge import JUNK, OUT, Knowledge
 from synth.cascade.passes.letter_counts import with_letter_counts
 from synth.cascade.passes.patterns.search import MOST_STEPS, USUAL_STEPS, with_patterns
 from synth.cascade.passes.wiring import sinks_of, wire_knowledge
@@ -28,6 +29,7 @@ from synth.language.exploration import explore
 from synth.proof.certificate import Certificate
 
 _FEW_STEPS = 8_000  # for patterns, until counts have had their turn
+_STEPS_BESIDE_COUNTS = 60_000
 # With more transitions and a cascade in hand, the search for patterns looks only for a shallower one.
 _MANY_TRANSITIONS = 2_000
 _DEEP_TIE = 5
@@ -59,6 +61,8 @@ def passes(problem: Problem, layers_to_beat: int | None, *, with_tiles: bool = T
         yield from plan.by_last_letters()
     if with_tiles:
         yield from plan.by_levels_with_tiles()
+    if waits:
+        yield from plan.by_counts_and_patterns()
     if waits and plan.can_improve:
         # The patterns that are found may not use the whole window, so a deep tie can turn out shallower.
         yield from plan.by_patterns(MOST_STEPS, may_tie=plan.to_beat > _DEEP_TIE)
@@ -112,11 +116,32 @@ class Plan:
         problem, posed = self._problem, self._problem.without_flip_flops
         if posed is None or not problem.suits_delays_and_latches:
             return
-        given, most_layers = Knowledge.given(posed.loops, []), self.to_beat - (not may_tie)
-        shortest_window = int(Profile.SHARP in problem.tried)  # latches alone have been tried
-        for found in with_patterns(
-            given, posed.loops, problem.profile, most_layers, most_steps, shortest_window
-        ):
+        yield from self._beside(Knowledge.given(posed.loops, []), posed, most_steps, may_tie)
+
+    def by_counts_and_patterns(self) -> Iterator[Candidate]:
+        """Offer one level of counts, and beside it patterns for the blocks that they leave."""
+        problem = self._problem
+        for sinks in ([], list(problem.machine.sinks))[: 1 + bool(problem.machine.sinks)]:
+            if self.to_beat <= 2 or not (self.can_improve and problem.suits_delays_and_latches):
+                return
+            with suppress(OutOfStepsError):
+                level = search.counted(
+                    Knowledge.given(problem.loops, sinks), problem, StepBudget(USUAL_STEPS)
+                )[-1]
+                if (
+                    any(np.ptp(x.values[x.values != JUNK]) > 1 for x in level.features)
+                    and not level.is_complete
+                ):
+                    yield from self._beside(
+                        level.without_spare_features(), problem, _STEPS_BESIDE_COUNTS, False
+                    )
+
+    def _beside(
+        self, below: Knowledge, posed: Problem, most_steps: int, may_tie: bool
+    ) -> Iterator[Candidate]:
+        profile, most_layers = self._problem.profile, self.to_beat - (not may_tie)
+        shortest_window = int(Profile.SHARP in self._problem.tried)  # latches alone have been tried
+        for found in with_patterns(below, posed.loops, profile, most_layers, most_steps, shortest_window):
             yield self._offer(posed, found)
 
     def by_levels(self, *, with_tiles: bool = False) -> Iterator[Candidate]:

@@ -108,6 +108,18 @@ def _next_primes(knowledge: Knowledge, profile: Profile) -> list[Prime]:
     return [prime for prime in profile.head_for if prime is not Prime.U1 or _only_delays(knowledge)]
 
 
+def counted(below: Knowledge, problem: Problem, budget: StepBudget) -> list[Knowledge]:
+    """Return a new level with the counts that the problem allows, and with clocks too if they tell more."""
+    level = below.begin_level()
+    if problem.capacity is None:
+        return [level]
+    most = problem.capacity.one_way(problem.profile)
+    level = with_tallies(with_counts(level, problem.capacity, problem.profile, budget), most, budget)
+    # While nodes are set aside, a clock's copies would stay in the graph for all the levels to come.
+    timed = level if below.graph.later.any() else with_clocks(level, most, budget)
+    return [level] if timed is level else [level, timed]
+
+
 def _levels(
     below: Knowledge, prime: Prime, problem: Problem, budget: StepBudget, with_towers: bool
 ) -> Iterator[Knowledge]:
@@ -120,16 +132,7 @@ def _levels(
             return with_bits(level, prime, share)
 
     budget.spend(1)
-    starts = [below.begin_level()]
-    if prime is Prime.U2 and problem.capacity is not None:
-        most = problem.capacity.one_way(problem.profile)
-        starts = [
-            with_tallies(with_counts(starts[0], problem.capacity, problem.profile, budget), most, budget)
-        ]
-        # While nodes are set aside, a clock's copies would stay in the graph for all the levels to come.
-        if not below.graph.later.any():
-            timed = with_clocks(starts[0], most, budget)
-            starts += [timed] if timed is not starts[0] else []
+    starts = counted(below, problem, budget) if prime is Prime.U2 else [below.begin_level()]
     if prime is Prime.U3:
         # Flip-flops that every letter writes are the simplest, so they are taken first.
         delays = with_its_bits(starts[0], Prime.U1)

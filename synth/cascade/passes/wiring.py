@@ -31,6 +31,9 @@ def wire_knowledge(machine: Transducer, knowledge: Knowledge, period: int) -> Ca
     """Return a component or counter for each feature, latches for the sinks, and the outputs' gates."""
     circuit, history = Circuit(machine.alphabet, period, wide=True), knowledge.history()
     by_rule: dict[Rule, str] = {}
+    # Delays that read only letters are made first, so that they lie below the counts that they stand beside.
+    for delay in (x.rule for level in history for x in level.features if x.rule and x.prime is Prime.U1):
+        _by_rule(circuit, Prime.U1, delay, by_rule)
     # After each level, every wire's value at each node.
     values = [_phase_wires(circuit, machine, period, history[0].block)]
     for level in history[1:]:
@@ -43,8 +46,7 @@ def wire_knowledge(machine: Transducer, knowledge: Knowledge, period: int) -> Ca
             )
     sinks = sinks_of(machine, knowledge)
     if knowledge.exit is not None:
-        sets = _triggered(circuit, "sets", knowledge.exit, by_rule)
-        in_sinks = {circuit.component(Prime.U2, knowledge.exit.name, sets): np.ones(1, bool)}
+        in_sinks = {_by_rule(circuit, Prime.U2, knowledge.exit, by_rule): np.ones(1, bool)}
     else:
         in_sinks = _sink_latches(circuit, machine, sinks, list(zip(history, values, strict=True)))
     cells = machine.emits[[*knowledge.graph.state[knowledge.representatives], *sinks]]
@@ -57,6 +59,13 @@ def wire_knowledge(machine: Transducer, knowledge: Knowledge, period: int) -> Ca
 def sinks_of(machine: Transducer, knowledge: Knowledge) -> list[int]:
     """Return the sinks that moves out of the graph lead into."""
     return sorted(set(knowledge.graph.entered(machine).ravel().tolist()) - {OUT})
+
+
+def _by_rule(circuit: Circuit, prime: Prime, rule: Rule, wires: dict[Rule, str]) -> str:
+    """Return the component that a rule drives. It is made once, and kept in `wires`."""
+    if rule not in wires:
+        wires[rule] = circuit.component(prime, rule.name, _triggered(circuit, "sets", rule, wires))
+    return wires[rule]
 
 
 def _triggered(circuit: Circuit, verb: str, rule: Rule, wires: dict[Rule, str]) -> str:
@@ -148,9 +157,8 @@ class _Controls:
 
     def _component(self, feature: Feature, prime: Prime, name: Callable[[], str]) -> str:
         circuit = self._circuit
-        if (rule := feature.rule) is not None:
-            sets = _triggered(circuit, "sets", rule, self._by_rule)
-            return self._by_rule.setdefault(rule, circuit.component(prime, rule.name, sets))
+        if feature.rule is not None:
+            return _by_rule(circuit, prime, feature.rule, self._by_rule)
         before, after = self._moves(feature)
         rises, falls = (after == 1) & (before != 1), (after == 0) & (before != 0)
         setting = self._formula(after == 1 if prime is Prime.U1 else rises, after == 0)
