@@ -28,7 +28,12 @@ CONSTRUCTIONS: tuple[Construction, ...] = (
     holonomy_by_components,
     holonomy,
 )
-WITHOUT_TILES = tuple(partial(passes, with_tiles=False) if x is passes else x for x in CONSTRUCTIONS)
+# Without passes above tiles or suffixes. Such models are the hardest to prove.
+UNMIXED: tuple[Construction, ...] = (
+    partial(suffixes, with_passes=False),
+    partial(passes, with_tiles=False),
+    *CONSTRUCTIONS[2:],
+)
 # A model whose slots have readable names may be so much larger than another of its depth.
 _WORTH_OF_NAMES = 1.25
 

@@ -13,7 +13,7 @@ from typing import TypeVar
 from synth.base.kinds import Prime, Profile
 from synth.base.progress import advance
 from synth.cascade.form import Cascade, Component, Counter, Gate, Input, Level, Term, Threshold, layers_for
-from synth.cascade.names import memory_of_letters, phased_token_set, token_set
+from synth.cascade.names import memory_of_letters, phased_token_set, token_set, told_apart
 from synth.cascade.phases import PhasedToken
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Output
@@ -119,6 +119,23 @@ class Circuit:
         threshold = Threshold("t", "", counter, at_least)
         return self._add(threshold, threshold, lambda: f"{self.name(counter)} is at least {at_least}")
 
+    def include(self, cascade: Cascade, inputs: Sequence[str]) -> list[str]:
+        """Add a cascade with these wires in place of its inputs, and return the wires of its outputs."""
+        wires = {old.id: new for old, new in zip(cascade.inputs, inputs, strict=True)}
+        for level in cascade.levels:
+            for part in level.components:
+                controls = (wires[wire] for wire in part.controls)
+                wires[part.id] = self.component(level.prime, part.name, *controls, keep_name=True)
+            for x in level.counters:
+                steps = [(wires[wire], amount) for wire, amount in x.steps]
+                wires[x.id] = self.counter(x.name, steps, x.low, x.high, x.stops_low)
+            for test in level.thresholds:
+                wires[test.id] = self.threshold(wires[test.counter], test.at_least)
+            for gate in level.gates:
+                terms = [tuple((wires[wire], wanted) for wire, wanted in term) for term in gate.terms]
+                wires[gate.id] = self.gate(gate.name, terms, gate.negated)
+        return [wires[wire] for wire in cascade.outputs]
+
     def finish(
         self, output: Output, columns: Sequence[str], construction: str, remembers: str = ""
     ) -> Cascade:
@@ -154,16 +171,13 @@ class Circuit:
 
     def _tell_apart(self, wires: list[str]) -> None:
         """Number those of these wires that share a name, and the gates that are named after them."""
-        sharing: dict[str, list[str]] = {}
-        for wire in wires:
-            sharing.setdefault(self.name(wire), []).append(wire)
-        for name, alike in sharing.items():
-            for number, wire in enumerate(alike if len(alike) > 1 else (), 1):
-                self._names[wire] = f"{name} ({number} of {len(alike)})"
-                for control in _reads(self._wires[wire]):
-                    verb, _, rest = self.name(control).partition(": ")
-                    if rest == name:
-                        self._names[control] = f"{verb}: {self._names[wire]}"
+        names = [self.name(wire) for wire in wires]
+        for wire, name, numbered in zip(wires, names, told_apart(names), strict=True):
+            self._names[wire] = numbered
+            for control in _reads(self._wires[wire]) if numbered != name else ():
+                verb, _, rest = self.name(control).partition(": ")
+                if rest == name:
+                    self._names[control] = f"{verb}: {numbered}"
 
     def _input(self, chosen: frozenset[int]) -> str:
         def name() -> str:

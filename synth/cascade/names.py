@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
@@ -26,11 +27,29 @@ def either(items: Sequence[object], word: str = " or ", name: Callable[[Any], st
     return word.join(map(name, items[:LISTED])) + rest
 
 
+def told_apart(names: list[str]) -> list[str]:
+    """Number the names that occur more than once.
+
+    >>> told_apart(["x", "y", "x"])
+    ['x (1 of 2)', 'y', 'x (2 of 2)']
+    """
+    totals = Counter(names)
+    numbers = {name: iter(range(1, total + 1)) for name, total in totals.items()}
+    return [f"{x} ({next(numbers[x])} of {totals[x]})" if totals[x] > 1 else x for x in names]
+
+
 def token_name(alphabet: Alphabet, token: int) -> str:
     """Return `bos`, `eos` or the letter."""
     if token < FIRST_LETTER:
         return "bos" if token == BOS else "eos"
     return _letter_name(alphabet.letters[token - FIRST_LETTER])
+
+
+def class_name(alphabet: Alphabet, tokens: Collection[int]) -> str:
+    """Return some letters as one class, such as `[a-f]`, or the name of a single token."""
+    if len(tokens) == 1:
+        return token_name(alphabet, *tokens)
+    return _letter_name(Letter.union([alphabet.letters[token - FIRST_LETTER] for token in tokens]))
 
 
 @lru_cache(maxsize=1024)
@@ -193,14 +212,14 @@ class StateNames:
     def __call__(self, state: int) -> str:
         """Return "state 3 (after ab)", or "the state after ab"."""
         if self._numbered:
-            return f"state {state} (after {self._word(state)})" if state else "state 0 (the start)"
-        return f"the state after {self._word(state)}" if state else "the start state"
+            return f"state {state} (after {self.word(state)})" if state else "state 0 (the start)"
+        return f"the state after {self.word(state)}" if state else "the start state"
 
     def set_of(self, states: Sequence[int], extra: str = "") -> str:
         """Return a set of states in rising order, with one `extra` member if given."""
         if self._numbered:
             return state_set(states, extra)
-        shown = [f"after {self._word(state)}" if state else "the start" for state in states[:LISTED]]
+        shown = [f"after {self.word(state)}" if state else "the start" for state in states[:LISTED]]
         return "{" + ", ".join(filter(None, [*shown, "…" if len(states) > LISTED else "", extra])) + "}"
 
     @cached_property
@@ -212,7 +231,8 @@ class StateNames:
                 came.setdefault(target, (state, letter))
         return came
 
-    def _word(self, state: int) -> str:
+    def word(self, state: int) -> str:
+        """Return a shortest word that reaches a state, as names show it."""
         if state not in self._shown:
             alphabet = self._machine.alphabet
             word = alphabet.spell(trace_back(self._tree, 0, state))
@@ -233,4 +253,4 @@ def sink_name(machine: Transducer, sinks: Sequence[int]) -> str:
         return "no later letter changes what can come next"
     if len(machine.sinks) == 1 or len(sinks) > 1:
         return f"the word is in {'a' if len(sinks) > 1 else 'the'} sink, a state that no letter leaves"
-    return f"the word is in the sink that is {StateNames(machine)(sinks[0])}"
+    return f"the word is in the sink that is reached by {StateNames(machine).word(sinks[0])}"

@@ -15,7 +15,7 @@ from synth.algebra import Analysis
 from synth.base.errors import CheckError, LimitError
 from synth.base.kinds import Profile
 from synth.cascade.certificate import by_memory, write_certificate
-from synth.cascade.choice import CONSTRUCTIONS, WITHOUT_TILES, best_cascade, offering
+from synth.cascade.choice import CONSTRUCTIONS, UNMIXED, best_cascade, offering
 from synth.cascade.construction import Construction, Problem
 from synth.cascade.form import Cascade
 from synth.driver.refusal import choose_profile
@@ -88,13 +88,13 @@ def synthesise(work: Work) -> Work:
 def check(work: Work) -> Work:
     """Simulate and prove the model. Raises `CheckError` if it is not the language's.
 
-    A cascade that has tiles above other passes is the hardest to prove. So if the proof ends as unknown, the
-    best cascade without such tiles is compiled and checked instead.
+    A cascade that mixes the passes with tiles or suffixes is the hardest to prove. So if the proof ends as
+    unknown, the best cascade without such a mixture is compiled and checked instead.
     """
     checked = _checked(work)
     if _made(checked.compiled).report["proof"]["status"] == "unknown" and work.task.search:
         with suppress(LimitError):
-            if (plainer := decompose(work, WITHOUT_TILES)).cascade != work.cascade:
+            if (plainer := decompose(work, UNMIXED)).cascade != work.cascade:
                 return _checked(synthesise(plainer))
     return checked
 

@@ -55,13 +55,13 @@ def load_certificate(folder: str | os.PathLike[str]) -> bytes | None:
 
 def _recompiled(model: Model, language: Transducer, limits: Limits) -> bytes | None:
     """Compile the language again, and return the certificate if the new weights have the model's shapes."""
-    from synth.cascade.choice import CONSTRUCTIONS, WITHOUT_TILES
+    from synth.cascade.choice import CONSTRUCTIONS, UNMIXED
     from synth.driver.pipeline import Work, analyse, decompose, synthesise
 
     def shapes(weights: Model | None) -> object:
         return weights and {name: tensor.shape for name, tensor in weights.tensors().items()}
 
-    for constructions, shallow in product((CONSTRUCTIONS, WITHOUT_TILES), (False, True)):
+    for constructions, shallow in product((CONSTRUCTIONS, UNMIXED), (False, True)):
         with suppress(SynthError), step("compiling again for a certificate"):
             options = Options(
                 attention=model.profile.value,

@@ -10,7 +10,7 @@ from synth import LimitError, Limits, to_dfa
 from synth.algebra.decisions import Loops
 from synth.base.kinds import Predict, Profile
 from synth.cascade.bounds import least_layers
-from synth.cascade.choice import WITHOUT_TILES
+from synth.cascade.choice import UNMIXED
 from synth.cascade.towers.acyclic import acyclic_tower
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode, require_encodable
@@ -144,7 +144,7 @@ def test_components_that_do_not_depend_on_each_other_share_a_level():
 )
 def test_a_tower_past_a_limit_names_the_option(limit, option):
     with pytest.raises(LimitError, match=option):
-        shallowest_cascade(dyck(8), "soft", Limits(**{limit: 20}), WITHOUT_TILES)
+        shallowest_cascade(dyck(8), "soft", Limits(**{limit: 20}), UNMIXED)
 
 
 def test_plain_depths_are_those_of_the_corpus(corpus):

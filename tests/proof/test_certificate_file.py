@@ -16,7 +16,7 @@ from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.base.progress import listening
 from synth.cascade.certificate import by_memory, by_states, read_certificate, write_certificate
-from synth.cascade.choice import WITHOUT_TILES
+from synth.cascade.choice import UNMIXED
 from synth.driver.pipeline import Work, analyse, decompose, synthesise
 from synth.driver.task import Task
 from synth.driver.verifying import _recompiled, load_certificate, verify_weights
@@ -119,7 +119,7 @@ def test_a_clock_is_recovered_also_where_it_outgrows_the_short_search():
 
 def test_compiling_again_also_finds_the_cascade_that_compile_falls_back_to():
     work = analyse(Work(Task(dfa := language(".*(a{3}b|b{3}c)[^d]*"), Options(shallow=True))))
-    plainer = synthesise(decompose(work, WITHOUT_TILES))
+    plainer = synthesise(decompose(work, UNMIXED))
     assert plainer.cascade != decompose(work).cascade
     assert _recompiled(plainer.model, dfa, Limits()) == plainer.certificate
 

@@ -17,13 +17,14 @@ from synth.cascade.certificate import by_states, by_windows
 from synth.cascade.certificate_tiles import by_holonomy, placed
 from synth.cascade.construction import Candidate, Problem
 from synth.cascade.form import Cascade, layers_for
+from synth.cascade.passes.plans import passes
 from synth.cascade.towers.acyclic import acyclic_tower
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode, require_encodable
 from synth.cascade.towers.form import TooTallError, Tower
 from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts, ranks_of
 from synth.cascade.towers.minimise import minimise
-from synth.cascade.towers.suffix_cascade import suffix_cascade
+from synth.cascade.towers.suffix_cascade import cascades_above, suffix_cascade
 from synth.cascade.towers.suffixes import find_suffixes
 from synth.cascade.towers.windows import windows_tower
 from synth.language.transducer import Transducer
@@ -42,12 +43,18 @@ _CHEAP_DEFINITE = 20_000
 _LONGEST_SPARE_WINDOW = 16
 # In a smaller machine, the search for patterns finds the same depth as suffixes do, in fewer wires.
 _FEW_STATES = 40
+_FEW_LATCHES = 2  # with so few levels to save, the passes are not tried above suffixes
 # Merging and scheduling seldom shrink a tower's depth by more than these factors.
 _RANKS_SHRINK, _HOLONOMY_SHRINK = 1.5, 2.0
 
 
-def suffixes(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Offer a level of U1 for each length of suffix, in a large machine whose cycles lie in regions."""
+def suffixes(
+    problem: Problem, layers_to_beat: int | None, *, with_passes: bool = True
+) -> Iterator[Candidate]:
+    """Offer a level of U1 for each length of suffix, in a large machine whose cycles lie in regions.
+
+    What is left has no cycles but self-loops. A tower of ranks finishes it, and so may the passes.
+    """
     smaller = problem.without_flip_flops
     if smaller is None or Prime.U1 not in problem.profile.head_for or smaller.machine.states <= _FEW_STATES:
         return
@@ -56,10 +63,35 @@ def suffixes(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate
     window = smaller.loops.definiteness_degree or max(smaller.loops.windows)
     if layers_to_beat is not None and layers_for([Prime.U1] * window, problem.profile) > layers_to_beat:
         return
-    if found := find_suffixes(smaller.loops):
-        cascade = suffix_cascade(smaller.loops, found, problem.limits)
-        is_by_state = all(each.is_compact for each in found)
-        yield _of_delays(problem, cascade, readable=True, counts_letters=not is_by_state)
+    if not (found := find_suffixes(smaller.loops)):
+        return
+    cascade = suffix_cascade(smaller.loops, found, problem.limits)
+    yield _of_delays(problem, cascade, readable=True, counts_letters=not all(x.is_compact for x in found))
+    if (
+        not with_passes
+        or smaller.loops.definiteness_degree is not None
+        or not problem.suits_delays_and_latches
+    ):
+        return
+    best = min(cascade.layers(problem.profile), layers_to_beat or inf)
+    if best > least_layers_without_flip_flops(smaller) + _FEW_LATCHES:
+        yield from _passes_above_suffixes(problem, smaller, best)
+
+
+def _passes_above_suffixes(problem: Problem, smaller: Problem, to_beat: float) -> Iterator[Candidate]:
+    """Leave the states that lead to the cycles to the passes, which need no level for each letter."""
+    if not (found := find_suffixes(smaller.loops, with_leads=False)):
+        return
+    above = to_beat - layers_for([Prime.U1] * max(len(each.by_length) for each in found), problem.profile)
+    capacity = problem.capacity if smaller is problem else None  # a tier has no counters
+
+    def solve(rest: Transducer) -> Iterator[Cascade]:
+        posed = Problem(Loops(rest), Profile.SHARP, problem.limits, capacity)
+        return (x.cascade for x in passes(posed, int(above)) if x.cascade.layers(Profile.SHARP) < above)
+
+    limits = replace(problem.limits, table_rows=min(problem.limits.table_rows, _CHEAP_ROWS))
+    for cascade in cascades_above(found, limits, solve):
+        yield _of_delays(problem, cascade, readable=True, counts_letters=not all(x.is_compact for x in found))
 
 
 def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:

@@ -9,12 +9,14 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.graphs import members
 from synth.base.limits import Limits
-from synth.cascade.names import StateNames, reading
+from synth.cascade.names import StateNames, class_name, reading, told_apart
 from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, EventOutcome, Ordered
 from synth.cascade.towers.suffixes import SuffixGraph
-from synth.language.alphabet import BOS, EOS, FIRST_LETTER
+from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.exploration import Numbering
+from synth.language.transducer import Transducer
 
 Event = tuple[int, ...]  # a token, and for each node of each region the number of what it does there
 
@@ -81,6 +83,39 @@ class Contraction:
     def ordered(self) -> Ordered:
         """The automaton that reads the events."""
         return Ordered(self._successors, self._outcome, tuple, self._node_name, self._event_names)
+
+    def as_machine(self, events: list[Event]) -> tuple[Transducer, list[int]]:
+        """Return the same automaton as a machine with a letter for each effect, and each event's token.
+
+        Where the verdict depends on the place in a region, `eos` has several effects. All but the first
+        become letters, and move as some other letter does, so that they ask nothing more of a cascade.
+        """
+        nodes, effects = range(len(self._nodes)), Numbering[tuple[EventOutcome, ...]]()
+        numbers = [effects[tuple(self._outcome(node, event) for node in nodes)] for event in events]
+        special = [numbers[[event[0] for event in events].index(token)] for token in (BOS, EOS)]
+        letters = [number for number in range(len(effects)) if number not in special]
+        moves, answers = np.array(effects.states).transpose(2, 1, 0)
+        moves = np.where(moves == END, moves[:, numbers[-1:]], moves)
+        alike = members(numbers)
+        symbols = told_apart([self._symbol([events[x] for x in alike[number]]) for number in letters])
+        machine = Transducer(
+            Alphabet.of(symbols),
+            np.where(moves == STAY, np.array(nodes)[:, None], moves)[:, letters],
+            self._machine.output,
+            self._machine.answers,
+            answers[:, [*special, *letters]],
+        )
+        tokens = [BOS, EOS, *(FIRST_LETTER + (machine.alphabet.index(x) or 0) for x in symbols)]
+        token_of = dict(zip([*special, *letters], tokens, strict=True))
+        return machine, [token_of[number] for number in numbers]
+
+    def _symbol(self, events: list[Event]) -> str:
+        """Return some events' letters, with † where the letters before them change what they usually do."""
+        names = []
+        for mark, is_unusual in (("", False), ("†", True)):
+            if tokens := {token for token, *cases in events if any(cases) == is_unusual}:
+                names.append(class_name(self._machine.alphabet, tokens) + mark)
+        return names[0] if len(names) == 1 else f"({'|'.join(names)})"
 
     def _outcome(self, node: int, event: Event) -> EventOutcome:
         (state, age), token = self._nodes.states[node], event[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from synth.cascade.circuit import Circuit
 from synth.cascade.form import Cascade
 from synth.cascade.names import StateNames
 from synth.cascade.readout import Wanted, read_out
-from synth.cascade.towers.contraction import Contraction
+from synth.cascade.towers.contraction import Contraction, Event
 from synth.cascade.towers.encode import encode_above
 from synth.cascade.towers.form import Method, TowerBuilder
 from synth.cascade.towers.minimise import minimise
@@ -21,6 +22,7 @@ from synth.cascade.towers.ranks import PARTS_LEFT, add_ranks
 from synth.cascade.towers.suffix_wiring import wire_by_length, wire_suffixes
 from synth.cascade.towers.suffixes import SuffixGraph
 from synth.cascade.wiring import gates_by_row
+from synth.language.transducer import Transducer
 
 _ENDINGS = "those endings of the word so far that matter"
 
@@ -28,8 +30,7 @@ _ENDINGS = "those endings of the word so far that matter"
 def suffix_cascade(loops: Loops, found: list[SuffixGraph], limits: Limits) -> Cascade:
     """Return levels of U1 for the suffixes of all regions side by side, and above them a tower of ranks."""
     machine = loops.machine
-    rows = sum(len(each.steps[suffix]) + 1 for each in found for level in each.by_length for suffix in level)
-    limits.require("table_rows", rows, "the cascade")
+    _require_rows(found, limits)
     circuit = Circuit(machine.alphabet)
     if len(found[0].region.states) == machine.states:
         answers = machine.emits[[*range(machine.states), 0, 0]]  # the real run is never lost or unknown
@@ -43,10 +44,40 @@ def suffix_cascade(loops: Loops, found: list[SuffixGraph], limits: Limits) -> Ca
         contraction.ordered,
         Method("suffixes and ranks", f"{_ENDINGS}, and then {PARTS_LEFT}"),
     )
+    return encode_above(circuit, partial(_from_events, circuit, found, contraction, events), minimise(tower))
+
+
+def cascades_above(
+    found: list[SuffixGraph], limits: Limits, solve: Callable[[Transducer], Iterable[Cascade]]
+) -> Iterator[Cascade]:
+    """Yield the levels of U1 for the suffixes, under each cascade that `solve` finds for all that is left."""
+    machine, contraction = found[0].region.machine, Contraction(found)
+    _require_rows(found, limits)
+    events = contraction.events(limits)
+    rest, tokens = contraction.as_machine(events)
+    for upper in solve(rest):
+        circuit = Circuit(machine.alphabet)
+        wanted = [Wanted(x.name, np.isin(tokens, list(x.tokens)).astype(np.int64)) for x in upper.inputs]
+        columns = circuit.include(upper, _from_events(circuit, found, contraction, events, wanted))
+        remembers = f"{_ENDINGS}, and then {upper.remembers}"
+        yield circuit.finish(machine.output, columns, f"suffixes, then {upper.construction}", remembers)
+
+
+def _require_rows(found: list[SuffixGraph], limits: Limits) -> None:
+    rows = sum(len(each.steps[suffix]) + 1 for each in found for level in each.by_length for suffix in level)
+    limits.require("table_rows", rows, "the cascade")
+
+
+def _from_events(
+    circuit: Circuit,
+    found: list[SuffixGraph],
+    contraction: Contraction,
+    events: list[Event],
+    wanted: list[Wanted],
+) -> list[str]:
+    """Add the suffixes' levels to a circuit, and return a wire for each table over the events."""
     ground = _from_one_region if len(events[0]) == 2 else _from_several_regions
-    return encode_above(
-        circuit, partial(ground, circuit, found, contraction, np.array(events)), minimise(tower)
-    )
+    return ground(circuit, found, contraction, np.array(events), wanted)
 
 
 def _from_one_region(

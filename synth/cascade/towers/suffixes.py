@@ -55,13 +55,17 @@ class SuffixGraph(NamedTuple):
         return sum(map(len, self.by_length))
 
 
-def find_suffixes(loops: Loops) -> list[SuffixGraph] | None:
-    """Return the suffixes of regions that hold all of a machine's cycles but self-loops, if any are found."""
+def find_suffixes(loops: Loops, *, with_leads: bool = True) -> list[SuffixGraph] | None:
+    """Return the suffixes of regions that hold all of a machine's cycles but self-loops, if any are found.
+
+    `with_leads`, the regions also take in what they can of the states that lead to those cycles.
+    """
     is_finite = loops.definiteness_degree is not None and bool(loops.dfa.sinks)
     for groups in cyclic_groups(loops):
         taken, found = set().union(*groups), []
         for group in groups:
-            tried = (_for_best_base(region, is_finite) for region in regions(loops, group, taken))
+            choices = regions(loops, group, taken) if with_leads else [Region.of(loops.dfa, sorted(group))]
+            tried = (_for_best_base(region, is_finite) for region in choices)
             if not (suffixes := next(filter(None, tried), None)):
                 break
             found.append(suffixes)
