@@ -12,7 +12,7 @@ from synth.base.errors import LimitError
 from synth.base.kinds import Prime, Profile
 from synth.base.limits import Limits
 from synth.cascade.form import Cascade
-from synth.cascade.tiers import off_tier, on_tier
+from synth.cascade.tiers import certificate_off_tier, off_tier, on_tier
 from synth.language.transducer import Transducer
 from synth.proof.certificate import Certificate
 
@@ -84,7 +84,7 @@ class Problem:
     def without_flip_flops(self) -> Problem | None:
         """A problem that U1 and U2 can solve: this one, or this one without the letter that it ignores.
 
-        `restore` turns a cascade for that problem into one for this.
+        `restored` turns a candidate for that problem into one for this.
         """
         if not self.needs_flip_flops:
             return self
@@ -94,10 +94,13 @@ class Problem:
         smaller = replace(self, loops=Loops(tier))
         return None if smaller.needs_flip_flops else smaller
 
-    def restore(self, cascade: Cascade) -> Cascade:
-        """Return a cascade for `without_flip_flops` as one over this problem's whole alphabet."""
-        alphabet = self.machine.alphabet
-        return cascade if cascade.alphabet == alphabet else off_tier(cascade, alphabet)
+    def restored(self, candidate: Candidate) -> Candidate:
+        """Return a candidate for `without_flip_flops` as one over this problem's whole alphabet."""
+        tier, alphabet, reason = candidate.cascade.alphabet, self.machine.alphabet, candidate.certificate
+        if tier == alphabet:
+            return candidate
+        certificate = reason and (lambda: certificate_off_tier(reason(), tier, alphabet))
+        return replace(candidate, cascade=off_tier(candidate.cascade, alphabet), certificate=certificate)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from synth.base.kinds import Prime
@@ -9,6 +11,7 @@ from synth.cascade.circuit import Circuit
 from synth.cascade.form import Cascade, Gate
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Transducer
+from synth.proof.certificate import Certificate
 
 
 def on_tier(dfa: Transducer) -> Transducer:
@@ -56,6 +59,13 @@ def off_tier(cascade: Cascade, alphabet: Alphabet) -> Cascade:
     columns = [wires[wire] for wire in cascade.outputs]
     remembers = f"{cascade.remembers}, skipping the symbols that the language ignores"
     return circuit.finish(cascade.output, columns, f"{cascade.construction}, on a tier", remembers)
+
+
+def certificate_off_tier(certificate: Certificate, tier: Alphabet, alphabet: Alphabet) -> Certificate:
+    """Return a certificate over a larger alphabet, whose other letter leaves every state in place."""
+    (skipped,) = (place for place, letter in enumerate(alphabet.letters) if letter not in tier.letters)
+    delta = certificate.delta
+    return replace(certificate, delta=np.insert(delta, skipped, np.arange(len(delta)), axis=1))
 
 
 def _is_quiet(gate: Gate, quiet: set[str]) -> bool:

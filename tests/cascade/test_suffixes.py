@@ -3,13 +3,20 @@ import re
 
 import pytest
 
+import synth
 from synth import Limits, to_dfa
 from synth.algebra.decisions import Loops
-from synth.base.kinds import Predict
+from synth.base.kinds import Predict, Profile
+from synth.cascade.construction import Problem
+from synth.cascade.passes.plans import passes
 from synth.cascade.towers import suffixes
-from synth.cascade.towers.suffix_cascade import suffix_cascade
+from synth.cascade.towers.suffix_cascade import candidates_above, suffix_cascade
 from synth.cascade.towers.suffixes import find_suffixes
 from synth.language.prediction import machine_for
+from synth.lowering.counters import capacity
+from synth.lowering.weights import lower
+from synth.model.arithmetic import FORMATS
+from synth.proof.decision import decide
 from tests.cascade.equivalence import assert_equivalent
 from tests.languages import random_dfa
 
@@ -135,3 +142,59 @@ def test_a_suffix_of_many_lengths_is_held_on_one_level(predict, monkeypatch):
             assert_equivalent(suffix_cascade(Loops(machine), found, Limits()), machine, most=300)
             compact += found[0].is_compact
     assert compact
+
+
+def above_suffixes(machine, capacity):
+    def solve(rest):
+        return passes(Problem(Loops(rest), Profile.SHARP, Limits(), capacity), None)
+
+    found = find_suffixes(Loops(machine), with_leads=False)
+    return (
+        candidates_above(found, Limits(), solve)
+        if found and Loops(machine).definiteness_degree is None
+        else []
+    )
+
+
+@pytest.mark.parametrize("predict", OUTPUTS)
+def test_the_passes_finish_what_suffixes_leave_and_their_certificates_join(predict):
+    rng, offered = random.Random(predict), 0
+    shapes = ["P.*(X).*", "P.*(X)", "P(?!.*(X)).*", ".*(X).*(Y).*P", "P[abc]*(X)[abc]*d{4}", "(X)*dP(Y)*"]
+    for number, shape in enumerate(shapes * 3):
+        first, second = (keywords(3, "abc", 4, seed=rng.random()) for _ in "XY")
+        prefix = "".join(rng.choices("abcd", k=rng.randint(2, 6)))
+        dfa = to_dfa(shape.replace("X", first).replace("Y", second).replace("P", prefix), alphabet="abcd")
+        machine = machine_for(dfa, predict)
+        for found in above_suffixes(
+            machine, capacity(FORMATS["bfloat16"], False) if number % 5 % 2 else None
+        ):
+            assert_equivalent(found.cascade, machine, most=300)
+            model, _ = lower(found.cascade, Profile.SLIDING_SHARP, "bfloat16")
+            assert decide(model, machine, Limits(), found.certificate()).status == "proved"
+            offered += 1
+    assert offered >= 10
+
+
+@pytest.mark.parametrize(
+    ("shape", "shallow"),
+    [
+        ("https://a\\.org/search:.*(X).*", False),
+        ("[0-9]{4,16}: (?!.*(X)).*", True),
+        ("[a-p]*(X)#[0-9]{30}", True),
+    ],
+)
+def test_a_long_stretch_before_or_after_a_list_takes_few_more_levels(shape, shallow):
+    words = keywords(40, "abcdefghijklmnop", 5)
+    pattern = shape.replace("X", words)
+    compiled = synth.compile(pattern, shallow=shallow, reuse=False)
+    assert len(compiled.model.layers) <= 8
+    middles = [x for word in words.split("|")[:8] for x in (word, word[1:], f"p{word}")]
+    texts = [x for y in middles for x in (f"https://a.org/search:{y}", f"2024: {y}", f"{y}#{'7' * 30}")]
+    verdicts = [bool(re.fullmatch(pattern, text)) for text in texts]
+    assert any(verdicts)
+    assert synth.run(compiled, texts) == verdicts
+
+
+def test_a_list_whose_root_no_run_returns_to_is_found_after_a_prefix():
+    (found,) = find_suffixes(Loops(to_dfa("a/b/ab/[ab]*(abba|baab|bbb)")), with_leads=False)
+    assert len(found.by_length) == 4

@@ -26,6 +26,7 @@ from synth.cascade.passes.letter_counts import with_letter_counts
 from synth.cascade.passes.patterns.search import MOST_STEPS, USUAL_STEPS, with_patterns
 from synth.cascade.passes.wiring import sinks_of, wire_knowledge
 from synth.language.exploration import explore
+from synth.language.transducer import Transducer
 from synth.proof.certificate import Certificate
 
 _FEW_STEPS = 8_000  # for patterns, until counts have had their turn
@@ -174,27 +175,23 @@ class Plan:
 
     def _offer(self, posed: Problem, knowledge: Knowledge) -> Candidate:
         """Wire a complete partition of the problem, or of the one `posed` on its tier."""
-        problem = self._problem
-        cascade = problem.restore(wire_knowledge(posed.machine, knowledge, posed.period))
-        self.to_beat = min(self.to_beat, cascade.layers(problem.profile))
-        return Candidate(cascade, readable=True, certificate=partial(_certificate, problem, posed, knowledge))
+        cascade = wire_knowledge(posed.machine, knowledge, posed.period)
+        certificate = partial(_certificate, posed.machine, knowledge)
+        candidate = self._problem.restored(Candidate(cascade, readable=True, certificate=certificate))
+        self.to_beat = min(self.to_beat, candidate.cascade.layers(self._problem.profile))
+        return candidate
 
 
-def _certificate(problem: Problem, posed: Problem, knowledge: Knowledge) -> Certificate:
+def _certificate(machine: Transducer, knowledge: Knowledge) -> Certificate:
     """Return the graph that the passes have unfolded: every component is a function of its node, or junk.
 
-    The sinks come back as nodes of their own, and a letter that is off the tier leaves every node in place.
+    The sinks come back as nodes of their own.
     """
-    machine, graph = posed.machine, knowledge.graph
-    sinks = sinks_of(machine, knowledge)
+    graph, sinks = knowledge.graph, sinks_of(machine, knowledge)
     node = np.zeros(machine.states, np.intp)
     node[sinks] = len(graph) + np.arange(len(sinks))
     moves = np.where(graph.delta == OUT, node[machine.delta[graph.state]], graph.delta)
-    moves = np.vstack([moves, node[machine.delta[sinks]]])
-    for place, letter in enumerate(problem.machine.alphabet.letters):
-        if machine is not problem.machine and letter not in machine.alphabet.letters:
-            moves = np.insert(moves, place, np.arange(len(moves)), axis=1)
-    return by_states(explore(0, moves.tolist().__getitem__)[1])
+    return by_states(explore(0, np.vstack([moves, node[machine.delta[sinks]]]).tolist().__getitem__)[1])
 
 
 def _choices_of_sinks(problem: Problem) -> list[list[int]]:

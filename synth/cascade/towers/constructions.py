@@ -24,7 +24,7 @@ from synth.cascade.towers.encode import encode, require_encodable
 from synth.cascade.towers.form import TooTallError, Tower
 from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts, ranks_of
 from synth.cascade.towers.minimise import minimise
-from synth.cascade.towers.suffix_cascade import cascades_above, suffix_cascade
+from synth.cascade.towers.suffix_cascade import candidates_above, suffix_cascade
 from synth.cascade.towers.suffixes import find_suffixes
 from synth.cascade.towers.windows import windows_tower
 from synth.language.transducer import Transducer
@@ -80,18 +80,18 @@ def suffixes(
 
 def _passes_above_suffixes(problem: Problem, smaller: Problem, to_beat: float) -> Iterator[Candidate]:
     """Leave the states that lead to the cycles to the passes, which need no level for each letter."""
-    if not (found := find_suffixes(smaller.loops, with_leads=False)):
+    found = find_suffixes(smaller.loops, with_leads=False)
+    if not found or any(each.is_compact for each in found):  # too many can be present together for a proof
         return
     above = to_beat - layers_for([Prime.U1] * max(len(each.by_length) for each in found), problem.profile)
     capacity = problem.capacity if smaller is problem else None  # a tier has no counters
 
-    def solve(rest: Transducer) -> Iterator[Cascade]:
+    def solve(rest: Transducer) -> Iterator[Candidate]:
         posed = Problem(Loops(rest), Profile.SHARP, problem.limits, capacity)
-        return (x.cascade for x in passes(posed, int(above)) if x.cascade.layers(Profile.SHARP) < above)
+        return (x for x in passes(posed, int(above)) if x.cascade.layers(Profile.SHARP) < above)
 
     limits = replace(problem.limits, table_rows=min(problem.limits.table_rows, _CHEAP_ROWS))
-    for cascade in cascades_above(found, limits, solve):
-        yield _of_delays(problem, cascade, readable=True, counts_letters=not all(x.is_compact for x in found))
+    yield from map(problem.restored, candidates_above(found, limits, solve))
 
 
 def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
@@ -162,7 +162,7 @@ def _of_delays(
     certificate = (
         partial(by_windows, dfa, window * counts_letters) if window else partial(by_states, dfa.delta)
     )
-    return Candidate(problem.restore(cascade), readable, certificate=certificate)
+    return replace(problem.restored(Candidate(cascade, readable)), certificate=certificate)
 
 
 def _holonomy(

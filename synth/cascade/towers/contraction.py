@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import accumulate, chain, pairwise, product
-from math import prod
+from math import inf, prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from synth.base.graphs import members
 from synth.base.limits import Limits
 from synth.cascade.names import StateNames, class_name, reading, told_apart
 from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, EventOutcome, Ordered
-from synth.cascade.towers.suffixes import SuffixGraph
+from synth.cascade.towers.suffixes import Present, SuffixGraph
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.exploration import Numbering
 from synth.language.transducer import Transducer
@@ -108,6 +109,15 @@ class Contraction:
         tokens = [BOS, EOS, *(FIRST_LETTER + (machine.alphabet.index(x) or 0) for x in symbols)]
         token_of = dict(zip([*special, *letters], tokens, strict=True))
         return machine, [token_of[number] for number in numbers]
+
+    def events_at(self, present: Sequence[Present]) -> list[Event]:
+        """Return the event of each token, given the suffixes that are present in each region."""
+        columns = [
+            cases[each.place(suffixes, age if age + 1 < len(span) else inf)].tolist()
+            for each, suffixes, cases, span in zip(self._found, present, self.cases, self.spans, strict=True)
+            for age in range(len(span))
+        ]
+        return list(zip(range(len(columns[0])), *columns, strict=True))
 
     def _symbol(self, events: list[Event]) -> str:
         """Return some events' letters, with † where the letters before them change what they usually do."""

@@ -109,12 +109,12 @@ def cyclic_groups(loops: Loops) -> Iterator[list[set[int]]]:
             yield cyclic
 
 
-def regions(loops: Loops, group: set[int], taken: set[int]) -> Iterator[Region]:
-    """Yield the regions that hold a group and no state that is `taken`, the largest first.
+def regions(loops: Loops, group: set[int], taken: set[int], with_leads: bool) -> Iterator[Region]:
+    """Yield the regions that hold a group and no state that is `taken`; `with_leads`, the largest first.
 
-    The loop-free states that lead to the group are included if possible, since that saves a latch for each of
-    their ranks: all of them, or those after a delimiter that the group cannot read. Only the group
-    alone need not be closed.
+    A *lead* is a loop-free state that leads to the group. Including the leads saves a latch for each of their
+    ranks: all of them, or those after a delimiter that the group cannot read. Such a region must be closed.
+    The group alone need not be, nor the group with the leads that enter it, such as the root of a word list.
     """
     machine, backwards = loops.dfa, reversed_graph(loops.dfa.rows)
     before = reachable(backwards, group) - group
@@ -124,7 +124,9 @@ def regions(loops: Loops, group: set[int], taken: set[int]) -> Iterator[Region]:
     tails = [
         lead & reachable(machine.rows, states) for states in islice(filter(None, entered), _MOST_DELIMITERS)
     ]
-    for extra in dict.fromkeys(map(frozenset, [lead, *sorted(tails, key=len, reverse=True), set()])):
+    few = [frozenset(), frozenset(x for x in lead if not group.isdisjoint(machine.rows[x]))]
+    many = [*map(frozenset, [lead, *sorted(tails, key=len, reverse=True)])]
+    for extra in dict.fromkeys([*many, *few] if with_leads else [*few, *reversed(many)]):
         region = Region.of(machine, sorted(group | extra))
-        if region.is_closed or not extra:
+        if region.is_closed or extra in few:
             yield region

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synth.algebra.decisions import Loops
+from synth.base.errors import LimitError
 from synth.base.limits import Limits
+from synth.cascade.certificate import by_states
 from synth.cascade.circuit import Circuit
+from synth.cascade.construction import Candidate
 from synth.cascade.form import Cascade
 from synth.cascade.names import StateNames
 from synth.cascade.readout import Wanted, read_out
@@ -20,9 +25,12 @@ from synth.cascade.towers.form import Method, TowerBuilder
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.ranks import PARTS_LEFT, add_ranks
 from synth.cascade.towers.suffix_wiring import wire_by_length, wire_suffixes
-from synth.cascade.towers.suffixes import SuffixGraph
+from synth.cascade.towers.suffixes import Present, SuffixGraph
 from synth.cascade.wiring import gates_by_row
+from synth.language.alphabet import BOS, FIRST_LETTER
+from synth.language.exploration import explore
 from synth.language.transducer import Transducer
+from synth.proof.certificate import Certificate
 
 _ENDINGS = "those endings of the word so far that matter"
 
@@ -47,20 +55,65 @@ def suffix_cascade(loops: Loops, found: list[SuffixGraph], limits: Limits) -> Ca
     return encode_above(circuit, partial(_from_events, circuit, found, contraction, events), minimise(tower))
 
 
-def cascades_above(
-    found: list[SuffixGraph], limits: Limits, solve: Callable[[Transducer], Iterable[Cascade]]
-) -> Iterator[Cascade]:
+def candidates_above(
+    found: list[SuffixGraph], limits: Limits, solve: Callable[[Transducer], Iterable[Candidate]]
+) -> Iterator[Candidate]:
     """Yield the levels of U1 for the suffixes, under each cascade that `solve` finds for all that is left."""
     machine, contraction = found[0].region.machine, Contraction(found)
     _require_rows(found, limits)
     events = contraction.events(limits)
     rest, tokens = contraction.as_machine(events)
+
+    def certificate(upper: Callable[[], Certificate]) -> Certificate:
+        return _beside(found, contraction, dict(zip(events, tokens, strict=True)), upper(), limits)
+
     for upper in solve(rest):
-        circuit = Circuit(machine.alphabet)
-        wanted = [Wanted(x.name, np.isin(tokens, list(x.tokens)).astype(np.int64)) for x in upper.inputs]
-        columns = circuit.include(upper, _from_events(circuit, found, contraction, events, wanted))
-        remembers = f"{_ENDINGS}, and then {upper.remembers}"
-        yield circuit.finish(machine.output, columns, f"suffixes, then {upper.construction}", remembers)
+        circuit, above = Circuit(machine.alphabet), upper.cascade
+        wanted = [Wanted(x.name, np.isin(tokens, list(x.tokens)).astype(np.int64)) for x in above.inputs]
+        columns = circuit.include(above, _from_events(circuit, found, contraction, events, wanted))
+        method = f"suffixes, then {above.construction}", f"{_ENDINGS}, and then {above.remembers}"
+        reason = upper.certificate and partial(certificate, upper.certificate)
+        yield Candidate(circuit.finish(machine.output, columns, *method), readable=True, certificate=reason)
+
+
+class _Joint(NamedTuple):
+    """Where a word has led the machine, the suffixes of each region and the upper cascade's certificate."""
+
+    state: int
+    present: tuple[Present, ...]
+    node: int
+
+
+def _beside(
+    found: list[SuffixGraph],
+    contraction: Contraction,
+    token_of: dict[Event, int],
+    upper: Certificate,
+    limits: Limits,
+) -> Certificate:
+    """Return the product of the suffixes and the upper certificate, or the machine if that is too large.
+
+    Once both are in a sink nothing reads the suffixes, so there they are forgotten.
+    """
+    machine, rows = found[0].region.machine, upper.delta.tolist()
+    ends = {node for node, row in enumerate(rows) if set(row) == {node}}
+
+    def successors(joint: _Joint) -> Iterator[_Joint]:
+        events = contraction.events_at(joint.present)[FIRST_LETTER:]
+        for state, event in zip(machine.rows[joint.state], events, strict=True):
+            after = tuple(map(SuffixGraph.after, found, joint.present, repeat(event[0])))
+            node = rows[joint.node][token_of[event] - FIRST_LETTER]
+            yield _Joint(
+                state, ((),) * len(found) if state in machine.sinks and node in ends else after, node
+            )
+
+    def allow(states: int) -> None:
+        limits.require("explored_states", states * len(machine.alphabet), "the certificate")
+
+    try:
+        return by_states(explore(_Joint(0, tuple(x.after((), BOS) for x in found), 0), successors, allow)[1])
+    except LimitError:
+        return by_states(machine.delta)
 
 
 def _require_rows(found: list[SuffixGraph], limits: Limits) -> None:

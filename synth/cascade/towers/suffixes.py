@@ -32,6 +32,7 @@ _MOST_SUFFIXES_A_PLACE = 16
 _MOST_OPEN_REGIONS = 3
 
 Steps = dict[int, int]  # the suffix that each token leads to, if it leads to one
+Present = tuple[tuple[int, int], ...]  # suffixes with their lengths, the shortest first
 
 
 class SuffixGraph(NamedTuple):
@@ -54,18 +55,26 @@ class SuffixGraph(NamedTuple):
     def size(self) -> int:
         return sum(map(len, self.by_length))
 
+    def after(self, present: Present, token: int) -> Present:
+        """Return the suffixes that are present after a token, given those before it."""
+        longer = ((length + 1, self.steps[suffix].get(token)) for length, suffix in present)
+        return tuple((n, suffix) for n, suffix in [(1, self.first.get(token)), *longer] if suffix is not None)
+
+    def place(self, present: Present, longest: float) -> int:
+        """Return where the region is, going by the suffixes of up to this length."""
+        return next((self.pairs[suffix][0] for n, suffix in reversed(present) if n <= longest), self.base)
+
 
 def find_suffixes(loops: Loops, *, with_leads: bool = True) -> list[SuffixGraph] | None:
     """Return the suffixes of regions that hold all of a machine's cycles but self-loops, if any are found.
 
-    `with_leads`, the regions also take in what they can of the states that lead to those cycles.
+    `with_leads`, a region takes in as many states before its cycles as it can, and otherwise as few.
     """
     is_finite = loops.definiteness_degree is not None and bool(loops.dfa.sinks)
     for groups in cyclic_groups(loops):
         taken, found = set().union(*groups), []
         for group in groups:
-            choices = regions(loops, group, taken) if with_leads else [Region.of(loops.dfa, sorted(group))]
-            tried = (_for_best_base(region, is_finite) for region in choices)
+            tried = (_for_best_base(region, is_finite) for region in regions(loops, group, taken, with_leads))
             if not (suffixes := next(filter(None, tried), None)):
                 break
             found.append(suffixes)
