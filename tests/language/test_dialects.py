@@ -171,6 +171,27 @@ def test_a_guess_is_refused_until_an_option_settles_it(text, advice, options, wo
     assert read_automaton(text, **options).dfa.accepts(word)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        tabbed("0 1 1 1\n1 2 0 0\n2 3 2 2\n3"),
+        "0 1 1\n1 2 0\n2 3 2\n3",
+        "0 1 1 1 0.0\n1 2 0 0 1.0\n2 3 2 2 0.0\n3 0.0",
+        tabbed("0 1 1 1 0.000000\n1 2 0 0 0.000000\n2 3 2 2 0.000000\n3 0.000000"),
+    ],
+)
+def test_the_label_zero_among_numbers_is_never_guessed(text):
+    with pytest.raises(InputError, match=r"line 2: the label 0 is ambiguous.*--alphabet.*--format openfst"):
+        read_automaton(text)
+    for options in ({"alphabet": "012"}, {"format": "att"}, {"format": "hfst"}):
+        assert_matches(read_automaton(text, **options).dfa, "102", "012", 3)
+    assert_matches(read_automaton(text, format="openfst").dfa, "12", "012", 3)
+
+
+def test_the_label_zero_is_a_symbol_where_the_empty_word_has_a_name():
+    assert_matches(read_automaton("0 1 0\n1 2 <eps>\n2 3 1\n3").dfa, "01", "01", 3)
+
+
 def test_a_colour_is_not_taken_for_an_empty_language():
     with pytest.raises(InputError, match="none is marked as accepting"):
         read_automaton("digraph { p [root=true]; q [color=green]; p -> r -> q [label=a] }")

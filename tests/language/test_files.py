@@ -40,7 +40,6 @@ READ = [
     ("0 1 a\n1 1 b 2\n1", "ab*", "weights are ignored"),
     ("0 1 a a 1\n1 2.5", "a", "weights are ignored"),
     ("0\t1\t \t \n1", " ", "white space"),
-    ("0 1 0\n1 1 1\n1", "01*", "label 0"),
     ("0 1 a", "(?!)", "no state is marked as accepting"),
     (jflap((0, "", 1), (1, "a", 1)), "a*", None),
     (jflap((0, ",", 1)), ",", None),
@@ -72,7 +71,6 @@ READ = [
     ('digraph { 0 [style=bold]; 1 [shape=doublecircle]; 0 -> 1 [label="a:a"] }', "a", "bold"),
     (fstdraw('0 -> 1 [label="a/0.5"]; 1 -> 1 [label="b:b/2"]'), "ab*", "weights are ignored"),
     (fstdraw('0 -> 1 [label="a"]; 0 -> 1 [label="b/Infinity"]'), "a", "bold"),
-    (fstdraw('0 -> 1 [label="0:0"]; 1 -> 1 [label="1:1"]'), "01*", "label 0"),
     (dot("p -> q [label=a]; p -> p [label=b]; p -> r [label=else]"), "b*a", "one symbol"),
     (layout({"p": {"a": "q", "ε": "p"}, "q": {"a": "q", "ε": "q"}}, alphabet=["a", "ε"]), "a+", None),
     (dot('p -> q [label="@epsilon"]'), "", "empty word"),
@@ -115,6 +113,7 @@ REFUSED = [
     ('{"Q": 3, "start": 0, "F": [0, 0, 1], "delta": []}', "F[0]: expected the accepting states"),
     (f'{{"complement": true, "dfa": {layout({"p": {"a": "q"}})}}}', "may change the language"),
     ("<eps> 0\na 1\n", "symbol table"),
+    (fstdraw('0 -> 1 [label="0:0"]; 1 -> 1 [label="1:1"]'), "edge 0 -> 1: the label 0 is ambiguous"),
     (fstdraw('0 -> 1 [label="a:b/0.5"]'), "transducer"),
     (
         dot('p -> p [label="0,1,R"]; p -> q [label="1,0,L"]'),

@@ -53,8 +53,9 @@ def read_att(text: str, diagram: Diagram) -> None:
         diagram.add_state(state)
         diagram.finals += [state] * (weight is None or passable(weight, f"line {line}", diagram))
     diagram.starts.append(start_of(att, dialect, diagram))
-    if dialect is FileFormat.ATT:
-        question_label_zero(labels, diagram)
+    # A dialect that only the weights suggest does not settle it: OpenFst's input may have those too.
+    if diagram.format in (None, FileFormat.ATT):
+        question_label_zero(places, "give --format openfst", diagram)
 
 
 def _refuse_output(label: str, output: str, place: str, diagram: Diagram) -> None:

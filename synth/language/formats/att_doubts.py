@@ -104,5 +104,6 @@ def _refuse(place: str, cause: str, diagram: Diagram) -> NoReturn:
     diagram.refuse(
         place,
         f"this looks like a table of numbers, and {cause}; if it is AT&T text (lines `source target label`, "
-        "and a line for each accepting state), give --format att",
+        "and a line for each accepting state), give --format att, or --format openfst if a label 0 is the "
+        "empty word",
     )

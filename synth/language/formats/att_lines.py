@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -143,17 +143,18 @@ def passable(weight: str, place: str, diagram: Diagram) -> bool:
     return True
 
 
-def question_label_zero(labels: Collection[str], diagram: Diagram) -> None:
+def question_label_zero(places: Mapping[str, str], if_empty: str, diagram: Diagram) -> None:
     """Refuse the label 0 among numeric labels, since OpenFst without a symbol table prints ε as 0.
 
-    It is read as a symbol, with a note, if the labels are 0, 1, … without a gap or the user named a format.
+    `places` has each label's first place, and `if_empty` tells the user how to say that 0 is the empty word.
+    It is a symbol if the user's alphabet has it or, with a note, if the user named a format.
     """
-    if "0" not in labels or not all(map(str.isdecimal, labels)) or diagram.user_declared("0"):
+    if "0" not in places or not all(map(str.isdecimal, places)) or diagram.user_declared("0"):
         return
-    if not diagram.format and set(labels) != set(map(str, range(len(labels)))):
+    if not diagram.format:
         diagram.refuse(
-            "",
-            "the label 0 is ambiguous; give --alphabet if it is a symbol, and --format openfst (in a "
-            "drawing, write <eps>) if it is the empty word",
+            places["0"],
+            "the label 0 is ambiguous, since OpenFst writes the empty word so; if it is a symbol, list it in "
+            f"--alphabet, and if it is the empty word, {if_empty}",
         )
-    diagram.note("zero", "the label 0 was read as a symbol; if it is OpenFst's empty word, write <eps>")
+    diagram.note("zero", f"the label 0 was read as a symbol; if it is the empty word, {if_empty}")

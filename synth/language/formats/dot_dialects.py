@@ -165,7 +165,7 @@ def drop_weights(graph: DotGraph, diagram: Diagram) -> None:
     """Take the weights off fstdraw's `label/weight`, which in other drawings is `input/output`."""
     if not graph.attributes.keys() >= _FSTDRAW_SETTINGS:
         return
-    edges, symbols = [], set()
+    edges, places = [], dict[str, str]()
     for source, target, attributes in graph.edges:
         label = attributes.get("label", "")
         symbol, _, weight = label.rpartition("/")
@@ -173,10 +173,10 @@ def drop_weights(graph: DotGraph, diagram: Diagram) -> None:
             if not passable(weight, edge_place(source, target), diagram):
                 continue
             label, attributes = symbol, {**attributes, "label": symbol}
-        symbols.add(label.partition(":")[0])
+        places.setdefault(label.partition(":")[0], edge_place(source, target))
         edges.append((source, target, attributes))
     graph.edges = edges
-    question_label_zero(symbols, diagram)
+    question_label_zero(places, "write <eps> for it", diagram)
 
 
 def _refuse_moves(lines: dict[str, str], diagram: Diagram) -> None:
