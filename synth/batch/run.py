@@ -31,7 +31,7 @@ class _Entry:
     """An input of the batch, with its model folder and, once it is answered, its line of the results."""
 
     item: Item
-    folder: Path | None  # None if the id cannot name one, or if that one holds an input of the batch
+    folder: Path | None  # None if no model is asked for, or the id names no folder or one that holds an input
     fingerprints: Fingerprints
     notes: list[str]
     line: Line | None = None
@@ -95,10 +95,10 @@ def _entries(source: Path, items: list[Item], journal: Journal, settings: BatchS
     at_risk = {path.parent: path for path in found if path.name in FILES}
     entries = []
     for item, has_folder in claim_folders(items, journal.folds_case()):
-        folder = journal.folder / str(item.id) if has_folder else None
+        folder = journal.folder / str(item.id) if has_folder and not settings.classify_only else None
         if folder and (path := at_risk.get(Path(os.path.realpath(folder)))):
             folder = None
-            if item.spec and not settings.classify_only:
+            if item.spec:
                 problem = f"its model would replace {path}, an input of this batch"
                 item = replace(item, spec=None, error=f"{item.place}: {problem}; choose another id or folder")
         entries.append(_Entry(item, folder, Fingerprints.of(item, settings), list(item.notes)))

@@ -170,11 +170,22 @@ def test_other_options_redo_everything_and_keep_the_old_work_apart(batch):
 def test_classified_lines_do_not_pass_for_compiled_ones(batch):
     batch.run(classify_only=True)
     assert len(batch.run()) == 4
-    edited = edit_weights(batch.out / "y")
     assert len(batch.run(classify_only=True)) == 4
-    assert sorted(os.listdir(batch.out)) == [".superseded", "results.jsonl"]
-    assert Compiled.load(batch.out / ".superseded" / "x").accepts("ab")
-    assert (batch.out / ".superseded" / "y" / "model.safetensors").read_bytes() == edited
+    assert not any("files" in line or "sha256" in line for line in batch.lines)
+
+
+def test_classifying_leaves_every_model_where_it_is(batch):
+    batch.run()
+    edit_weights(batch.out / "y")
+    (batch.out / "z" / "config.json").write_text("{")
+    before = {path: path.read_bytes() for path in batch.out.glob("[xyz]/*")}
+    for lines in (LINES, [("x", "("), {"id": "y"}, *LINES[2:]]):
+        write_batch(batch.source, lines)
+        batch.run(classify_only=True)
+        assert {path: path.read_bytes() for path in batch.out.glob("[xyz]/*")} == before
+    write_batch(batch.source, LINES)
+    batch.run()
+    assert statuses(batch.lines)[:2] == [("x", "done"), ("y", "invalid")]
 
 
 def test_a_line_whose_input_has_gone_is_set_aside(batch):
