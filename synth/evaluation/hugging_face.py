@@ -141,7 +141,9 @@ class _Pretrained:
         positions = self._positions()
         longest = positions and self._encoder.most_symbols(positions - len(self._encoder.before) - len(after))
         notes = (*self._encoder.notes, *readout.notes)
-        return Subject(on, columns, causes, longest, notes, dtype=self._options.dtype)
+        return Subject(
+            on, columns, causes, longest, notes, dtype=self._options.dtype, unnamed=readout.unnamed
+        )
 
     def _positions(self) -> int | None:
         """Return the most tokens in an input, if the model has such a limit."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,12 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from synth.base.errors import InputError
 from synth.base.kinds import Kind
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Output, Transducer
 from synth.sampling.source import Symbols
+from synth.text.wording import quoted
 
 NEVER_DUE = -1  # stands for a column that the machine lacks
+_USUALLY = 0.75  # the share of the words with one due label on which a model must agree with itself
 
 
 class Cause(Kind):
@@ -49,7 +53,7 @@ class Subject:
     positions. A verdict has one position; a model that needs a first token has none before it. `columns`
     gives the machine's column that each stands for, and `causes` what a mistake in some of them means.
     `longest` is the longest word that the model takes. `can_be_silent` says that it can have no column on at
-    a letter, which a softmax cannot.
+    a letter, which a softmax cannot. `unnamed` says that its columns were matched by their order alone.
     """
 
     on: Callable[[list[Symbols]], Iterable[NDArray[np.bool_]]]
@@ -59,6 +63,7 @@ class Subject:
     notes: tuple[str, ...] = ()
     can_be_silent: bool = False
     dtype: str | None = None
+    unnamed: bool = False
 
 
 def path_of(machine: Transducer, word: Symbols) -> tuple[list[int], list[int]]:
@@ -94,6 +99,32 @@ class Judge:
     def is_lost(self, word: Symbols) -> bool:
         """Return whether the model has lost track of the state on a word: it is wrong with no `Cause`."""
         return bool(self.wrong_among([word])) and word not in self.causes
+
+    def require_label_order(self, words: list[Symbols]) -> None:
+        """Raise `InputError` if the model tells the machine's labels apart, but numbers them in another way.
+
+        It does if, after these words, each due label usually gets one answer, and no two get the same.
+        """
+        names = self.machine.output.names
+        answers: dict[int, Counter[int]] = defaultdict(Counter)
+        for word, on in zip(words, self._subject.on(words), strict=True):
+            due = self.machine.answer(path_of(self.machine, word)[0])
+            if len(on) and len(due) == 1:
+                answers[due[0]][int(on[-1].argmax())] += 1
+        meant = {
+            given: due
+            for due, counts in answers.items()
+            for given, count in counts.items()
+            if count >= _USUALLY * counts.total()
+        }
+        if len(meant) == len(answers) > 1 and any(given != due for given, due in meant.items()):
+            seen = ", ".join(
+                f"LABEL_{given} for {quoted(names[due])}" for given, due in sorted(meant.items())
+            )
+            raise InputError(
+                "the model's labels have no names, and seem not to be in the machine's order: "
+                f"it gives {seen}; name them in the id2label of its config.json"
+            )
 
     def _record(self, word: Symbols, wrong_columns: list[int]) -> None:
         self.wrong[word] = bool(wrong_columns)

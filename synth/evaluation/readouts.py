@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synth.base.errors import InputError
-from synth.base.kinds import Predict
 from synth.evaluation.judge import NEVER_DUE, Cause, Question
 from synth.evaluation.tokenizing import Encoder
 from synth.language.transducer import Output
@@ -42,6 +41,7 @@ class Readout(NamedTuple):
     causes: Mapping[int, Cause]
     positions: slice = slice(None)
     notes: tuple[str, ...] = ()
+    unnamed: bool = False
 
 
 def verdict_readout(config: Any, accept_label: str | None) -> Readout:
@@ -122,13 +122,13 @@ def next_readout(
 
 
 def label_readout(config: Any, output: Output, encoder: Encoder) -> Readout:
-    """Read a token classifier. A label with no name stands for the state or the label with its number."""
+    """Read a token classifier. Labels with no names are taken in the order of the machine's."""
     names, due = _labels(config), output.names
-    if names == [f"LABEL_{number}" for number in range(len(due))] and not set(names) & set(due):
-        names = [f"{'q' * (output.kind is Predict.STATE)}{number}" for number in range(len(names))]
+    unnamed = names == [f"LABEL_{number}" for number in range(len(due))] and not set(names) & set(due)
+    names = list(due) if unnamed else names
     if not set(names) & set(due):
         raise InputError(
-            f"the model's labels {quoted(_labels(config))} are not the machine's, {quoted(list(due))}; "
+            f"the model's labels {quoted(names)} are not the machine's, {quoted(list(due))}; "
             "name them in the id2label of its config.json"
         )
     columns = [due.index(name) if name in due else NEVER_DUE for name in names]
@@ -140,7 +140,9 @@ def label_readout(config: Any, output: Output, encoder: Encoder) -> Readout:
         return logits.argmax(axis=1)[:, np.newaxis] == np.arange(len(columns))
 
     positions = slice(max(len(encoder.before) - 1, 0), -len(encoder.after) or None)
-    return Readout(on, columns, {len(names) - 1: Cause.INVALID} if gives_up else {}, positions)
+    causes = {len(names) - 1: Cause.INVALID} if gives_up else {}
+    note = f"the model's labels have no names, and were taken as {quoted(names)}"
+    return Readout(on, columns, causes, positions, (note,) * unnamed, unnamed)
 
 
 def _labels(config: Any) -> list[str]:

@@ -83,6 +83,11 @@ def evaluate_opened(
     words = chosen_words(source, drawing, subject.longest, notes)
     advance(f"testing {len(set(chain(*words.values()))):,} words")
     wrong = judge.wrong_among(chain(*words.values()))
+    if wrong and subject.unnamed:
+        # Short words show the numbering best. A source of its own leaves the test's draws and notes alone.
+        probes = WordSource(language, machine, drawing)
+        short = probes.systematic(probes.default_lengths(subject.longest)[-1])
+        judge.require_label_order(list(dict.fromkeys(chain(*short.values()))))
     if not (rows := _by_length(judge.wrong, language)):
         raise InputError("the model can be judged on none of the words; try other --lengths")
     if isinstance(language, Dfa) and not any(row.members for row in rows):

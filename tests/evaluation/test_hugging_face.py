@@ -63,6 +63,45 @@ def test_a_token_classifier_is_judged_on_a_machine_s_labels(tmp_path):
     assert evaluate(tmp_path, edges().dfa, **QUICK).wrong == 0
 
 
+def unnamed(folder, compiled, order):
+    """Save a right token classifier whose labels have no names, with `LABEL_n` for the column `order[n]`."""
+    export_model(compiled, folder, stock=True)
+    model = transformers.AutoModelForTokenClassification.from_pretrained(folder)
+    model.score.weight = torch.nn.Parameter(model.score.weight[order])
+    if model.score.bias is not None:
+        model.score.bias = torch.nn.Parameter(model.score.bias[order])
+    model.config.id2label = {number: f"LABEL_{number}" for number in range(len(order))}
+    model.config.label2id = None
+    model.save_pretrained(folder)
+
+
+def test_unnamed_labels_that_number_the_states_otherwise_get_no_score(tmp_path):
+    compiled = synth.compile("(ab)*", predict="state")
+    unnamed(tmp_path, compiled, [0, 1, 2])
+    found = evaluate(tmp_path, "(ab)*", **QUICK)
+    assert found.wrong == 0 and "taken as ['q0', 'q1', 'q2']" in " ".join(found.notes)
+    unnamed(other := tmp_path / "other", compiled, [1, 2, 0])
+    for words in (QUICK, {"words": ["a"]}):
+        with pytest.raises(
+            InputError, match=r"LABEL_0 for 'q1', LABEL_1 for 'q2', LABEL_2 for 'q0'.*id2label"
+        ):
+            evaluate(other, "(ab)*", **words)
+    edit_config(other, id2label={0: "q1", 1: "q2", 2: "q0"})
+    assert evaluate(other, "(ab)*", **QUICK).wrong == 0
+
+
+def test_a_poor_model_with_unnamed_labels_is_scored(tmp_path):
+    stranger(tmp_path, transformers.GPT2ForTokenClassification, num_labels=3)
+    assert evaluate(tmp_path, "(ab)*", lengths=[4]).wrong > 0
+
+
+@pytest.mark.parametrize("labels", [["1", "2"], ["low", "top"], ["10", "9"]])
+def test_unnamed_labels_are_a_machine_s_in_sorted_order(tmp_path, labels):
+    machine = synth.Transducer.mealy(Alphabet.of("ab"), [[0, 0]], [labels])
+    unnamed(tmp_path, synth.compile(machine, predict="labels"), [0, 1])
+    assert evaluate(tmp_path, machine, kind="labels", **QUICK).wrong == 0
+
+
 @pytest.mark.parametrize("predict", ["verdict", "next"])
 @pytest.mark.parametrize(
     "language", [r"\w+ .", synth.Dfa(Alphabet.of(["go up", "eos"]), [[1, 0], [1, 0]], [False, True])]
