@@ -20,6 +20,7 @@ from synth.driver.spec import LanguageSpec
 from workers.jobs.backend import Backend, Health
 from workers.jobs.job import (
     JOB_FIELDS,
+    LISTED_FIELDS,
     STATUSES,
     UNFINISHED_STATUSES,
     Job,
@@ -210,10 +211,7 @@ class Client:
         if limit is not None and limit < 1:
             raise InputError(f"the limit must be 1 or more, not {limit}")
         pages = [self._backend.unfinished()] if status in UNFINISHED_STATUSES else self._backend.pages()
-        found = (
-            replace(job, report=None, notes=()) for job in self._listed(pages) if status in (None, job.status)
-        )
-        return list(islice(found, limit and min(limit, sys.maxsize)))
+        return list(islice(self._listed(pages, status), limit and min(limit, sys.maxsize)))
 
     def health(self) -> Health:
         """Count the unfinished jobs, name the workers that take jobs, and say whether jobs move."""
@@ -223,11 +221,15 @@ class Client:
         health = self.health()
         return Waiting(len(health.workers), health.running, self._backend.ahead(id))
 
-    def _listed(self, pages: Iterable[list[str]]) -> Iterator[Job]:
+    def _listed(self, pages: Iterable[list[str]], status: str | None) -> Iterator[Job]:
         for ids in pages:
-            for id, record in zip(ids, self._backend.read(ids, JOB_FIELDS), strict=True):
-                if record:
-                    yield Job.from_record(id, record)
+            for id, record in zip(ids, self._backend.read(ids, LISTED_FIELDS), strict=True):
+                if not record or status not in (None, record["status"].decode()):
+                    continue
+                # An earlier release stored the proof's status in the report alone.
+                lacks_proof = record["status"] == b"done" and "proof" not in record
+                report = self._backend.read([id], ["report"])[0] if lacks_proof else {}
+                yield replace(Job.from_record(id, {**record, **report}), report=None)
 
     def _read(self, id: str, names: tuple[str, ...]) -> Record:
         record = self._backend.read([require_id(id)], names)[0]

@@ -133,8 +133,8 @@ def analyse(dfa: synth.Language, limits: Limits = DEFAULT_LIMITS, period: int = 
     elements = list_elements(moves, element_room(moves, limits))
     if type(period) is not int or period < 1:
         raise InputError(f"a period must be a whole number from 1 up, not {period!r}")
-    plain = Loops(dfa)
-    loops = plain if period == 1 else Loops(dfa, period, limits)
+    loops = Loops(dfa, period, limits)
+    plain = loops.plain
     failures = _failures(plain, limits, elements if moves is dfa else None)
     period_failures = failures if period == 1 or not failures else _failures(loops, limits, None, failures)
     failures = failures | period_failures

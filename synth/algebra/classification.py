@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from synth.algebra import forbidden, groups, identities
-from synth.algebra.analysis import OTHER_FIELDS, Analysis, analyse
+from synth.algebra.analysis import Analysis, analyse
 from synth.algebra.c_rasp import c_rasp
 from synth.algebra.classes import CLASSES, OTHER_CLASSES, classes_above
 from synth.algebra.decisions import Loops
@@ -26,7 +26,6 @@ from synth.language.reading import as_machine
 
 if TYPE_CHECKING:
     import synth
-    from synth.language.transducer import Transducer
 
 # The classes to decide for a language on its tier: those with a tier-based form, and those that they rest on.
 _ON_A_TIER = {"definite", "locally_r_trivial", "locally_l_trivial"} | {
@@ -34,10 +33,11 @@ _ON_A_TIER = {"definite", "locally_r_trivial", "locally_l_trivial"} | {
 }
 
 
-def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Analysis:
+def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS, period: int = 1) -> Analysis:
     """Return the analysis of a language with its least period and its verdict for every class in `CLASSES`.
 
     A class whose test passes its budget is None. A machine with outputs gets only what `analyse` gives.
+    `period` is passed to `analyse`, and changes none of the further classes.
 
     >>> analysis = classify("(ab)*")
     >>> analysis.explain("c_rasp")
@@ -46,37 +46,34 @@ def classify(language: synth.Language, limits: Limits = DEFAULT_LIMITS) -> Analy
     'Strictly local with k = 2: it forbids the factors aa, a⋉, bb, ⋊b.'
     """
     dfa = as_machine(language)
-    analysis = analyse(dfa, limits)
-    if not isinstance(dfa, Dfa):
-        return analysis
-    classification = Classification(dfa, limits, analysis.loops_of(dfa), analysis.classes)
-    classification.decide(OTHER_CLASSES)
-    found = {key: classification.findings[key] for key in OTHER_CLASSES}
-    return replace(
-        analysis,
-        least_period=found["ac0"].witness.get("least_period"),
-        other_classes={key: finding.holds for key, finding in found.items()},
-        other_explanations={
-            key: x.sentence or CLASSES[key].explained(bool(x.holds)) for key, x in found.items()
-        },
-        other_witnesses={key: finding.witness for key, finding in found.items() if finding.witness},
-        loops=classification.loops,
-    )
+    analysis = analyse(dfa, limits, period)
+    loops = analysis.loops_of(dfa)
+    return replace(analysis, **further_report(loops.plain, analysis.classes, limits), loops=loops)
 
 
-def further_report(machine: Transducer, limits: Limits = DEFAULT_LIMITS) -> dict[str, Any]:
+def further_report(loops: Loops, known: Mapping[str, bool], limits: Limits) -> dict[str, Any]:
     """Return the entries that `classify` adds to the report of `compile`: the least period and other classes.
 
-    There are none for a machine with outputs, or if star-freeness stays open past the limits.
+    `loops` are a machine's without a period, and `known` are the `classes` of its analysis. There are no
+    entries for a machine with outputs.
 
-    >>> further_report(as_machine("(aa)*"))["least_period"]
+    >>> dfa = as_machine("(aa)*")
+    >>> further_report(Loops(dfa), analyse(dfa).classes, DEFAULT_LIMITS)["least_period"]
     2
     """
-    try:
-        report = classify(machine, limits).to_json()
-    except LimitError:
+    if not isinstance(loops.machine, Dfa):
         return {}
-    return {key: report[key] for key in OTHER_FIELDS if key in report}
+    classification = Classification(loops.machine, limits, loops, known)
+    classification.decide(OTHER_CLASSES)
+    found = {key: classification.findings[key] for key in OTHER_CLASSES}
+    return {
+        "least_period": found["ac0"].witness.get("least_period"),
+        "other_classes": {key: finding.holds for key, finding in found.items()},
+        "other_explanations": {
+            key: x.sentence or CLASSES[key].explained(bool(x.holds)) for key, x in found.items()
+        },
+        "other_witnesses": {key: finding.witness for key, finding in found.items() if finding.witness},
+    }
 
 
 class Classification:

@@ -88,6 +88,14 @@ class Loops:
             self.dfa = product = ClockedMachine(machine, period, limits)
             self.origin, self.phase = product.origin, product.phase
         self._windows: dict[int, int | None] = {}
+        self._holonomies: dict[tuple[bytes, int, int], Holonomy] = {}
+        self._kept_sets = 0
+        self._plain = Loops(machine) if period > 1 else None
+
+    @property
+    def plain(self) -> Loops:
+        """The machine's loops without a period."""
+        return self._plain or self
 
     @property
     def definiteness_degree(self) -> int | None:
@@ -171,26 +179,37 @@ class Loops:
         """
         if self.connected_twins is None or (self.short_elements.complete and not self._short_cycle):
             return
-        most_found = 0
+        most, most_found = limits.image_sets, 0
         for quotient in sorted(self._strong_quotients, key=lambda quotient: len(quotient.states)):
             table, starts = quotient.table, quotient.starts
-            images = orbit(table, min(_FEW_IMAGE_SETS, limits.image_sets), starts)
-            yield Holonomy(table, images)
-            if not images.complete:
+            yield (found := self._holonomy(table, starts, min(_FEW_IMAGE_SETS, most), limits))
+            if not found.complete:
                 table, starts = without_chains(table, starts, self.period)
-                images = orbit(table, limits.image_sets, starts)
-                yield Holonomy(table, images)
-            if images.complete:
+                yield (found := self._holonomy(table, starts, most, limits))
+            if found.complete:
                 continue
             with contextlib.suppress(LimitError):
                 if not self._short_cycle and pairs_rule_out_cycles(
                     table, starts, Budget(limits, "the pairs")
                 ):
                     continue
-            most_found = max(most_found, len(images.sets))
+            most_found = max(most_found, found.set_count)
             # The images of two states are far fewer, and in an automaton without structure they show a swap.
-            yield Holonomy(table, orbit(table, limits.image_sets, min(starts, 2)))
+            yield self._holonomy(table, min(starts, 2), most, limits)
         limits.require("image_sets", most_found, purpose)
+
+    def _holonomy(self, table: NDArray[np.int32], starts: int, most: int, limits: Limits) -> Holonomy:
+        """Return the holonomy of about `most` images of a table's first `starts` states.
+
+        Star-freeness, the period and the groups all ask for it, so it is kept while the limit leaves room.
+        """
+        key = (table.tobytes(), starts, most)
+        if (found := self._holonomies.get(key)) is None:
+            found = Holonomy(table, orbit(table, most, starts))
+            if self._kept_sets <= limits.image_sets:
+                self._holonomies[key] = found
+                self._kept_sets += found.set_count
+        return found
 
     @cached_property
     def strong_component(self) -> list[int]:

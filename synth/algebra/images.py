@@ -103,7 +103,7 @@ class Holonomy:
     def __init__(self, table: NDArray[np.int32], images: ImageSets) -> None:
         self._columns, self._sets = np.ascontiguousarray(table.T), images.sets
         self._moves = images.moves + [[]] * (len(images.sets) - len(images.moves))
-        self.complete = images.complete
+        self.complete, self.set_count = images.complete, len(images.sets)
         self._strong_component = strong_components(self._moves)
         self.roots = sorted(group[0] for group in members(self._strong_component))
 

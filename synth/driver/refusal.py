@@ -36,19 +36,19 @@ def choose_profile(task: Task, analysis: Analysis) -> Profile:
         problem = f"{profile} attention cannot accept this language{given}; --attention {weakest} can."
         message = f"{problem} {analysis.explain(profile.language_class)}"
     else:
-        remedy, advice = _cheapest_remedy(task)
+        remedy, advice = _cheapest_remedy(task, analysis)
         cannot = "compute this machine" if options.predict == Predict.LABELS else "accept this language"
         message = f"no profile can {cannot}{given}. {analysis.explain('star_free')} {advice}"
     raise InexpressibleError(message, analysis.to_json() | {"remedy": remedy})
 
 
-def _cheapest_remedy(task: Task) -> tuple[Remedy | None, str]:
+def _cheapest_remedy(task: Task, analysis: Analysis) -> tuple[Remedy | None, str]:
     """Return the least period that gives a model, or else a scratchpad, with a sentence that says so."""
-    from synth.algebra import analyse, least_period
+    from synth.algebra import analyse
 
     named, no_period = task.options.attention, "No --period helps."
     try:
-        if period := least_period(task.language, task.limits):
+        if period := analysis.loops_of(task.language, task.limits).plain.least_period(task.limits):
             classes = analyse(task.language, task.limits, period).period_classes
             remedy: Remedy = {"period": period}
             if named and not classes[Profile(named).language_class]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from synth import catalog
-from synth.algebra import Analysis, analyse, classify
+from synth.algebra import Analysis, classify
 from synth.algebra.semigroup import syntactic_semigroup
 from synth.api import ModelSource
 from synth.base.errors import InexpressibleError, LimitError
@@ -95,7 +95,7 @@ def report(
     """
     found = examine(load(model, limits), word, limits, trusted=not prove_again)
     compiled, run = found.compiled, found.run
-    dfa, analysis = compiled.dfa, _classified(compiled.dfa, limits, compiled.model.period)
+    dfa, analysis = compiled.dfa, classify(compiled.dfa, limits, compiled.model.period)
     sheet, automaton = trace_sheet(compiled, run), automaton_picture(dfa)
     traced = trace_picture(sheet, run)
     pictures = {"dfa": automaton, "trace": traced, "overview": overview_picture(automaton, traced)}
@@ -134,7 +134,7 @@ def language_report(
     """
     reading = _read(language, limits)
     dfa = reading.dfa
-    analysis = _classified(dfa, limits, 1 if refusal is None else refusal.report.get("period", 1))
+    analysis = classify(dfa, limits, 1 if refusal is None else refusal.report.get("period", 1))
     lead = summary.language_lead(dfa, analysis, refusal is not None)
     header = [*lead, summary.notes_list([*reading.notes, *notes])]
     names = _Names.of(dfa, title, _title_of(language))
@@ -148,15 +148,6 @@ def dfa_picture(language: Language) -> Picture:
     ('The minimal DFA', 'The start of a minimal DFA of 1,024 states')
     """
     return automaton_picture(_read(language, DEFAULT_LIMITS).dfa)
-
-
-def _classified(dfa: Transducer, limits: Limits, period: int) -> Analysis:
-    """Return all the classes of a language, and what a model with this period can do with it."""
-    analysis = classify(dfa, limits)
-    if period == 1:
-        return analysis
-    further = ("least_period", "other_classes", "other_explanations")
-    return replace(analyse(dfa, limits, period), **{key: getattr(analysis, key) for key in further})
 
 
 def _read(language: Language, limits: Limits) -> Reading:

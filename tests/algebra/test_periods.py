@@ -6,7 +6,8 @@ from itertools import product
 import pytest
 
 import synth
-from synth.algebra import Analysis, analyse, least_period
+from synth.algebra import Analysis, analyse, classify, least_period
+from synth.algebra.analysis import OTHER_FIELDS
 from synth.algebra.decisions import Loops
 from synth.algebra.images import orbit
 from synth.base.errors import LimitError
@@ -121,3 +122,16 @@ def test_an_automaton_without_structure_has_no_period_though_its_image_sets_are_
     dfa = Dfa(Alphabet.of("ab"), [rng.choices(range(states), k=2) for _ in range(states)], [1, 0] * 30)
     assert not orbit(dfa.delta, 2000).complete
     assert least_period(dfa, Limits(image_sets=2000)) is None
+
+
+@pytest.mark.parametrize("pattern", ["(aa)*", "(ab)*", "b*(ab*ab*)*", "(abab)*"])
+def test_a_period_changes_none_of_the_further_classes(pattern):
+    further = {key: getattr(classify(pattern), key) for key in OTHER_FIELDS}
+    assert classify(pattern, period=2).to_json() == analyse(pattern, period=2).to_json() | further
+
+
+def test_classifying_lists_the_image_sets_once(monkeypatch):
+    searches = []
+    monkeypatch.setattr("synth.algebra.decisions.orbit", lambda *given: searches.append(1) or orbit(*given))
+    analysis = classify("(abab)*")
+    assert (analysis.least_period, analysis.other_classes["solvable"], len(searches)) == (4, True, 1)

@@ -8,8 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from synth.algebra import further_report
-from synth.base.limits import DEFAULT_LIMITS
+from synth.algebra import classify
 from synth.base.options import Options
 from synth.batch.keys import KEYS
 from synth.driver.pipeline import STAGES
@@ -56,7 +55,7 @@ def test_a_posted_language_comes_back_as_a_zip(web, body, member, other):
     job = finish(web, post(web, **body))
     compiled = model(web, job["id"])
     assert (compiled.accepts(member), compiled.accepts(other)) == (True, False)
-    assert job["report"] == compiled.report | further_report(compiled.dfa, DEFAULT_LIMITS)
+    assert job["report"] == compiled.report | classify(compiled.dfa, period=compiled.model.period).to_json()
     assert (compiled.model.dtype, job["report"]["reused"]) == (body.get("dtype") or "bfloat16", False)
 
 

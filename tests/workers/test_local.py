@@ -35,6 +35,25 @@ def test_two_servers_share_a_home_and_one_takes_over_from_the_other(rig, monkeyp
     assert (job.status, job.tries) == ("done", 0)
 
 
+def test_a_job_without_time_for_the_further_classes_keeps_its_model_and_says_so(rig, monkeypatch):
+    for name, value in rig.faults.items():
+        monkeypatch.setenv(name, value)
+    with Client(LocalBackend(processes=1), max_seconds=5) as client:
+        job = client.status(client.submit("F+"), PATIENCE)
+        assert client.result(job.id).accepts("FF") and "other_classes" not in job.report
+    assert "other_classes" in job.notes[-1] and "--max-seconds" in job.notes[-1]
+
+
+def test_a_list_of_jobs_reads_no_report(path):
+    with Client(LocalBackend(processes=1)) as client:
+        for id in (client.submit("a"), client.submit("a", classify_only=True), client.submit("(aa)*")):
+            client.status(id, PATIENCE)
+        with closing(sqlite3.connect(path, timeout=PATIENCE)) as database, database:
+            database.execute("UPDATE jobs SET report = x'00', further = x'00'")
+        listed = [(job.status, job.proof) for job in client.jobs()]
+    assert listed == [("inexpressible", None), ("done", None), ("done", "proved")]
+
+
 def test_a_finished_job_is_deleted_after_its_lifetime(path):
     with Client(LocalBackend(Settings(keep_seconds=0.1), processes=1)) as client:
         id = client.submit("a")
@@ -63,6 +82,7 @@ def test_the_jobs_of_a_later_file_keep_their_meaning(path, name, proofs):
     with Client(LocalBackend(processes=1)) as client:
         jobs = [client.status(job.id, PATIENCE) for job in client.jobs()]
         assert [(job.status, job.proof) for job in jobs] == [("done", proof) for proof in proofs]
+        assert [(job.proof, job.report) for job in client.jobs()] == [(proof, None) for proof in proofs]
         assert client.result(jobs[-1].id).model.dtype == "float16"
 
 

@@ -5,12 +5,13 @@ import random
 import pytest
 
 from synth import api
+from synth.algebra.analysis import OTHER_FIELDS
 from synth.base.options import Options
 from synth.driver.spec import LanguageSpec
 from tests.cascade.test_given import random_cascade
 from workers.jobs import stages
 from workers.jobs.codec import forget_work
-from workers.jobs.packing import unzip_files
+from workers.jobs.packing import unpack, unzip_files
 from workers.jobs.request import Request
 
 
@@ -52,3 +53,13 @@ def test_one_jobs_work_is_not_taken_for_anothers_with_the_same_language():
         records = [advanced(record) for record in reversed(records)]
     made = {unzip_files(record["archive"])["model.safetensors"] for record in records}
     assert made == {api.compile(dfa, dtype=dtype).files()["model.safetensors"] for dtype in dtypes}
+
+
+def test_the_further_classes_start_from_the_job_s_analysis(monkeypatch):
+    expected = api.classify("(aa)*").to_json()
+    record = begun(LanguageSpec(regex="(aa)*"), Options(period=2))
+    while record["status"] != b"done":
+        record = advanced(record)
+    monkeypatch.setattr("synth.algebra.analysis.list_elements", lambda *_: pytest.fail("analysed again"))
+    further = stages.further_classes(Request.from_record(record), record, record["report"])["further"]
+    assert unpack(further) == {key: expected[key] for key in OTHER_FIELDS}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pkgutil import resolve_name
@@ -14,6 +13,7 @@ from synth.base.errors import InexpressibleError, LimitError, SynthError
 from synth.driver.refusal import with_command
 from synth.system.isolation import TICK, Child, CrashError
 from workers.jobs.job import Fields, Record, ending
+from workers.jobs.packing import pack, unpack
 from workers.jobs.request import Request, submitted_spec
 from workers.settings import Settings
 
@@ -70,9 +70,17 @@ class Attempt:
         else:
             fields = self._added | {"spent": repr(self._spent).encode()}
         if "report" in fields and not self.request.classify_only:
-            with suppress(SynthError):  # a limit here costs only the further classes, not the job
-                fields |= self.call("further_classes")
+            fields |= self._further_classes(fields["report"])
         return fields
+
+    def _further_classes(self, report: bytes) -> Fields:
+        """Return the field with the further classes, or else a note on why not; that never costs the job."""
+        try:
+            further: Fields = self.call("further_classes", report)
+        except SynthError as error:
+            note = f"the report has no least_period and no other_classes: {error}"
+            return {"notes": pack([*unpack(self.record["notes"]), note])}
+        return further
 
     @cached_property
     def request(self) -> Request:

@@ -27,11 +27,12 @@ FINAL_STATUSES = tuple(status for status in STATUSES if status not in UNFINISHED
 # Fields by name. Redis keeps a record as a hash, and the local queue as a row.
 Record = Mapping[str, bytes]
 Fields = dict[str, bytes]  # what a step adds to a record
-# The fields from which a `Job` is read.
-JOB_FIELDS = (
+# The fields from which a `Job` is read: for a list, and in full. `proof` is empty if the job only classified.
+LISTED_FIELDS = (
     *("format", "status", "stage", "tries", "submitted", "finished"),
-    *("label", "title", "asked", "detail", "error", "notes", "report", "further"),
+    *("label", "title", "asked", "detail", "error", "proof"),
 )
+JOB_FIELDS = (*LISTED_FIELDS, "notes", "report", "further")
 # The keys of a request that show in a job's title, and so are left out of its `variant`.
 _IN_TITLE = ("regex", "name", "file_name", "complement", "reverse", "up_to", "scratchpad")
 
@@ -163,7 +164,8 @@ class Job:
             finished=_moment(record["finished"]) if "finished" in record else None,
             notes=tuple(unpack(record["notes"])) if "notes" in record else (),
             request=asked,
-            proof=packed.get("report", {}).get("proof", {}).get("status"),
+            proof=record.get("proof", b"").decode()
+            or packed.get("report", {}).get("proof", {}).get("status"),
             detail=packed.pop("detail", None) or None,
             **packed,
         )

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from synth import algebra, catalog
+from synth.algebra.decisions import Loops
 from synth.base.errors import InputError, ServiceError
 from synth.batch.work import classification
 from synth.cascade.form import Cascade
@@ -61,13 +62,13 @@ def classify(request: Request, record: Record, names: CatalogNames = shipped_mat
     """End a job that asks only for its language's classes."""
     reading = Reading(read_work(request, record).task.language, tuple(unpack(record["notes"])))
     forget_work()
-    return {"status": b"done", "report": pack(classification(reading, request.limits, names))}
+    return {"status": b"done", "proof": b"", "report": pack(classification(reading, request.limits, names))}
 
 
-def further_classes(request: Request, record: Record) -> Fields:
-    """Add the keys that only `classify` reports. They join the job's report, but not its model folder's."""
-    language = machine_from_json(unpack(record["language"]))
-    return {"further": pack(algebra.further_report(language, request.limits))}
+def further_classes(request: Request, record: Record, report: bytes) -> Fields:
+    """Add the keys that only `classify` reports. They join the job's `report`, but not its model folder's."""
+    loops = Loops(machine_from_json(unpack(record["language"])))
+    return {"further": pack(algebra.further_report(loops, unpack(report)["classes"], request.limits))}
 
 
 def compile_here(request: Request, record: Record) -> Fields:
@@ -126,4 +127,5 @@ def _done(
     forget_work()
     title = unpack(record["title"]) if "title" in record else None
     report = delivered(compiled, request.options, unpack(record["notes"]), names, title=title).report
-    return {"status": b"done", "report": pack(report), "archive": zip_files(compiled.files())}
+    proof = report["proof"]["status"].encode()
+    return {"status": b"done", "proof": proof, "report": pack(report), "archive": zip_files(compiled.files())}

@@ -61,10 +61,23 @@ def _watched_report(folder, draw):
     return run
 
 
+def _watched_classes(folder, further_report):
+    """Hold the further classes of a language with the letter F."""
+
+    def run(loops, *arguments):
+        if "F" in str(loops.machine.alphabet):
+            _hold(folder, "F")
+        return further_report(loops, *arguments)
+
+    return run
+
+
 if "FAULTS" in os.environ and any("synth.system.isolation" in argument for argument in sys.orig_argv):
+    from synth import algebra
     from synth.driver import pipeline
     from workers.jobs import outcome
 
+    algebra.further_report = _watched_classes(Path(os.environ["FAULTS"]), algebra.further_report)
     outcome.draw_report = _watched_report(Path(os.environ["FAULTS"]), outcome.draw_report)
     for name in pipeline.STAGES:
         pipeline.STAGES[name] = _watched(Path(os.environ["FAULTS"]), name, pipeline.STAGES[name])
