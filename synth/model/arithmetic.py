@@ -28,7 +28,7 @@ class Format:
 
     @cached_property
     def storage(self) -> np.dtype:
-        """The NumPy type with this format's bits. Its sums and quotients are correctly rounded."""
+        """The NumPy type with this format's bits. Its sums, products and quotients are correctly rounded."""
         if hasattr(np, self.name):
             return np.dtype(self.name)
         import ml_dtypes

@@ -186,14 +186,12 @@ class SummingHeads:
         """Return w·v and w for rows of keys and values, as rows × queries × heads × (d_value, or 1)."""
         heads, d_key = self._layer.b_K.shape
         kv = writes.reshape(len(writes), 1, heads, d_key + self._layer.b_V.shape[1])
-        if d_key == 1:  # the score is one product, which is exact in float64, with no sum to round
-            w = self._format.fl(np.exp(self._format.fl(np.multiply(q, kv[..., :1], dtype=np.float64))))
+        if d_key == 1:  # the score is one product, with no sum to round
+            score = self._format.narrow(q * kv[..., :1])
+            w = self._format.fl(np.exp(score, dtype=np.float64)).astype(self._type)
         else:
-            w = steps.paired_weight(q, kv[..., :d_key], self._format)[..., np.newaxis]
-        products = w * kv[..., d_key:]
-        return (products if self._wide else self._format.fl(products)).astype(self._type), w.astype(
-            self._type
-        )
+            w = steps.paired_weight(q, kv[..., :d_key], self._format)[..., np.newaxis].astype(self._type)
+        return w * kv[..., d_key:].astype(self._type), w
 
     def _quotient(self, n: NDArray, d: NDArray) -> NDArray:
         """Return fl(n / d), or 0 where d = 0. A quotient rounded to float32 and then narrowed is correct."""
@@ -232,6 +230,9 @@ def _sums(terms: NDArray, positions: Positions, scan: Scan) -> NDArray:
     if terms.size:
         flat, parents = terms.reshape(len(terms), -1), positions.parents
         for first, length, lanes in positions.bundles:
-            start = flat.take(parents[first : first + lanes], axis=0)
-            scan(flat[first : first + length * lanes].reshape(length, lanes, -1), start)
+            start, block = flat.take(parents[first : first + lanes], 0), flat[first : first + length * lanes]
+            if length == 1 and scan is summation.left_to_right:  # most bundles are a level of a tree
+                block += start
+            else:
+                scan(block.reshape(length, lanes, -1), start)
     return terms

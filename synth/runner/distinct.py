@@ -63,7 +63,8 @@ def distinct_pairs(left: Rows, right: Rows) -> tuple[Indices, Indices, Indices]:
     occurs[keys] = True
     pairs = occurs.nonzero()[0]
     number[pairs] = np.arange(len(pairs))
-    return *np.divmod(pairs, width), number.take(keys)
+    lefts = pairs // width  # several times as fast as `divmod`
+    return lefts, pairs - lefts * width, number.take(keys)
 
 
 def distinct_rows(table: NDArray) -> Rows:
@@ -81,12 +82,10 @@ def distinct_rows(table: NDArray) -> Rows:
 
 
 def _few_distinct_rows(table: NDArray) -> Rows:
-    content, size = table.tobytes(), table.nbytes // len(table)
+    rows = np.frombuffer(table.tobytes(), f"V{table.nbytes // len(table)}").tolist()
     numbers: dict[bytes, int] = {}
-    ids = [numbers.setdefault(content[at : at + size], len(numbers)) for at in range(0, len(content), size)]
-    return Rows(
-        np.frombuffer(b"".join(numbers), table.dtype).reshape(len(numbers), -1), np.array(ids, np.intp)
-    )
+    ids = np.array([numbers.setdefault(row, len(numbers)) for row in rows], np.intp)
+    return Rows(np.frombuffer(b"".join(numbers), table.dtype).reshape(len(numbers), -1), ids)
 
 
 def _as_words(table: NDArray) -> NDArray[np.uint64]:

@@ -50,9 +50,13 @@ class Forest:
         table = np.asarray(tokens, dtype=np.intp)
         positions = np.arange(self.size, self.size + table.size).reshape(table.shape)
         if table.size:
-            self.bundles.append(Bundle(self.size, *table.shape))
+            (length, lanes), first, roots = table.shape, self.size, np.asarray(parents, dtype=np.intp)
+            # Each bundle costs a call in every sum, so a path that goes on from the last one joins it.
+            if lanes == 1 and first and self.bundles[-1].lanes == 1 and roots[0] == first - 1:
+                first = self.bundles.pop().first
+            self.bundles.append(Bundle(first, self.size - first + length, lanes))
             self._tokens.append(table.ravel())
-            self._parents += [np.asarray(parents, dtype=np.intp), positions[:-1].ravel()]
+            self._parents += [roots, positions[:-1].ravel()]
             self.size += table.size
         return positions
 

@@ -36,7 +36,7 @@ class PreparedLayer:
         d_model = layer.W_O.shape[2]
         W_O = layer.W_O.reshape(layer.b_V.size, d_model)
         self._mix = PreparedAffine(W_O, np.zeros(d_model, dtype=np.float32), number_format)
-        self._maps = [PreparedAffine(W, b, number_format) for W, b in layer.mlp]
+        self._mlp = PreparedAffine(*layer.mlp[0], number_format, layer.mlp[1:]) if layer.mlp else None
         self._slab = max(256, _SLAB // max([d_model, *(len(b) for _, b in layer.mlp)]))
 
     def after_attention(self, x: Rows, positions: Positions, memory: Memory) -> Rows:
@@ -60,10 +60,7 @@ class PreparedLayer:
         return self._with_mlp(self._normed(rows + self._mix(heads), self._layer.ln1))
 
     def _with_mlp(self, rows: Tensor) -> Tensor:
-        hidden = rows
-        for index, affine in enumerate(self._maps):
-            hidden = affine(np.maximum(hidden, 0, out=hidden) if index else hidden)
-        return self._normed(rows + hidden if self._maps else rows, self._layer.ln2)
+        return self._normed(rows + self._mlp(rows) if self._mlp else rows, self._layer.ln2)
 
     def _normed(self, sums: Tensor, norm: Norm | None) -> Tensor:
         # float32 has over twice the bits of each narrower format, so a sum rounded twice is still right.

@@ -92,16 +92,16 @@ class Walker:
     def wander(self, state: int, length: int, *, inside: bool = False) -> list[int]:
         """Return a random word that keeps to lasting states; if `inside`, to the state's component."""
         choices: dict[int, list[int]] = {}
-        home, word = self._component[state], []
+        home, word, rows, draw = self._component[state], [], self._rows, self._random.random
         for _ in range(length):
-            if state not in choices:
-                choices[state] = [
+            if (letters := choices.get(state)) is None:
+                letters = choices[state] = [
                     letter
-                    for letter, target in enumerate(self._rows[state])
+                    for letter, target in enumerate(rows[state])
                     if (self._component[target] == home if inside else self.lasting[target])
                 ]
-            word.append(choices[state][int(self._random.random() * len(choices[state]))])
-            state = self._rows[state][word[-1]]
+            word.append(letter := letters[int(draw() * len(letters))])
+            state = rows[state][letter]
         return word
 
     def path(self, start: int, wanted: Callable[[int], bool]) -> list[int] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from array import array
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,7 +27,7 @@ class Trial:
     def __init__(self, dfa: Transducer) -> None:
         self.dfa, self.forest = dfa, Forest()
         self.forest.grow([ORIGIN], [[BOS]])
-        self.states: list[int] = [0]
+        self.states = array("i", [0])  # it grows like a list, and NumPy reads it without a copy
 
     def extend(self, position: int, letters: list[int], cycle: Sequence[int] = (), turns: int = 0) -> int:
         """Let a word go on with these letters and then with turns of a cycle, and return where it ends.
@@ -34,42 +35,40 @@ class Trial:
         The cycle must lead from the state after the letters back to that state.
         """
         rows, state = self.dfa.rows, self.states[position]
-        self.states += [state := rows[state][letter] for letter in letters]
-        self.states += [state := rows[state][letter] for letter in cycle] * turns
+        self.states.fromlist([state := rows[state][letter] for letter in letters])
+        self.states += array("i", [state := rows[state][letter] for letter in cycle]) * turns
         word = np.empty(len(letters) + turns * len(cycle), np.intp)
         word[: len(letters)], word[len(letters) :].reshape(turns, len(cycle))[:] = letters, cycle
         self.forest.grow([position], word[:, np.newaxis] + FIRST_LETTER)
         return self.forest.size - 1 if len(word) else position
 
-    def step(self, positions: Indices, letters: Indices) -> Indices:
-        """Let each of these words go on with one letter, and return the new positions."""
-        self.states += self.dfa.delta[self.states_at(positions), letters].tolist()
+    def step(self, positions: Indices, letters: Indices, targets: NDArray) -> Indices:
+        """Let each of these words go on with one letter, which leads to its target; return where they end."""
+        self.states.frombytes(targets.astype(np.intc).tobytes())
         return self.forest.grow(positions, letters[np.newaxis] + FIRST_LETTER)[0]
 
     def wrong_positions(self, on: Rows, output: Output) -> list[int]:
         """Return the positions at which the columns of `output` that are `on` are wrong, shortest first."""
-        dfa, states = self.dfa, np.fromiter(self.states, np.intp, len(self.states))
+        dfa, states = self.dfa, np.array(self.states, np.intp)
         if dfa.output.at_eos:
-            due = dfa.emits[states, EOS]
+            due = dfa.emits[:, EOS].take(states)
         else:
             due = dfa.emits[states[self.forest.parents()], self.forest.tokens()]
         numbers = {columns(dfa.output, answer): number for number, answer in enumerate(dfa.answers)}
         rows, row_of = distinct_rows(on.table)
         answers = (columns(output, tuple(np.flatnonzero(row).tolist())) for row in rows)
         given = np.array([numbers.get(answer, UNREAD) for answer in answers])
-        wrong = np.flatnonzero(given[row_of[on.ids]] != due).tolist()
+        wrong = np.flatnonzero(given[row_of].take(on.ids) != due).tolist()
         return sorted(wrong, key=self.forest.depths().__getitem__) if wrong else []
 
     def states_at(self, positions: Indices) -> Indices:
-        return np.array([self.states[position] for position in positions.tolist()], dtype=np.intp)
+        return np.frombuffer(self.states, np.intc).take(positions).astype(np.intp)
 
     def branch(self, positions: Indices) -> Indices:
         """Let each of these words go on with every letter; return the new positions, a row for each word."""
-        count, rows = len(self.dfa.alphabet), self.dfa.rows
-        for position in positions.tolist():
-            self.states += rows[self.states[position]]
-        tokens = np.arange(len(positions) * count) % max(count, 1) + FIRST_LETTER
-        return self.forest.grow(positions.repeat(count), tokens[np.newaxis]).reshape(len(positions), count)
+        targets = self.dfa.delta.take(self.states_at(positions), axis=0)
+        letters = np.arange(targets.size) % max(targets.shape[1], 1)
+        return self.step(positions.repeat(targets.shape[1]), letters, targets).reshape(targets.shape)
 
 
 def add_short_words(trial: Trial, budget: int) -> int:
@@ -103,9 +102,9 @@ def add_transitions(
         reached, phase = [], (phase + 1) % period
         for (root, position), row in zip(level, children, strict=True):
             ends += row
-            sources += [trial.states[position]] * count
-            for child in row:
-                if (key := (root, trial.states[child], phase)) not in seen:
+            sources += [source := trial.states[position]] * count
+            for child, target in zip(row, trial.dfa.rows[source], strict=True):
+                if (key := (root, target, phase)) not in seen:
                     seen.add(key)
                     reached.append((root, child))
         level = reached
@@ -128,7 +127,7 @@ class Suffixes:
         self._twin[order] = np.where(self._length(order, before) > self._length(order, after), before, after)
 
     def _length(self, states: Indices, rivals: Indices) -> NDArray[np.intp]:
-        return (self._rounds[:, states] == self._rounds[:, rivals]).sum(axis=0)
+        return (self._rounds.take(states, axis=1) == self._rounds.take(rivals, axis=1)).sum(axis=0)
 
     def add(self, trial: Trial, ends: Indices, sources: Indices, budget: int) -> None:
         """Follow transitions with suffixes that tell their target from its twin and from their source.
@@ -145,13 +144,14 @@ class Suffixes:
         if sizes[going].sum() > budget:
             going = np.array(random.Random(0).sample(going.tolist(), len(going)))
             going = going[np.cumsum(sizes[going]) <= budget]
-        while len(going):
-            positions, states, rivals, left = positions[going], states[going], rivals[going], left[going] - 1
-            ours, theirs = (self._shown(x, left) for x in (states, rivals))
+        positions, pairs, left = positions[going], np.stack([states[going], rivals[going]]), left[going] - 1
+        while len(positions):
+            ours, theirs = self._shown(pairs, left)
             letters = (ours != theirs).argmax(axis=1)
-            positions = trial.step(positions, letters)
-            states, rivals = self._delta[states, letters], self._delta[rivals, letters]
-            going = np.flatnonzero(left + self._last)
+            pairs = self._delta[pairs, letters]
+            positions = trial.step(positions, letters, pairs[0])
+            going = (left + self._last).nonzero()[0]
+            positions, pairs, left = positions[going], pairs.take(going, axis=1), left[going] - 1
 
     def _shown(self, states: Indices, rounds: Indices) -> NDArray:
         """Return what each letter shows of each state: its target's class after so many of Moore's rounds.

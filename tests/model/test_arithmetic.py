@@ -93,6 +93,33 @@ def test_affine_maps_round_the_exact_sum_once(number_format, spread):
             np.testing.assert_array_equal(found, expected)
 
 
+@every_format
+@np.errstate(all="ignore")
+def test_a_prepared_mlp_equals_its_maps_in_turn_while_sums_outgrow_float32(number_format):
+    rng = np.random.default_rng(2)
+
+    def values(exponents, *shape):
+        exact = rng.integers(-7, 8, shape) * 2.0 ** rng.choice(exponents, shape)
+        return number_format.fl(exact).astype(np.float32)
+
+    for exponents in ([0], [-3, 0], [0, 5], [0, 12], [-12, 0]) * 20:
+        x = expected = values([-number_format.precision, 0], 9, 3)
+        maps = [(values(exponents, 3, 3), values(exponents, 3)) for _ in range(4)]
+        for index, (W, b) in enumerate(maps):
+            expected = steps.affine(np.maximum(expected, 0) if index else expected, W, b, number_format)
+        np.testing.assert_array_equal(PreparedAffine(*maps[0], number_format, maps[1:])(x), expected)
+
+
+@every_format
+@np.errstate(all="ignore")
+def test_a_product_in_the_storage_type_is_rounded_once(number_format):
+    storage = number_format.storage
+    x, y = np.random.default_rng(3).integers(0, 256, (2, 2**18), np.uint8).view(storage)
+    expected = number_format.fl(x.astype(np.float64) * y.astype(np.float64))
+    np.testing.assert_array_equal((x * y).astype(np.float64), expected)
+    np.testing.assert_array_equal(number_format.narrow(x.astype(np.float32) * y.astype(np.float32)), expected)
+
+
 @pytest.mark.parametrize(
     ("number_format", "x", "column", "expected"),
     [

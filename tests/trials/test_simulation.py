@@ -141,7 +141,7 @@ def test_the_words_cover_what_they_claim(kind, seed):
     ends, sources = add_transitions(trial, [0])
     Suffixes(dfa).add(trial, ends, sources, 10**6)
     words = [word_at(trial, position) for position in range(trial.forest.size)]
-    assert [dfa.walk(word) for word in words] == trial.states
+    assert [dfa.walk(word) for word in words] == trial.states.tolist()
     assert list(map(len, words)) == trial.forest.depths().tolist()
     assert set(product(letters, repeat=length)) <= set(words)
     assert {(dfa.walk(words[end][:-1]), words[end][-1]) for end in ends} == {
