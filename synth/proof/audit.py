@@ -24,6 +24,11 @@ _FAR_FROM_OVERFLOW, _FAR_FROM_UNDERFLOW = 2.0**126, 2.0**-100
 _TERMS_AT_ONCE = 2**20
 
 
+def capacity_of(grain: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return how large multiples of `grain` may be together before float32 rounds their sum."""
+    return np.minimum(grain * 2.0**_FLOAT32_BITS, _FAR_FROM_OVERFLOW) * (grain >= _FAR_FROM_UNDERFLOW)
+
+
 class AffineMap:
     """The map fl(xW + b) under its name in `model.safetensors`."""
 
@@ -32,9 +37,7 @@ class AffineMap:
 
     def part(self, inputs: Indices, outputs: Indices) -> AffineMap:
         """Return the map from some of the inputs to some of the outputs."""
-        part = AffineMap(self.name, self.W.take(outputs, axis=1).take(inputs, axis=0), self.b.take(outputs))
-        part.safe_integer = self.safe_integer  # what is safe for a sum is safe for some of its terms
-        return part
+        return AffineMap(self.name, self.W.take(outputs, axis=1).take(inputs, axis=0), self.b.take(outputs))
 
     @cached_property
     def reads(self) -> Tensor:
@@ -57,8 +60,7 @@ class AffineMap:
         """How large each output's terms may be together, for integer inputs, before float32 rounds."""
         if not np.count_nonzero(np.rint(self.sizes) != self.sizes):
             return 2.0**_FLOAT32_BITS
-        grain = steps.grain(self.sizes).min(axis=0)
-        return np.minimum(grain * 2.0**_FLOAT32_BITS, _FAR_FROM_OVERFLOW) * (grain >= _FAR_FROM_UNDERFLOW)
+        return capacity_of(steps.grain(self.sizes).min(axis=0))
 
     @cached_property
     def safe_integer(self) -> float:
@@ -94,10 +96,14 @@ class Audit:
         """Record a map whose result may depend on the order, unless there is one already."""
         self.doubt = self.doubt or name
 
+    def in_float32(self, x: Tensor, affine: AffineMap) -> Tensor:
+        """Return fl(xW + b) for each row of x if one of the two rules holds, which is not tested here."""
+        # Outputs lie column by column, since all the tests on them run down columns.
+        return self.format.narrow((affine.W.T.dot(x.T) + affine.b[:, None]).T)
+
     def affine(self, x: Tensor, affine: AffineMap) -> Tensor:
         """Return fl(xW + b) for each row of x."""
-        # Outputs lie column by column, since all the tests on them run down columns.
-        y = self.format.narrow((affine.W.T @ x.T + affine.b[:, None]).T)
+        y = self.in_float32(x, affine)
         peak, u = float(np.abs(x).max(initial=1)), self.format.u
         if peak <= affine.safe_integer:
             multiples = x / u if peak <= affine.safe_integer * u else x

@@ -6,17 +6,21 @@ refuses every value that is not finite, and whoever uses parts must run each uni
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from synth.model import steps
 from synth.model.form import Tensor
-from synth.proof.audit import AffineMap, Audit
+from synth.proof.audit import AffineMap, Audit, capacity_of
 from synth.proof.certificate import expect
 from synth.proof.norms import expect_small
 from synth.proof.tables import Indices, Mask
+
+_FEW_ROWS = 2**9  # up to here, auditing map by map costs more than the maps do
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,15 +113,31 @@ class UnitGraph:
 
     def run(self, inputs: Tensor, audit: Audit) -> Tensor:
         """Return the value of every unit, for each row of inputs."""
-        values = np.empty((self.size, len(inputs)), np.float32)
-        values[: self.inputs] = inputs.T
-        for step in self.steps:
-            y = audit.affine(values[step.sources].T, step.affine).T
-            values[step.units] = np.maximum(y, 0) if step.relu else y
+        values = self._values(inputs, audit.in_float32) if len(inputs) <= _FEW_ROWS else None
+        if values is None or not self._is_unrounded(values, audit.format.u):
+            values = self._values(inputs, audit.affine)
         expect(np.isfinite(values).all(), "a value is not finite")
         if len(self.bounded):
             expect_small(values[self.bounded], audit.format)
         return values.T
+
+    def _values(self, inputs: Tensor, evaluate: Callable[[Tensor, AffineMap], Tensor]) -> Tensor:
+        values = np.empty((self.size, len(inputs)), np.float32)
+        values[: self.inputs] = inputs.T
+        for step in self.steps:
+            y = evaluate(values.take(step.sources, axis=0).T, step.affine).T
+            values[step.units] = np.maximum(y, 0) if step.relu else y
+        return values
+
+    def _is_unrounded(self, values: Tensor, u: float) -> bool:
+        """Return whether every sum meets the audit's first rule. Then, unit by unit, the values are right."""
+        (source, target, weight), bias = self.edges, self._labels[:, 0]
+        whole, fine = ((x == np.rint(x)).all(axis=1) for x in (values, values / u))
+        grain, peak = np.where(whole, 1, fine * u), np.abs(values).max(axis=1, initial=0).astype(np.float64)
+        size = np.bincount(target, np.abs(weight) * peak[source], self.size) + np.abs(bias)
+        grains = steps.grain(np.concatenate([weight, bias]))
+        grains[: len(source)] *= grain[source]
+        return bool((np.concatenate([size[target], size]) <= capacity_of(grains)).all())
 
     @cached_property
     def _labels(self) -> Tensor:
@@ -163,7 +183,7 @@ def _spread(marks: Mask, pairs: list[tuple[int, int]]) -> Mask:
     """
     packed = np.packbits(marks, axis=1)
     for column in packed.T:
-        bits = bytearray(column.tobytes())
+        bits = column.tolist()
         for giver, taker in pairs:
             if bits[giver]:
                 bits[taker] |= bits[giver]

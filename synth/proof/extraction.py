@@ -79,7 +79,7 @@ def _exact(machine: StreamMachine, stacker: Stacker) -> StreamMachine:
     least = 1
     while stacker.layers_left:
         machine = stacker.deepen(machine)[0]
-        if machine.states > _SLACK * least or machine.states < least:
+        if stacker.layers_left and not least <= machine.states <= _SLACK * least:
             machine = machine.minimised()
             least = machine.states
     return machine

@@ -116,7 +116,7 @@ def _tabulated(below: StreamMachine, layers: Stackable) -> tuple[Memory, list[li
         if not inputs.size or cells > _TABLE_CELLS:
             return None
         memory = memories.table(np.uint8, done)
-        after = layers.advance(np.repeat(memory, len(inputs), axis=0), np.tile(inputs, len(memory)))
+        after = layers.advance(memory.repeat(len(inputs), axis=0), np.concatenate([inputs] * len(memory)))
         moves = np.zeros((len(memory), len(below.vectors) + 1), np.intp)  # the last column is for `eos`
         moves[:, inputs] = memories(after).reshape(len(memory), -1)
         rows += moves.tolist()

@@ -8,6 +8,8 @@ from synth.base.kinds import DTYPES
 from synth.model import steps
 from synth.model.arithmetic import FORMATS
 from synth.proof.audit import AffineMap, Audit
+from synth.proof.certificate import InconclusiveError
+from synth.proof.circuit import UnitGraph
 
 
 def audited(dtype, x, W, b):
@@ -62,3 +64,33 @@ def test_results_are_exact_and_a_free_sum_is_the_same_in_every_order(dtype):
                 sums = [number_format.fl(reduce(np.add, order)) for order in permutations(terms)]
             assert np.array_equal(sums, [y] * len(sums), equal_nan=True)
     assert free >= 50
+
+
+@pytest.mark.parametrize("dtype", FORMATS)
+@np.errstate(all="ignore")
+def test_a_circuit_that_is_audited_whole_agrees_with_its_maps_audited_in_turn(dtype):
+    number_format, rng = FORMATS[dtype], np.random.default_rng(0)
+
+    def values(exponents, *shape):
+        exact = rng.integers(-3, 4, shape) * 2.0 ** rng.choice(exponents, shape)
+        return number_format.fl(exact).astype(np.float32)
+
+    for exponents in ([0], [-3, 0], [-8, 0], [0, 12], [-14, 0, 6]) * 30:
+        circuit, units, whole, in_turn = (
+            UnitGraph(3),
+            np.arange(3),
+            Audit(number_format),
+            Audit(number_format),
+        )
+        x = expected = values([*exponents, -number_format.precision], 4, 3)
+        finite = np.isfinite(x).all()
+        for name in "abc":
+            affine = AffineMap(name, values(exponents, 3, 3), values(exponents, 3))
+            units, expected = circuit.affine(units, affine), in_turn.affine(expected, affine)
+            finite &= np.isfinite(expected).all()
+        if finite:
+            np.testing.assert_array_equal(circuit.run(x, whole)[:, units], expected)
+            assert whole.doubt == in_turn.doubt
+        else:
+            with pytest.raises(InconclusiveError):
+                circuit.run(x, whole)
