@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
+from functools import cache
 
 from synth.language.formats.att_doubts import dialect_of, question_numbers, start_of
 from synth.language.formats.att_lines import AttText, parse_att, passable, question_label_zero
@@ -19,6 +21,7 @@ _LITERAL = (
 )  # these have one name for the empty word: @0@
 _SPECIAL = re.compile(r"@_[A-Z_]+_@|@[PNRDCU]\..+@|<(?:sigma|rho|phi)>")
 _ESCAPES = {"@_SPACE_@": " ", "@_TAB_@": "\t", "@_COLON_@": ":"}
+_ESCAPED = re.compile("|".join(_ESCAPES))
 _SPELLED: dict[str, Label] = {
     **dict.fromkeys(("<eps>", "<epsilon>", "@0@", "@_EPSILON_SYMBOL_@")),
     **dict.fromkeys(("<space>", "<SPACE>"), single(" ")),
@@ -33,22 +36,25 @@ def read_att(text: str, diagram: Diagram) -> None:
     if not diagram.format:
         question_numbers(att, diagram)
     dialect = dialect_of(att, diagram)
-    places: dict[str, str] = {}
-    for arc in att.arcs:
-        if arc.output not in (None, arc.label):
-            _refuse_output(arc.label, arc.output or "", f"line {arc.line}", diagram)
-        if arc.label not in places:
-            places[arc.label] = f"line {arc.line}"
+    arcs = att.arcs
+    for line, name, output in () if att.doubled else zip(arcs.lines, arcs.labels, arcs.outputs, strict=True):
+        if output is not None and output != name:
+            _refuse_output(name, output, f"line {line}", diagram)
+    first_line = dict(zip(reversed(arcs.labels), reversed(arcs.lines), strict=True))
+    places = {name: f"line {first_line[name]}" for name in dict.fromkeys(arcs.labels)}
     wild = {name for name in places if _is_wildcard(name, dialect, diagram)}
     labels = {x: _label(x, att, dialect, place, diagram) for x, place in places.items() if x not in wild}
     for name, label in labels.items():
         if label:
             diagram.add_symbols(label, places[name])
     labels |= {name: diagram.other_symbols(name, places[name]) for name in sorted(wild)}
-    for line, source, target, name, _, weight in att.arcs:
-        unread = name in wild and not labels[name]
-        if not unread and (weight is None or passable(weight, f"line {line}", diagram)):
-            diagram.add_edge(source, labels[name], target, places[name])
+    unread = {name for name in wild if not labels[name]}
+    number, edges = cache(diagram.add_state), defaultdict(list)
+    for line, source, target, name, _, weight in zip(*arcs, strict=True):
+        if name not in unread and (weight is None or passable(weight, f"line {line}", diagram)):
+            edges[name].append((number(source), number(target)))
+    for name, pairs in edges.items():
+        diagram.add_edges(labels[name], pairs, places[name])
     for line, state, weight in att.finals:
         diagram.add_state(state)
         diagram.finals += [state] * (weight is None or passable(weight, f"line {line}", diagram))
@@ -85,12 +91,12 @@ def _label(name: str, att: AttText, dialect: FileFormat, place: str, diagram: Di
     if dialect is FileFormat.OPENFST and name == "0" and att.numeric:
         diagram.note("zero", "the label 0 was read as the empty word, as in OpenFst")
         return None
-    symbol = re.sub("|".join(_ESCAPES), lambda escape: _ESCAPES[escape[0]], name)
+    symbol = _ESCAPED.sub(lambda escape: _ESCAPES[escape[0]], name)
     if _SPECIAL.fullmatch(symbol):
         diagram.refuse(
             place, f"the special symbol {quoted(name)} is not supported; list the symbols it means"
         )
-    if len(items(symbol)) > 1 and all(items(symbol)) and not (diagram.format or att.doubled):
+    if not (diagram.format or att.doubled) and len(items(symbol)) > 1 and all(items(symbol)):
         diagram.refuse(
             place,
             f"the label {quoted(name)} is ambiguous, since AT&T text has no lists; give each symbol a line "

@@ -19,7 +19,9 @@ def dialect_of(att: AttText, diagram: Diagram) -> FileFormat:
         return diagram.format
     if not att.doubled:
         return FileFormat.ATT
-    weights = {arc.weight or "" for arc in att.arcs} | {final.weight or "" for final in att.finals}
+    weights = {weight or "" for weight in set(att.arcs.weights)} | {
+        final.weight or "" for final in att.finals
+    }
     if all(re.fullmatch(r"-?[0-9]+\.[0-9]{6}", weight) for weight in weights):
         return FileFormat.HFST
     if any(name.startswith("@_") for name in att.labels):
@@ -34,7 +36,7 @@ def start_of(att: AttText, dialect: FileFormat, diagram: Diagram) -> str:
     """Return the first line's state; but pyfoma, whose start is state 0, prints its lines in any order."""
     if diagram.start is not None or att.first == "0":
         return att.first
-    edges = {(arc.source, arc.target) for arc in att.arcs}
+    edges = set(zip(att.arcs.sources, att.arcs.targets, strict=True))
     sources = {source for source, _ in edges}
     zero_spans = "0" in sources and sources <= reached(edges, ["0"])
     if dialect is FileFormat.PYFOMA and (diagram.format or (zero_spans and att.tabbed)):
@@ -54,18 +56,18 @@ def question_numbers(att: AttText, diagram: Diagram) -> None:
     """Refuse lines that other conventions write too, unless only AT&T's makes sense of them."""
     if att.doubled or _shows_att(att):
         return
-    states = {state for arc in att.arcs for state in (arc.source, arc.target)}
-    top = att.arcs[0].line if att.arcs else None
+    arcs = att.arcs
+    states, top = {*arcs.sources, *arcs.targets}, min(arcs.lines, default=None)
     leading = [final for final in att.finals if top is None or final.line < top]
-    if leading and (len(att.finals) > 1 or (att.arcs and (leading[0].weight or att.first not in states))):
+    if leading and (len(att.finals) > 1 or (arcs.lines and (leading[0].weight or att.first not in states))):
         _refuse(f"line {leading[0].line}", "it opens with numbers that may be a header", diagram)
-    if len(att.finals) == 1 and (att.numeric or not att.tabbed) and not any(arc.weight for arc in att.arcs):
+    if len(att.finals) == 1 and (att.numeric or not att.tabbed) and not any(arcs.weights):
         for line, _, weight in att.finals:
             if weight in states - {"0"}:
                 _refuse(f"line {line}", f"{weight} may be a weight or a second accepting state", diagram)
-    if not (att.arcs and att.numeric) or any(arc.output for arc in att.arcs):
+    if not (arcs.lines and att.numeric) or any(arcs.outputs):
         return
-    ours = {(arc.source, arc.label, arc.target) for arc in att.arcs}
+    ours = set(zip(arcs.sources, arcs.labels, arcs.targets, strict=True))
     swapped = {(source, target, label) for source, label, target in ours}
     start = diagram.start or att.first
     labels_may_be_states = not att.labels.isdisjoint(states | {final.state for final in att.finals})
@@ -81,10 +83,11 @@ def _shows_att(att: AttText) -> bool:
 
     That order puts each accepting state after its own edges, where a table lists them all at one end.
     """
-    if not (att.arcs and att.finals):
+    lines = att.arcs.lines
+    if not (lines and att.finals):
         return False
-    sources = {arc.line: arc.source for arc in att.arcs}
-    inner = [final for final in att.finals if att.arcs[0].line < final.line < att.arcs[-1].line]
+    sources = dict(zip(lines, att.arcs.sources, strict=True))
+    inner = [final for final in att.finals if lines[0] < final.line < lines[-1]]
     in_order = att.finals[0] in inner and any(sources.get(x.line - 1) == x.state for x in inner)
     fractions = any("." in (final.weight or "") for final in att.finals)
     return (in_order and att.tabbed) or fractions

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 from synth.language.formats.diagram import Diagram
@@ -19,15 +20,15 @@ _OTHER = "--format names another format"
 _SPACED_SYMBOL = re.compile(r"([0-9]+)\t([0-9]+)\t([^\S\t]|\S+ [^\t]*\S(?=\t))(?:\t(\3)(?:\t(\S+))?)?")
 
 
-class Arc(NamedTuple):
-    """The line of an edge."""
+class Arcs(NamedTuple):
+    """The lines of the edges, column by column."""
 
-    line: int
-    source: str
-    target: str
-    label: str
-    output: str | None
-    weight: str | None
+    lines: Sequence[int]
+    sources: Sequence[str]
+    targets: Sequence[str]
+    labels: Sequence[str]
+    outputs: Sequence[str | None]
+    weights: Sequence[str | None]
 
 
 class Final(NamedTuple):
@@ -42,7 +43,7 @@ class Final(NamedTuple):
 class AttText:
     """A file's lines. `first` is the state that opens it, and `tabbed` says that tabs part the columns."""
 
-    arcs: list[Arc]
+    arcs: Arcs
     finals: list[Final]
     first: str
     tabbed: bool
@@ -50,12 +51,12 @@ class AttText:
     @cached_property
     def labels(self) -> set[str]:
         """The input labels."""
-        return {arc.label for arc in self.arcs}
+        return set(self.arcs.labels)
 
     @cached_property
     def doubled(self) -> bool:
         """Whether every edge has its label twice, as a transducer tool prints an acceptor."""
-        return bool(self.arcs) and all(arc.output == arc.label for arc in self.arcs)
+        return bool(self.arcs.lines) and self.arcs.outputs == self.arcs.labels
 
     @cached_property
     def numeric(self) -> bool:
@@ -66,30 +67,29 @@ class AttText:
 def parse_att(text: str, diagram: Diagram) -> AttText:
     """Sort the lines into edges and accepting states."""
     diagram.budget.spend(12 * max(text.count("\n"), text.count("\r")))
-    rows = list(_rows(text, diagram))
+    rows = _rows(text, diagram)
     if not rows:
         diagram.refuse("", "the file is empty")
-    weighted = _fourth_is_weight([fields for _, fields in rows])
-    numbers: dict[str, str] = {}
-
-    def new_state(field: str, line: int) -> str:
-        numbers[field] = _state(field, f"line {line}", diagram)
-        return numbers[field]
-
-    arcs, finals = [], []
-    for line, fields in rows:
-        width, source = len(fields), numbers.get(fields[0]) or new_state(fields[0], line)
-        if width <= 2:
-            finals.append(Final(line, source, fields[1] if width == 2 else None))
-            continue
-        target = numbers.get(fields[1]) or new_state(fields[1], line)
-        fourth, fifth = fields[3] if width > 3 else None, fields[4] if width > 4 else None
-        output, weight = (None, fourth) if weighted else (fourth, fifth)
-        arcs.append(Arc(line, source, target, fields[2], output, weight))
-    return AttText(arcs, finals, numbers[rows[0][1][0]], "\t" in text)
+    edges = {line: fields for line, fields in rows.items() if len(fields) > 2}
+    ends = {line: rows[line] for line in sorted(rows.keys() - edges.keys())}
+    # One more row, which is dropped again, makes the columns five.
+    sources, targets, labels, fourth, fifth = (x[1:] for x in zip_longest([""] * 5, *edges.values()))
+    written = {*sources, *targets, *(fields[0] for fields in ends.values())}
+    if not all(map(_is_number, written)):
+        _refuse_state(rows, diagram)
+    state = {field: field.lstrip("0") or "0" for field in written}.__getitem__
+    weighted = _fourth_is_weight(set(zip(labels, fourth, strict=True)), set(map(len, rows.values())))
+    outputs, weights = (fifth, fourth) if weighted else (fourth, fifth)
+    return AttText(
+        Arcs(list(edges), list(map(state, sources)), list(map(state, targets)), labels, outputs, weights),
+        [Final(line, state(x[0]), x[1] if len(x) == 2 else None) for line, x in ends.items()],
+        state(rows[min(rows)][0]),
+        "\t" in text,
+    )
 
 
-def _rows(text: str, diagram: Diagram) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, diagram: Diagram) -> dict[int, list[str]]:
+    rows = {}
     for line, content in enumerate(lines_of(text), 1):
         fields = content.split()
         if (len(fields) <= 3 or " " in content) and (spaced := _SPACED_SYMBOL.fullmatch(content)):
@@ -99,15 +99,18 @@ def _rows(text: str, diagram: Diagram) -> Iterator[tuple[int, list[str]]]:
             continue
         if len(fields) > 5:
             diagram.refuse(f"line {line}", f"AT&T text has at most 5 columns, not {len(fields)}; {_OTHER}")
-        if fields == ["--"]:
+        if fields[0] == "--" and len(fields) == 1:
             diagram.refuse(f"line {line}", "a second automaton begins here; keep one in a file")
-        yield line, fields
+        rows[line] = fields
+    return rows
 
 
-def _fourth_is_weight(rows: list[list[str]]) -> bool:
-    """Return whether the fourth column holds weights, and not output labels. Whole numbers may be either."""
-    widths = set(map(len, rows))
-    pairs = {(fields[2], fields[3]) for fields in rows if len(fields) == 4}
+def _fourth_is_weight(columns: set[tuple[str, str | None]], widths: set[int]) -> bool:
+    """Return whether the fourth column holds weights, and not output labels. Whole numbers may be either.
+
+    `columns` has the third and the fourth field of each edge, and `widths` the lengths of the lines.
+    """
+    pairs = {(third, fourth) for third, fourth in columns if fourth is not None}
     if 5 in widths or not all(WEIGHT.fullmatch(fourth) for _, fourth in pairs):
         return False
     if 3 in widths:
@@ -119,13 +122,16 @@ def _fourth_is_weight(rows: list[list[str]]) -> bool:
     )
 
 
-def _state(field: str, place: str, diagram: Diagram) -> str:
-    if not (field.isascii() and field.isdecimal()):
-        diagram.refuse(
-            place,
-            f"expected a state's number, found {quoted(field)}; AT&T has source target label; {_OTHER}",
-        )
-    return field.lstrip("0") or "0"
+def _is_number(field: str) -> bool:
+    return field.isascii() and field.isdecimal()
+
+
+def _refuse_state(rows: dict[int, list[str]], diagram: Diagram) -> None:
+    for line, fields in rows.items():
+        for field in fields[: 2 if len(fields) > 2 else 1]:
+            if not _is_number(field):
+                cause = f"expected a state's number, found {quoted(field)}; AT&T has source target label"
+                diagram.refuse(f"line {line}", f"{cause}; {_OTHER}")
 
 
 def passable(weight: str, place: str, diagram: Diagram) -> bool:

@@ -118,17 +118,16 @@ class Diagram:
 
     def add_edge(self, source: Hashable, label: Label, target: Hashable, place: str) -> None:
         """Add an edge, and its states if they are new."""
-        edges = self.edges.get(label)
-        if edges is None:
-            edges = self.edges[label] = []
-            if label is not None:
-                self.budget.spend(100)
-                self.add_symbols(label, place)
-        try:
-            edges.append((self.states[source], self.states[target]))
-        except KeyError:
-            edges.append((self.add_state(source), self.add_state(target)))
-        self.budget.spend(10)
+        self.add_edges(label, [(self.add_state(source), self.add_state(target))], place)
+
+    def add_edges(self, label: Label, pairs: list[tuple[int, int]], place: str) -> None:
+        """Add edges with one label, between states that are given by their numbers."""
+        edges = self.edges.setdefault(label, [])
+        if not edges and label is not None:
+            self.budget.spend(100)
+            self.add_symbols(label, place)
+        edges += pairs
+        self.budget.spend(10 * len(pairs))
 
     def add_state_output(self, state: Hashable, names: Names, place: str) -> None:
         """Give a state of a Moore machine its output."""
