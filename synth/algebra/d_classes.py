@@ -20,7 +20,7 @@ def count_d_classes(dfa: Transducer, elements: Elements, loops: Loops) -> int:
     r_trivial = loops.revisited_state is None
     if r_trivial and loops.definiteness_degree is not None:
         return len(elements)  # definite semigroups are L-trivial, so this one is D-trivial
-    count = count_by_images(dfa, elements)
+    count = count_by_images(dfa, elements, aperiodic=loops.connected_twins is None)
     if count is not None:
         return count
     from synth.algebra.kernels import count_d_classes_compiled
@@ -28,12 +28,13 @@ def count_d_classes(dfa: Transducer, elements: Elements, loops: Loops) -> int:
     return count_d_classes_compiled(dfa, elements.maps, r_trivial)
 
 
-def count_by_images(dfa: Transducer, elements: Elements) -> int | None:
+def count_by_images(dfa: Transducer, elements: Elements, *, aperiodic: bool = False) -> int | None:
     """Return the number of D-classes, or None if there are too many images or elements to look at.
 
     The images in a D-class make up one strong component of the image sets, so each D-class has elements
     whose image is its root. Two of those are D-related exactly if each leads to the other by
-    letters on the left and the root's group on the right, without a change of image.
+    letters on the left and the root's group on the right, without a change of image. If the semigroup is
+    known to be `aperiodic`, those groups are trivial and are not sought.
     """
     if not len(elements):
         return 0
@@ -43,14 +44,13 @@ def count_by_images(dfa: Transducer, elements: Elements) -> int | None:
         return None
     holonomy = Holonomy(dfa.delta, images)
     image = elements.run(np.array(images.moves, dtype=np.int32))
-    chosen = np.flatnonzero(np.isin(image, holonomy.roots, kind="table"))
+    chosen = np.flatnonzero(np.bincount(holonomy.roots, minlength=len(images.sets))[image])
     times, factor = multiplication(dfa.states)
-    groups = {
-        root: [
-            factor(g) for g in {g.astype(elements.maps.dtype).tobytes() for g in holonomy.generators(root)}
-        ]
-        for root in holonomy.roots
-    }
+
+    def group_of(root: int) -> set[bytes]:
+        return {g.astype(elements.maps.dtype).tobytes() for g in holonomy.generators(root)}
+
+    groups = {root: [] if aperiodic else list(map(factor, group_of(root))) for root in holonomy.roots}
     sizes = np.bincount(image[chosen], minlength=len(images.sets)).tolist()
     if sum(sizes[root] * (len(letters) + len(group)) for root, group in groups.items()) > _PYTHON_EDGES:
         return None

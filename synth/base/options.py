@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from synth.base.errors import InputError
@@ -38,4 +38,4 @@ class Options:
 
     def to_json(self) -> dict[str, Any]:
         """Return the keyword arguments that rebuild these options."""
-        return asdict(self)
+        return dict(vars(self))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ class Fingerprints:
             wanted = {"labelled": settings.options.predict == Predict.LABELS}
         free = _digest([compiler_version(), item.id, item.notes, _language(item, settings.limits), wanted])
         seconds, memory = float(settings.allowance.seconds), settings.allowance.memory
-        return cls(free, _digest([free, asdict(settings.limits), seconds, memory, require_proof]))
+        return cls(free, _digest([free, vars(settings.limits), seconds, memory, require_proof]))
 
     def for_outcome(self, outcome: dict[str, Any]) -> str:
         """Return the digest that a line with this outcome carries."""
@@ -74,14 +74,14 @@ def _language(item: Item, limits: Limits) -> Any:
     if spec is None:
         return item.error
     if spec.file is not None:
-        return asdict(replace(spec, file=None, automaton=_content(spec.file, limits)))
+        return vars(spec) | {"file": None, "automaton": _content(spec.file, limits)}
     if spec.name is not None:
         try:
             entry = find_entry(spec.name)
         except SynthError as error:
             return str(error)
-        return [asdict(spec), entry.key, entry.regex, entry.description]
-    return asdict(spec)
+        return [vars(spec), entry.key, entry.regex, entry.description]
+    return vars(spec)
 
 
 def _content(path: Path, limits: Limits) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from synth.algebra import Analysis
@@ -95,7 +95,7 @@ class CompileReport:
             "format_version": REPORT_VERSION,
             **self.analysis.to_json(),
             "cascade": self.cascade.to_json(),
-            "model": asdict(self.model),
+            "model": dict(vars(self.model)),
             "check": self.check.to_json(),
             "proof": self.proof.to_json(),
             "reused": False,

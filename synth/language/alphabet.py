@@ -46,6 +46,8 @@ class Letter:
     @classmethod
     def union(cls, letters: Sequence[Letter]) -> Letter:
         """Return the set of the symbols of all `letters`."""
+        if len(letters) == 1:
+            return letters[0]
         return cls.of([s for x in letters for s in x.names], [r for x in letters for r in x.ranges])
 
     def __len__(self) -> int:
@@ -261,6 +263,10 @@ class Alphabet:
         return (" " if self.spaced else "").join(map(show_symbol, symbols)) or "ε"
 
     def __str__(self) -> str:
+        return self._shown
+
+    @cached_property
+    def _shown(self) -> str:
         everything = self.symbols
         if len(everything) <= _LISTED:
             return (" " if self.spaced else "").join(map(show_symbol, sorted(everything)))

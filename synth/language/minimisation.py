@@ -76,7 +76,7 @@ def _equivalent_states(table: NDArray, classes: NDArray) -> NDArray:
 
     A few of Moore's rounds settle most automata. Hopcroft's algorithm finishes the deep ones.
     """
-    block: NDArray = np.unique(classes, return_inverse=True)[1]
+    block = row_classes(classes[:, np.newaxis])
     for _ in range(_MOORE_ROUNDS):
         finer = row_classes(np.column_stack([block, block[table]]))
         if finer.max() in (block.max(), len(classes) - 1):
@@ -122,4 +122,5 @@ def _merge_letters(alphabet: Alphabet, table: NDArray) -> tuple[Alphabet, list[i
     merged = sorted(
         (Letter.union([alphabet.letters[i] for i in group]), group[0]) for group in alike.values()
     )
-    return Alphabet(tuple(letter for letter, _ in merged)), [column for _, column in merged]
+    letters = tuple(letter for letter, _ in merged)
+    return alphabet if letters == alphabet.letters else Alphabet(letters), [column for _, column in merged]

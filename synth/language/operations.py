@@ -67,7 +67,7 @@ def state_names(alphabet: Alphabet, states: int) -> list[str]:
     (['q0', 'q1'], ['q_0', 'q_1'])
     """
     prefix = "q"
-    while any(alphabet.index(f"{prefix}{state}") is not None for state in range(states)):
+    while alphabet.spaced and any(alphabet.index(f"{prefix}{state}") is not None for state in range(states)):
         prefix += "_"
     return [f"{prefix}{state}" for state in range(states)]
 

@@ -55,7 +55,7 @@ def lay_out(network: Network, outputs: Mapping[int, Sum], bit_slots: Container[i
         made = {unit: waiting.pop(unit) for unit in list(waiting) if unit.depth == depth}
         placed = {unit: layer.add(x.value, 1 if unit in network.bits else None) for unit, x in made.items()}
         readers = [*waiting.values(), *ends.values()]
-        _carry(readers, layer, peaks, 1 / network.format.u)
+        _carry([reader for reader in readers if reader.weights], layer, peaks, 1 / network.format.u)
         for reader in readers:
             for unit, weight in reader.later.pop(depth, ()):
                 reader.weights[placed[unit]] = reader.weights.get(placed[unit], 0.0) + weight
@@ -105,7 +105,7 @@ def _carry(readers: list[_Reader], layer: _Layer, peaks: Mapping[Unit, float], e
     carried |= _sources_of_cover([reader.weights.keys() - carried for reader in readers])
     moved = {unit: layer.add(Sum.of(unit), peaks.get(unit)) for unit in sorted(carried)}
     for reader in readers:
-        rest = sorted((unit, weight) for unit, weight in reader.weights.items() if unit not in moved)
+        rest = sorted([item for item in reader.weights.items() if item[0] not in moved])
         reader.weights = {moved[unit]: weight for unit, weight in reader.weights.items() if unit in moved}
         if rest:
             # The sum is turned and raised so that it is never negative, and a ReLU leaves it as it is.
@@ -123,6 +123,8 @@ def _sources_of_cover(readers: list[set[Unit]]) -> set[Unit]:
     The neighbour of a vertex with one edge is in some smallest cover. Of what that rule leaves, the smaller
     side is taken.
     """
+    if not any(readers):
+        return set()
     read_by: dict[Unit, set[int]] = {}
     for number, sources in enumerate(readers):
         for source in sorted(sources):

@@ -122,8 +122,8 @@ class _Plan:
             W, b = self._affine([column for head in heads for column in head])
             return W.reshape(self._width, len(heads), -1).swapaxes(0, 1), b.reshape(len(heads), -1)
 
-        W_Q, b_Q = stacked([[Sum(bias=1.0)]] * len(layer.heads))
         W_K, b_K = stacked([[head.score] for head in layer.heads])
+        W_Q, b_Q = np.zeros(W_K.shape, np.float32), np.ones(b_K.shape, np.float32)
         W_V, b_V = stacked([[value for value, _ in head.values] for head in layer.heads])
         W_O = np.zeros((*b_V.shape, self._width), np.float32)
         for number, head in enumerate(layer.heads):

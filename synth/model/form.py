@@ -138,7 +138,7 @@ class Model:
         layers = (x if x.attention is Head.SLIDING else replace(x, attention=Head(kind)) for x in self.layers)
         return replace(self, layers=tuple(layers))
 
-    @property
+    @cached_property
     def parameters(self) -> int:
         """The number of stored values, zeros included."""
         return sum(tensor.size for tensor in self.tensors().values())
@@ -166,8 +166,8 @@ class _Validator:
     def checked(self, name: str, values: NDArray, **axes: int | None) -> Tensor:
         """Return a read-only float32 copy. An axis given as None may have any size."""
         given = np.asarray(values)
-        if given.ndim != len(axes) or any(
-            wanted not in (None, size) for wanted, size in zip(axes.values(), given.shape, strict=True)
+        if given.shape != (due := tuple(axes.values())) and (
+            given.ndim != len(due) or any(x not in (None, y) for x, y in zip(due, given.shape, strict=True))
         ):
             shape = " × ".join(axis if size is None else f"{axis} ({size})" for axis, size in axes.items())
             raise InputError(f"{name} has the shape {list(given.shape)}, not {shape}")
