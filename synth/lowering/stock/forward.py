@@ -18,19 +18,22 @@ _SLAB = 2**22  # numbers in an MLP's hidden layer at a time
 
 
 class _Rounding(NamedTuple):
-    """How an arithmetic rounds the values that it stores, and the factors of a matrix product."""
+    """How an arithmetic rounds the values that it stores, and the factors of a matrix product.
+
+    A factor is the same whether or not it was stored first, so it is rounded once.
+    """
 
     stored: Callable[[Tensor], Tensor]
     factor: Callable[[Tensor], Tensor]
 
     def apply(self, affine: Affine, x: Tensor, columns: Indices | slice = slice(None)) -> Tensor:
-        return self.stored(
-            self.factor(x) @ self.factor(affine.W[:, columns]) + self.stored(affine.b[columns])
-        )
+        """Return the map of `x`, which is a factor already. The caller rounds the result."""
+        return x @ self.factor(affine.W[:, columns]) + self.stored(affine.b[columns])
 
     def norm(self, x: Tensor) -> Tensor:
+        """Return the normed rows, as a factor."""
         mean_square = np.einsum("ij,ij->i", x, x) / x.shape[1]
-        return self.stored(x / np.sqrt(mean_square + GAIN**2)[:, np.newaxis]) * GAIN
+        return self.factor(self.stored(x / np.sqrt(mean_square + GAIN**2)[:, np.newaxis]) * GAIN)
 
 
 def _rounding(arithmetic: str) -> _Rounding:
@@ -55,12 +58,15 @@ def logits(checkpoint: Checkpoint, tokens: Indices, ancestry: Ancestry, arithmet
         used = np.flatnonzero(block.down.W.any(axis=1))
         down, step = Affine(block.down.W[used], block.down.b), max(1, _SLAB // checkpoint.units)
         for rows in np.split(x, range(step, len(x), step)):
-            gate = np.maximum(rounding.apply(block.gate, rounding.norm(rows), used), 0)
-            rows[:] = rounding.stored(rows + rounding.apply(down, rounding.stored(gate * block.up.b[used])))
+            gate = np.maximum(rounding.stored(rounding.apply(block.gate, rounding.norm(rows), used)), 0)
+            added = rounding.stored(rounding.apply(down, rounding.factor(gate * block.up.b[used])))
+            rows[:] = rounding.stored(rows + added)
     is_read = checkpoint.unembedding.any(axis=1)
     table, ids = distinct_rows(rounding.norm(x)[:, is_read])
     last = checkpoint.unembedding[is_read]
-    return Rows(rounding.apply(Affine(last, np.zeros(last.shape[1], np.float32)), table), ids)
+    return Rows(
+        rounding.stored(rounding.apply(Affine(last, np.zeros(last.shape[1], np.float32)), table)), ids
+    )
 
 
 class Ancestry:
@@ -102,7 +108,7 @@ def _attention(
         means = _softmax_means((first * key) @ to_heads, total, rounds)
         if (is_late := (np.abs(query - first) > 1).any(axis=1)).any():
             means[is_late] = _softmax_means((last * key) @ to_heads, total, rounds)[is_late]
-    return rounding.apply(Affine(block.mix.W[places], block.mix.b), rounding.stored(means))
+    return rounding.stored(rounding.apply(Affine(block.mix.W[places], block.mix.b), rounding.factor(means)))
 
 
 def _softmax_means(top: Tensor, values: Tensor, rounds: list[tuple[Indices, Indices]]) -> Tensor:
