@@ -1,10 +1,13 @@
+import gc
 import json
 import os
+import tempfile
 from dataclasses import dataclass
 
 import pytest
 
 from synth.cli import main
+from synth.system.garbage import collecting_rarely
 from tests.needs import corpus_folder
 
 
@@ -14,9 +17,22 @@ def pytest_configure(config):
         os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def rare_collections():
+    """With PyTorch loaded, Python's default search for garbage takes a tenth of the time."""
+    gc.freeze()
+    with collecting_rarely():
+        yield
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")  # `mktemp` lists all its earlier folders, so it is called once
+
+
 @pytest.fixture(autouse=True)
-def private_home(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("SYNTH_HOME", str(tmp_path_factory.mktemp("home")))
+def private_home(homes, monkeypatch):
+    monkeypatch.setenv("SYNTH_HOME", tempfile.mkdtemp(dir=homes))
     monkeypatch.delenv("SYNTH_BROKER_URL", raising=False)
 
 
