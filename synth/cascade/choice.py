@@ -16,18 +16,11 @@ from synth.cascade.bounds import least_layers
 from synth.cascade.construction import Candidate, Construction, Problem
 from synth.cascade.form import Cascade
 from synth.cascade.passes.plans import passes
-from synth.cascade.towers.constructions import definite, holonomy, holonomy_by_components, ranks, suffixes
+from synth.cascade.towers.constructions import definite, holonomy, ranks, suffixes
 from synth.proof.certificate import Certificate
 
 # The quick ones come first, since a cascade in hand lets the later ones skip work.
-CONSTRUCTIONS: tuple[Construction, ...] = (
-    suffixes,
-    passes,
-    definite,
-    ranks,
-    holonomy_by_components,
-    holonomy,
-)
+CONSTRUCTIONS: tuple[Construction, ...] = (suffixes, passes, definite, ranks, holonomy)
 # Without passes above tiles or suffixes. Such models are the hardest to prove.
 UNMIXED: tuple[Construction, ...] = (
     partial(suffixes, with_passes=False),

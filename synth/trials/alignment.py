@@ -14,7 +14,7 @@ import numpy as np
 from synth.algebra.decisions import Loops
 from synth.base.limits import Limits
 from synth.cascade.certificate_tiles import by_holonomy
-from synth.cascade.towers.holonomy import ranks_of
+from synth.cascade.towers.holonomy import parts_of
 from synth.language.transducer import Transducer
 from synth.model.form import Model
 from synth.proof.certificate import Certificate, Narrowing, expect
@@ -42,7 +42,7 @@ def as_holonomy(model: Model, machine: Transducer, limits: Limits, *, by_ranks: 
     )
     room = replace(limits, image_sets=min(limits.image_sets, 1 + most))
     loops = Loops(machine, model.period, limits)
-    groups = ranks_of(loops.dfa) if by_ranks else [list(range(loops.dfa.states))]
+    groups = parts_of(loops.dfa, by_ranks)
     expect(len(groups) > by_ranks, "the machine has one rank")
     expect(loops.cycle(room) is None, "the language has no holonomy tower of flip-flops")
     certificate = by_holonomy(loops, groups, room)

@@ -14,7 +14,7 @@ from synth.cascade.choice import UNMIXED
 from synth.cascade.towers.acyclic import acyclic_tower
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode, require_encodable
-from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts
+from synth.cascade.towers.holonomy import holonomy_tower
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.windows import windows_tower
 from synth.language import read_file
@@ -31,11 +31,17 @@ PLAIN = {
     "soft": holonomy_tower,
 }
 KINDS = ["definite", "r_trivial", "locally_r_trivial", "star_free"]
+
+
+def by_components(loops, limits):
+    return holonomy_tower(loops, limits, by_ranks=True)
+
+
 TOWERS = [
     ("definite", definite_tower, {"U1"}),
     ("r_trivial", windows_tower, {"U2"}),
     *((kind, windows_tower, {"U1", "U2"}) for kind in KINDS[:3]),
-    *((kind, tower, {"U2", "U3"}) for kind in KINDS for tower in (holonomy_tower, holonomy_tower_by_parts)),
+    *((kind, tower, {"U2", "U3"}) for kind in KINDS for tower in (holonomy_tower, by_components)),
 ]
 
 

@@ -10,7 +10,7 @@ from synth.base.kinds import Profile
 from synth.base.limits import Limits
 from synth.base.options import Options
 from synth.cascade.towers.encode import encode
-from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts
+from synth.cascade.towers.holonomy import holonomy_tower
 from synth.cascade.towers.minimise import minimise
 from synth.driver import pipeline
 from synth.driver.pipeline import Work, decompose, synthesise
@@ -58,7 +58,7 @@ def released(name):
 
 def tower_of(dfa, by_ranks=False, period=1, dtype="bfloat16"):
     """Return the model of a machine's plain holonomy tower, and a certificate that is fitted to it."""
-    tower = (holonomy_tower_by_parts if by_ranks else holonomy_tower)(Loops(dfa, period), Limits())
+    tower = holonomy_tower(Loops(dfa, period), Limits(), by_ranks=by_ranks)
     cascade = separated(encode(minimise(tower)), Profile.SOFT)
     model = lower(cascade, Profile.SOFT, dtype)[0]
     return model, as_holonomy(model, dfa, Limits(), by_ranks=by_ranks)

@@ -10,6 +10,7 @@ from math import inf
 import numpy as np
 
 from synth.algebra.decisions import Loops
+from synth.base.errors import LimitError
 from synth.base.kinds import Prime, Profile
 from synth.base.limits import Limits
 from synth.cascade.bounds import least_layers
@@ -22,7 +23,7 @@ from synth.cascade.towers.acyclic import acyclic_tower
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode, require_encodable
 from synth.cascade.towers.form import TooTallError, Tower
-from synth.cascade.towers.holonomy import holonomy_tower, holonomy_tower_by_parts, ranks_of
+from synth.cascade.towers.holonomy import holonomy_tower, parts_of
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.suffix_cascade import candidates_above, suffix_cascade
 from synth.cascade.towers.suffixes import find_suffixes
@@ -132,15 +133,24 @@ def ranks(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
         yield _of_delays(problem, cascade)
 
 
-def holonomy_by_components(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Offer the holonomy decomposition of one rank of strong components after another."""
-    if len(problem.loops.strong_members) > 2:
-        yield from _holonomy(holonomy_tower_by_parts, ranks_of(problem.loops.dfa), problem, layers_to_beat)
-
-
 def holonomy(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
-    """Offer the holonomy decomposition, which exists for every star-free language (Corollary 47)."""
-    return _holonomy(holonomy_tower, [list(range(problem.loops.dfa.states))], problem, layers_to_beat)
+    """Offer the holonomy decomposition, which exists for every star-free language (Corollary 47).
+
+    One rank of strong components after another is mostly the shallower way, and all at once is the other.
+    """
+    if Prime.U3 not in problem.profile.head_for:
+        return
+    refusals = []
+    for by_ranks in (True, False) if len(problem.loops.strong_members) > 1 else (False,):
+        try:
+            for candidate in _holonomy(problem, by_ranks, layers_to_beat):
+                layers = candidate.cascade.layers(problem.profile)
+                layers_to_beat = min(layers, layers_to_beat or layers)
+                yield candidate
+        except LimitError as refusal:
+            refusals.append(refusal)
+    if refusals:
+        raise refusals[0]
 
 
 def least_layers_without_flip_flops(problem: Problem) -> int:
@@ -165,11 +175,7 @@ def _of_delays(
     return replace(problem.restored(Candidate(cascade, readable)), certificate=certificate)
 
 
-def _holonomy(
-    build: _Builder, parts: list[list[int]], problem: Problem, layers_to_beat: int | None
-) -> Iterator[Candidate]:
-    if Prime.U3 not in problem.profile.head_for:
-        return
+def _holonomy(problem: Problem, by_ranks: bool, layers_to_beat: int | None) -> Iterator[Candidate]:
     most_layers = inf if layers_to_beat is None else _HOLONOMY_SHRINK * layers_to_beat
     if layers_to_beat is not None and problem.without_flip_flops is not None:
         cheap = min(problem.limits.image_sets, 1 + _CHEAP_HOLONOMY // problem.loops.dfa.states)
@@ -182,6 +188,7 @@ def _holonomy(
         or not _keeps_merging(problem.machine, int(most_floors) + 1)
     ):
         held: dict[int, list[str]] = {}
+        build, parts = partial(holonomy_tower, by_ranks=by_ranks), parts_of(problem.loops.dfa, by_ranks)
         for cascade in _cascade(build, problem, layers_to_beat, most_floors, held):
             yield Candidate(cascade, certificate=partial(_by_floors, problem, parts, cascade, held))
 

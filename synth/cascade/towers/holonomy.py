@@ -42,15 +42,34 @@ class _Passage(NamedTuple):
     after: int
 
 
-def holonomy_tower(loops: Loops, limits: Limits, most_floors: float = inf) -> Tower:
-    """Return a tower of flip-flops for an aperiodic DFA, with a floor for each height."""
-    return _tower(loops, [list(range(loops.dfa.states))], limits, most_floors, Method("holonomy", _NARROWING))
+def holonomy_tower(
+    loops: Loops, limits: Limits, most_floors: float = inf, *, by_ranks: bool = False
+) -> Tower:
+    """Return a tower of flip-flops for an aperiodic DFA, with a floor for each height of each part."""
+    dfa, groups = loops.dfa, parts_of(loops.dfa, by_ranks)
+    method = Method("holonomy", _NARROWING)
+    if len(groups) > 1:
+        method = Method("holonomy by components", f"{_NARROWING}, for one part of the DFA after another")
+    names, parts, floors = StateNames(dfa), [], len(groups) - 1
+    for states in groups:
+        require_floors(floors, most_floors)  # each part but the last takes a floor at least
+        parts.append(_Part(loops, names, states, states is groups[-1], limits))
+        floors += parts[-1].skeleton.height - (states is not groups[-1])
+    require_floors(floors, most_floors)
+    builder = TowerBuilder(loops, limits)
+    builder.restate(lambda seen: EventOutcome(STAY, int(dfa.emits[0, BOS])) if seen.token == BOS else seen)
+    numbers = count()
+    for part in parts:
+        builder.restate(part.open)
+        for height in range(part.skeleton.height, 0, -1):
+            part.add_floor(builder, height, next(numbers))
+        builder.restate(part.close)
+    return builder.finish(lambda outcome: outcome.answer, method)
 
 
-def holonomy_tower_by_parts(loops: Loops, limits: Limits, most_floors: float = inf) -> Tower:
-    """Return such a tower with a part for each rank of the strong components."""
-    method = Method("holonomy by components", f"{_NARROWING}, for one part of the DFA after another")
-    return _tower(loops, ranks_of(loops.dfa), limits, most_floors, method)
+def parts_of(dfa: Transducer, by_ranks: bool) -> list[list[int]]:
+    """Return the states of each rank of the strong components, or else all states as one part."""
+    return ranks_of(dfa) if by_ranks else [list(range(dfa.states))]
 
 
 def ranks_of(dfa: Transducer) -> list[list[int]]:
@@ -71,27 +90,6 @@ def skeleton_of(
     by_phase = members(phase or [0] * dfa.states)
     blocks = [[places[x] for x in group if x in places] + [past] * (not is_last) for group in by_phase]
     return Skeleton(np.array(rows, dtype=np.int32), limits, blocks)
-
-
-def _tower(
-    loops: Loops, groups: list[list[int]], limits: Limits, most_floors: float, method: Method
-) -> Tower:
-    dfa = loops.dfa
-    names, parts, floors = StateNames(dfa), [], len(groups) - 1
-    for states in groups:
-        require_floors(floors, most_floors)  # each part but the last takes a floor at least
-        parts.append(_Part(loops, names, states, states is groups[-1], limits))
-        floors += parts[-1].skeleton.height - (states is not groups[-1])
-    require_floors(floors, most_floors)
-    builder = TowerBuilder(loops, limits)
-    builder.restate(lambda seen: EventOutcome(STAY, int(dfa.emits[0, BOS])) if seen.token == BOS else seen)
-    numbers = count()
-    for part in parts:
-        builder.restate(part.open)
-        for height in range(part.skeleton.height, 0, -1):
-            part.add_floor(builder, height, next(numbers))
-        builder.restate(part.close)
-    return builder.finish(lambda outcome: outcome.answer, method)
 
 
 class _Part:
