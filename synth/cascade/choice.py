@@ -16,17 +16,13 @@ from synth.cascade.bounds import least_layers
 from synth.cascade.construction import Candidate, Construction, Problem
 from synth.cascade.form import Cascade
 from synth.cascade.passes.plans import passes
-from synth.cascade.towers.constructions import definite, holonomy, ranks, suffixes
+from synth.cascade.towers.constructions import definite, holonomy, passes_above_suffixes, ranks, suffixes
 from synth.proof.certificate import Certificate
 
 # The quick ones come first, since a cascade in hand lets the later ones skip work.
-CONSTRUCTIONS: tuple[Construction, ...] = (suffixes, passes, definite, ranks, holonomy)
+CONSTRUCTIONS: tuple[Construction, ...] = (suffixes, passes, passes_above_suffixes, definite, ranks, holonomy)
 # Without passes above tiles or suffixes. Such models are the hardest to prove.
-UNMIXED: tuple[Construction, ...] = (
-    partial(suffixes, with_passes=False),
-    partial(passes, with_tiles=False),
-    *CONSTRUCTIONS[2:],
-)
+UNMIXED: tuple[Construction, ...] = (suffixes, partial(passes, with_tiles=False), definite, ranks, holonomy)
 # A model whose slots have readable names may be so much larger than another of its depth.
 _WORTH_OF_NAMES = 1.25
 

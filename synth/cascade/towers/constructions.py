@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -49,50 +49,48 @@ _FEW_LATCHES = 2  # with so few levels to save, the passes are not tried above s
 _RANKS_SHRINK, _HOLONOMY_SHRINK = 1.5, 2.0
 
 
-def suffixes(
-    problem: Problem, layers_to_beat: int | None, *, with_passes: bool = True
-) -> Iterator[Candidate]:
-    """Offer a level of U1 for each length of suffix, in a large machine whose cycles lie in regions.
+def suffixes(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
+    """Offer a level of U1 for each length of suffix, and above them a tower of ranks for what is left."""
+    if (smaller := _for_suffixes(problem, layers_to_beat)) and (found := find_suffixes(smaller.loops)):
+        cascade = suffix_cascade(smaller.loops, found, problem.limits)
+        yield _of_delays(problem, cascade, readable=True, counts_letters=not all(x.is_compact for x in found))
 
-    What is left has no cycles but self-loops. A tower of ranks finishes it, and so may the passes.
-    """
-    smaller = problem.without_flip_flops
-    if smaller is None or Prime.U1 not in problem.profile.head_for or smaller.machine.states <= _FEW_STATES:
-        return
-    if problem.period > 1 or Profile.SLIDING_SHARP in problem.tried or Profile.SLIDING in problem.tried:
-        return
-    window = smaller.loops.definiteness_degree or max(smaller.loops.windows)
-    if layers_to_beat is not None and layers_for([Prime.U1] * window, problem.profile) > layers_to_beat:
-        return
-    if not (found := find_suffixes(smaller.loops)):
-        return
-    cascade = suffix_cascade(smaller.loops, found, problem.limits)
-    yield _of_delays(problem, cascade, readable=True, counts_letters=not all(x.is_compact for x in found))
+
+def passes_above_suffixes(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:
+    """Offer suffixes for the cycles alone, and leave the rest to the passes, if the best so far is deep."""
+    smaller, to_beat = _for_suffixes(problem, layers_to_beat), layers_to_beat or inf
     if (
-        not with_passes
+        smaller is None
         or smaller.loops.definiteness_degree is not None
         or not problem.suits_delays_and_latches
     ):
         return
-    best = min(cascade.layers(problem.profile), layers_to_beat or inf)
-    if best > least_layers_without_flip_flops(smaller) + _FEW_LATCHES:
-        yield from _passes_above_suffixes(problem, smaller, best)
-
-
-def _passes_above_suffixes(problem: Problem, smaller: Problem, to_beat: float) -> Iterator[Candidate]:
-    """Leave the states that lead to the cycles to the passes, which need no level for each letter."""
+    if to_beat <= least_layers_without_flip_flops(smaller) + _FEW_LATCHES:
+        return
     found = find_suffixes(smaller.loops, with_leads=False)
     if not found or any(each.is_compact for each in found):  # too many can be present together for a proof
         return
     above = to_beat - layers_for([Prime.U1] * max(len(each.by_length) for each in found), problem.profile)
     capacity = problem.capacity if smaller is problem else None  # a tier has no counters
 
-    def solve(rest: Transducer) -> Iterator[Candidate]:
+    def solve(rest: Transducer) -> Iterable[Candidate]:
         posed = Problem(Loops(rest), Profile.SHARP, problem.limits, capacity)
-        return (x for x in passes(posed, int(above)) if x.cascade.layers(Profile.SHARP) < above)
+        offers = passes(posed, layers_to_beat and int(above))
+        return (offer for offer in offers if offer.cascade.layers(Profile.SHARP) < above)
 
     limits = replace(problem.limits, table_rows=min(problem.limits.table_rows, _CHEAP_ROWS))
     yield from map(problem.restored, candidates_above(found, limits, solve))
+
+
+def _for_suffixes(problem: Problem, layers_to_beat: int | None) -> Problem | None:
+    """Return the problem without flip-flops, if it is large and its window is short enough for suffixes."""
+    smaller = problem.without_flip_flops
+    if smaller is None or Prime.U1 not in problem.profile.head_for or smaller.machine.states <= _FEW_STATES:
+        return None
+    if problem.period > 1 or Profile.SLIDING_SHARP in problem.tried or Profile.SLIDING in problem.tried:
+        return None
+    window = smaller.loops.definiteness_degree or max(smaller.loops.windows)
+    return smaller if layers_for([Prime.U1] * window, problem.profile) <= (layers_to_beat or inf) else None
 
 
 def definite(problem: Problem, layers_to_beat: int | None) -> Iterator[Candidate]:

@@ -80,6 +80,7 @@ class Product:
         self.chains, self.windows = patterns.chains, patterns.windows()
         self._rows, self._in_sink = below.graph.rows, (below.graph.state == sink).tolist()
         self.fatal, width = (1 << len(self.chains)) - 1, len(self.chains) + len(self.windows)
+        self._all_windows = (1 << len(self.windows)) - 1
         self._blocks = [block << width for block in below.block.tolist()]
         self._next_chains, self._next_windows = _Extensions(self.chains), _Extensions(self.windows)
         bits = {window: 1 << place for place, window in enumerate(self.windows)} | {(): 0}
@@ -128,23 +129,22 @@ class Product:
     ) -> None:
         """Visit a view's successors. Note (view, token, successor) where one already has another node."""
         nodes, blocks, count, letters = self.nodes, self._blocks, len(self.chains), len(self._tokens)
-        matched, held = view >> count & ~(-1 << len(self.windows)), view & ~(-1 << count)
+        matched, held = view >> count & self._all_windows, view & ~(-1 << count)
         budget.spend(letters)
         if (moves := self._moves.get(matched)) is None:
             budget.spend(letters + count // 4)
             moves = self._moves[matched] = self._read(matched)
-        armed, row = self._next_chains[held] | -1 << count, self._rows[nodes[view]]
-        targets = self.successors[view] = [
-            OUT if node == OUT else held | move & armed | blocks[node]
-            for move, node in zip(moves, row, strict=True)
-        ]
-        for token, target, node in zip(self._tokens, targets, row, strict=True):
-            if (known := nodes.get(target)) is not None:
-                if known != node:
-                    found.append((view, token, target))
+        armed, targets = self._next_chains[held] | -1 << count, []
+        for token, move, node in zip(self._tokens, moves, self._rows[nodes[view]], strict=True):
+            targets.append(target := OUT if node == OUT else held | move & armed | blocks[node])
+            if (known := nodes.get(target)) == node:
+                continue
+            if known is not None:
+                found.append((view, token, target))
             elif node != OUT:
                 nodes[target], self._origin[target] = node, (view, token)
                 waiting.append(target)
+        self.successors[view] = targets
 
     def _word(self, view: View) -> Word:
         """Return a word with this view, with letters that change no view inserted along the way.
