@@ -114,12 +114,12 @@ def _null_space(equations: NDArray[np.int64]) -> NDArray[np.int64]:
     [[-1, 1, 0], [0, 0, 1]]
     """
     # Most unknowns are alone in some equation, once those found before are 0. That is quicker to see.
-    present, free = equations != 0, np.ones(equations.shape[1], bool)
-    while (alone := present[present.sum(axis=1) == 1].any(axis=0)).any():
-        free &= ~alone
-        present &= free
+    (row, column), free = equations.nonzero(), np.ones(equations.shape[1], bool)
+    while (alone := column[np.bincount(row)[row] == 1]).size:
+        free[alone] = False
+        row, column = row[free[column]], column[free[column]]
     basis = np.eye(equations.shape[1], dtype=np.int64)[free]
-    equations = equations[present.any(axis=1)][:, free]
+    equations = equations[np.unique(row)][:, free]
     distinct = np.unique(row_classes(equations), return_index=True)[1]
     residue = equations[distinct].T  # of each basis vector in each equation
     while residue.size:

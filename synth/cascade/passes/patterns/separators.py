@@ -35,7 +35,8 @@ def shortest_separators(
 ) -> list[Chain]:
     """Return some of the shortest chains, of up to `longest` factors, that just one of the words holds."""
     left, right = map(_token_places, pair)
-    present = [(factor, _ends(factor, left), _ends(factor, right)) for factor in factors]
+    spelled = filter((left.keys() | right.keys()).issuperset, factors)
+    present = [(factor, _ends(factor, left), _ends(factor, right)) for factor in spelled]
     present = [entry for entry in present if entry[1] or entry[2]]
     budget.spend(len(factors))
     routes: dict[Places, list[tuple[Places, Word]]] = {(0, 0): []}
