@@ -1,7 +1,8 @@
 """This checkout against the last release, which it installs from git into a temporary folder.
 
 Both sides are whole processes of the same interpreter, with the same libraries and with reuse off. Batches
-are compared by CPU time, and need `SYNTH_CORPUS`.
+need `SYNTH_CORPUS`. They are compared by CPU time, with both sides running at once, so that a machine whose
+speed drifts slows both alike.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +41,14 @@ def words(count: int) -> str:
     return "|".join(found)
 
 
+# Each has one part that a count or a few latches handle, and another that they do not.
+_MIXED = {
+    "a literal prefix, then an overlap": r"https://commons\.wikimedia\.org/wiki/File:.+%5C..+",
+    "a literal prefix, then 300 keywords": rf"https://example\.org/wiki/search:.*({words(300)}).*",
+    "15 of one letter, and a forbidden factor": "(?=(.*c){15})(?!.*ab).*",
+}
+
+
 class _Batch(NamedTuple):
     """A batch's CPU time, and the `model` of each report by its id."""
 
@@ -64,7 +74,45 @@ def rows() -> Iterator[Row]:
         for work, arguments in _LARGE.items():
             used = _compile(_CHECKOUT, *arguments).megabytes
             yield Row(f"memory to compile and prove {work}", "2 GB", used, _MOST_MEGABYTES, "MB", at_most=1)
+        yield from _long_orders(folder)
+        for work, pattern in _MIXED.items():
+            ours, theirs = (_layers(_compile(side, "--regex", pattern, "--shallow")) for side in sides)
+            yield Row(f"{work}, with --shallow", "the release", ours, theirs, "layers", at_most=1 / 2)
         yield from _batches(sides, folder)
+
+
+def _long_orders(folder: Path) -> Iterator[Row]:
+    """Yield rows for automata whose letters keep the order of many states, and so have many image sets."""
+    count = {"a": [*range(1, 402), 401], "b": [0, *range(400), 401]}
+    used = _compile(_CHECKOUT, *_automaton(folder, count, [0]), "--shallow")
+    yield Row("a count to 400 that stops at 0, with --shallow", "2", _layers(used), 2, "layers", at_most=1)
+    used = _synth(_CHECKOUT, "classify", "--name", "grid-400")
+    yield Row("memory to classify grid-400", "2 GB", used.megabytes, _MOST_MEGABYTES, "MB", at_most=1)
+    rng = random.Random(0)
+    maps = {
+        x: sorted(min(max(q + rng.randint(-5, 5) + drift, 0), 39) for q in range(40))
+        for x, drift in zip("abc", (3, 0, -3), strict=True)
+    }
+    language = _automaton(folder, maps, rng.sample(range(40), 20), start=20)
+    refusal = _synth(_CHECKOUT, "compile", *language, "-o", folder / "refused", exit_code=3).cpu_seconds
+    classified = _synth(_CHECKOUT, "classify", *language).cpu_seconds
+    yield Row("refusing a monotone automaton of 40 states", "classifying it", refusal, classified, at_most=2)
+
+
+def _automaton(folder: Path, maps: dict[str, list[int]], accepting: list[int], start: int = 0) -> list[str]:
+    """Write the automaton in which each letter has one of these maps, and return the option that names it."""
+    rows = [dict(zip(maps, map(str, row), strict=True)) for row in zip(*maps.values(), strict=True)]
+    document = {
+        "initial_state": str(start),
+        "final_states": list(map(str, accepting)),
+        "transitions": dict(enumerate(rows)),
+    }
+    (path := folder / "automaton.json").write_text(json.dumps(document))
+    return ["--file", str(path)]
+
+
+def _layers(usage: Usage) -> int:
+    return json.loads(usage.output)["model"]["layers"]
 
 
 def _batches(sides: tuple[Path, Path], folder: Path) -> Iterator[Row]:
@@ -81,7 +129,10 @@ def _batches(sides: tuple[Path, Path], folder: Path) -> Iterator[Row]:
     }
     for (name, batch), options in product(batches.items(), ([], ["--shallow"])):
         work = " ".join([name, *options])
-        ours, theirs = (_batch(side, batch, *options) for side in sides)
+        with ThreadPoolExecutor() as pool:
+            ours, theirs = (
+                x.result() for x in [pool.submit(_batch, side, batch, *options) for side in sides]
+            )
         kept = sum(
             key in ours.models and ours.models[key]["layers"] <= x["layers"]
             for key, x in theirs.models.items()
@@ -114,10 +165,10 @@ def _install_release(folder: Path) -> Path:
     return target
 
 
-def _synth(side: Path, *arguments: str | Path) -> Usage:
+def _synth(side: Path, *arguments: str | Path, exit_code: int = 0) -> Usage:
     """Run one side's command with `--json`."""
     environment = {"PYTHONPATH": str(side), "PYTHONSAFEPATH": "1"}  # or the working directory would win
-    return run_process([*SYNTH, *arguments, "--json"], environment)
+    return run_process([*SYNTH, *arguments, "--json"], environment, exit_code)
 
 
 def _compile(side: Path, *language: str) -> Usage:

@@ -15,6 +15,9 @@ from synth.cascade.construction import Capacity, Problem
 from synth.cascade.passes.plans import Plan, counting_cascade
 from synth.driver import pipeline
 from synth.language.prediction import machine_for
+from synth.lowering.phases import separated
+from synth.lowering.weights import lower
+from synth.proof.decision import decide
 from tests.cascade.equivalence import assert_equivalent
 from tests.cascade.finding import shallowest_cascade
 from tests.languages import all_maps, dfa_of, dyck, order_preserving, random_dfa
@@ -64,6 +67,60 @@ def test_a_model_with_tiles_is_proved_and_agrees_with_re():
     verdicts = [bool(re.fullmatch(pattern, text)) for text in texts]
     assert any(verdicts)
     assert synth.run(compiled, texts) == verdicts
+
+
+@pytest.mark.parametrize(
+    ("pattern", "layers", "name"),
+    [
+        ("(?=(.*c){15})(?!.*ab).*", 2, "the number of c's"),
+        ("id:(?=(.*[0-9]){6})(?=(.*[A-Z]){5}).*", 2, "the number of [0-9]'s"),
+        ("(?=(.*[0-9]){3})(?=(.*[A-Z]){2})(?=.*[a-z]).{12,24}", 2, "the number of [0-9]'s"),
+        ("(?=(.*e){9})(?=.*a.*b|.*c.*d)(?=.*d.*a).*", 2, "seen a, then b"),
+    ],
+)
+def test_a_count_takes_no_levels_from_what_stands_beside_it(pattern, layers, name):
+    compiled, rng = synth.compile(pattern, shallow=True, reuse=False), random.Random(0)
+    assert len(compiled.model.layers) <= layers
+    assert name in [x.name for level in compiled.cascade.levels for x in (*level.components, *level.counters)]
+    pieces = [rng.choices("abcccdeee77QQ", k=rng.randint(10, 50)) for _ in range(200)]
+    texts = [start + "".join(letters) for letters in pieces for start in ("", "id:")]
+    verdicts = [bool(re.fullmatch(pattern, text)) for text in texts]
+    assert any(verdicts)
+    assert synth.run(compiled, texts) == verdicts
+
+
+def counts_and_patterns(rng):
+    """Return a pattern that counts one thing, and requires or forbids some factors or subsequences."""
+    count = rng.choice(["(?=(.*c){4})", "(?!(.*c){4})", "(?=.{4,})", "(?=.{0,6}$)", "(?=.{3}c)"])
+    gap = rng.choice(["", ".*"])
+    tests = (f"(?{rng.choice('=!')}.*{gap.join(rng.choices('abc', k=2))})" for _ in range(2))
+    return f"{count}{''.join(tests)}.*"
+
+
+@pytest.mark.parametrize("predict", OUTPUTS)
+@pytest.mark.parametrize("period", [1, 2])
+def test_each_way_of_the_passes_gives_a_right_cascade_and_a_certificate_that_holds(predict, period):
+    rng, found = random.Random(f"{predict} {period}"), set()
+    ways = [Plan.by_letter_counts, Plan.by_counts_and_patterns, Plan.by_levels, Plan.by_levels_with_tiles]
+    ways.append(lambda plan: plan.by_patterns(20_000, may_tie=True))
+    for _ in range(5):
+        machine = machine_for(synth.to_dfa(counts_and_patterns(rng), alphabet="abc"), predict)
+        problem = Problem(Loops(machine, period), Profile.SLIDING_SHARP, DEFAULT_LIMITS, COUNTERS)
+        for candidate in (x for way in ways if machine.states > 1 for x in way(Plan(problem))):
+            assert candidate.cascade.fits(problem.profile)
+            assert_equivalent(candidate.cascade, machine, most=100)
+            model, _ = lower(separated(candidate.cascade, problem.profile), problem.profile, "bfloat16")
+            assert decide(model, machine, DEFAULT_LIMITS, candidate.certificate()).status == "proved"
+            found.add(candidate.cascade.construction)
+    assert {"patterns", "counts and patterns"} <= found
+
+
+def test_a_certificate_found_on_a_tier_holds_for_the_whole_alphabet():
+    dfa = synth.to_dfa("[abc]*ac*bc*a[abc]*")
+    *_, found = Plan(Problem(Loops(dfa), Profile.SOFT, DEFAULT_LIMITS)).by_patterns(20_000, may_tie=True)
+    assert found.cascade.construction == "patterns, on a tier"
+    model, _ = lower(found.cascade, Profile.SOFT, "bfloat16")
+    assert decide(model, dfa, DEFAULT_LIMITS, found.certificate()).status == "proved"
 
 
 def runs_of(dfa):

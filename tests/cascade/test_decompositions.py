@@ -14,6 +14,7 @@ from synth.cascade.choice import UNMIXED
 from synth.cascade.towers.acyclic import acyclic_tower
 from synth.cascade.towers.definite import definite_tower
 from synth.cascade.towers.encode import encode, require_encodable
+from synth.cascade.towers.form import TowerBuilder
 from synth.cascade.towers.holonomy import holonomy_tower
 from synth.cascade.towers.minimise import minimise
 from synth.cascade.towers.windows import windows_tower
@@ -180,3 +181,17 @@ def test_a_large_tower_with_short_formulas_is_not_refused():
     tower = definite_tower(Loops(nth_from_end(1)), LIMITS)
     wide = replace(tower.floors[-1], passes=np.arange(256).reshape(16, 16))  # its output is its input
     require_encodable(replace(tower, floors=(*tower.floors[:-1], wide)), Limits(table_rows=100))
+
+
+@pytest.mark.parametrize("by_ranks", [False, True])
+def test_a_holonomy_tower_is_sized_before_its_tables_are_filled(by_ranks, monkeypatch):
+    rng, sized = random.Random(0), []
+    for dfa in [order_preserving(6), dyck(4), *(random_dfa(rng, "star_free") for _ in range(40))]:
+        loops = Loops(dfa, rng.choice([1, 1, 2]))
+        rows = sum(x.passes.size for x in holonomy_tower(loops, LIMITS, by_ranks=by_ranks).floors[1:])
+        holonomy_tower(loops, Limits(table_rows=rows), by_ranks=by_ranks)  # the estimate is never too high
+        sized.append((loops, rows))
+    monkeypatch.setattr(TowerBuilder, "add", None)
+    for loops, rows in sized[:2]:
+        with pytest.raises(LimitError, match="--max-table-rows"):
+            holonomy_tower(loops, Limits(table_rows=rows * 2 // 3), by_ranks=by_ranks)

@@ -56,6 +56,10 @@ def holonomy_tower(
         parts.append(_Part(loops, names, states, states is groups[-1], limits))
         floors += parts[-1].skeleton.height - (states is not groups[-1])
     require_floors(floors, most_floors)
+    # Filling the tables is the long work, so their size is checked first.
+    limits.require(
+        "table_rows", (len(dfa.alphabet) + 1) * sum(x.skeleton.cells for x in parts), "the cascade"
+    )
     builder = TowerBuilder(loops, limits)
     builder.restate(lambda seen: EventOutcome(STAY, int(dfa.emits[0, BOS])) if seen.token == BOS else seen)
     numbers = count()

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache, reduce
+from itertools import chain
 from operator import or_
 
 import numpy as np
@@ -60,6 +61,20 @@ class Skeleton:
     def height(self) -> int:
         """The greatest height of a block, which is the number of floors of its tower."""
         return max(self.heights[root] for root in self.roots)
+
+    @property
+    def cells(self) -> int:
+        """How many pairs of an image set and a code the tower's floors have. Each takes a row a token."""
+        waiting: list[set[int]] = [set() for _ in range(self.height + 1)]  # the sets in use, by height
+        for root in self.roots:
+            waiting[self.heights[root]].add(root)
+        cells = 0
+        while len(waiting) > 1:
+            in_use, narrowed = sum(map(len, waiting)), waiting.pop()
+            cells += in_use * max((len(self.tiles[image]) for image in narrowed), default=0)
+            for tile in chain.from_iterable(self.tiles[image] for image in narrowed):
+                waiting[self.heights[tile]].add(tile)
+        return cells
 
     def states(self, *images: int) -> list[int]:
         """Return the states in the union of some image sets."""
