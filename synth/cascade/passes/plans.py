@@ -34,6 +34,7 @@ _STEPS_BESIDE_COUNTS = 60_000
 # With more transitions and a cascade in hand, the search for patterns looks only for a shallower one.
 _MANY_TRANSITIONS = 2_000
 _DEEP_TIE = 5
+_LEAST_WITH_COUNTS = 2  # layers, for a count and the latch that reads it
 _FEW_LAYERS = 7  # tiles are tried only if the best cascade is deeper than this
 _FEW_LATCHES = 3
 _SHORT_WINDOW, _FEW_STATES = 2, 40
@@ -83,15 +84,12 @@ class Plan:
     def by_letter_counts(self) -> Iterator[Candidate]:
         """Offer one level of counts, if the order of the letters never matters. Latches count to 1."""
         problem = self._problem
-        if (
-            Prime.U2 in problem.profile.head_for
-            and problem.period == 1
-            and problem.loops.revisited_state is None
-        ):
+        if Prime.U2 not in problem.profile.head_for or problem.period > 1:
+            return
+        if problem.loops.revisited_state is None:
+            given, alphabet = Knowledge.given(problem.loops, []), problem.machine.alphabet
             most = 1 if problem.capacity is None else problem.capacity.one_way(problem.profile)
-            if found := with_letter_counts(
-                Knowledge.given(problem.loops, []), problem.machine.alphabet, most
-            ):
+            if found := with_letter_counts(given, alphabet, most):
                 yield self._offer(problem, found)
 
     def by_last_letters(self) -> Iterator[Candidate]:
@@ -117,42 +115,40 @@ class Plan:
         problem, posed = self._problem, self._problem.without_flip_flops
         if posed is None or not problem.suits_delays_and_latches:
             return
-        yield from self._beside(Knowledge.given(posed.loops, []), posed, most_steps, may_tie)
+        yield from self._patterns(Knowledge.given(posed.loops, []), posed, most_steps, may_tie)
 
     def by_counts_and_patterns(self) -> Iterator[Candidate]:
         """Offer one level of counts, and beside it patterns for the blocks that they leave."""
-        problem = self._problem
-        for sinks in ([], list(problem.machine.sinks))[: 1 + bool(problem.machine.sinks)]:
-            if self.to_beat <= 2 or not (self.can_improve and problem.suits_delays_and_latches):
+        problem, sinks = self._problem, list(self._problem.machine.sinks)
+        for left_out in [[], sinks] if sinks else [[]]:
+            if (
+                self.to_beat <= _LEAST_WITH_COUNTS
+                or not self.can_improve
+                or not problem.suits_delays_and_latches
+            ):
                 return
+            given = Knowledge.given(problem.loops, left_out)
             with suppress(OutOfStepsError):
-                level = search.counted(
-                    Knowledge.given(problem.loops, sinks), problem, StepBudget(USUAL_STEPS)
-                )[-1]
-                if (
-                    any(np.ptp(x.values[x.values != JUNK]) > 1 for x in level.features)
-                    and not level.is_complete
+                level = search.counted(given, problem, StepBudget(USUAL_STEPS))[-1].without_spare_features()
+                # A count to 1 is a latch, and patterns have been tried with those.
+                if not level.is_complete and any(
+                    np.ptp(x.values[x.values != JUNK]) > 1 for x in level.features
                 ):
-                    yield from self._beside(
-                        level.without_spare_features(), problem, _STEPS_BESIDE_COUNTS, False
-                    )
+                    yield from self._patterns(level, problem, _STEPS_BESIDE_COUNTS, may_tie=False)
 
-    def _beside(
-        self, below: Knowledge, posed: Problem, most_steps: int, may_tie: bool
-    ) -> Iterator[Candidate]:
+    def _patterns(self, below: Knowledge, posed: Problem, steps: int, may_tie: bool) -> Iterator[Candidate]:
         profile, most_layers = self._problem.profile, self.to_beat - (not may_tie)
         shortest_window = int(Profile.SHARP in self._problem.tried)  # latches alone have been tried
-        for found in with_patterns(below, posed.loops, profile, most_layers, most_steps, shortest_window):
+        for found in with_patterns(below, posed.loops, profile, most_layers, steps, shortest_window):
             yield self._offer(posed, found)
 
     def by_levels(self, *, with_tiles: bool = False) -> Iterator[Candidate]:
         """Offer bits of the state, and counts if the problem allows counters, found one level at a time."""
-        for sinks in _choices_of_sinks(self._problem):
+        problem = self._problem
+        for sinks in _choices_of_sinks(problem):
             if self.can_improve:
-                for found in search.level_by_level(
-                    sinks, self._problem, self.to_beat, with_towers=with_tiles
-                ):
-                    yield self._offer(self._problem, found)
+                for found in search.level_by_level(sinks, problem, self.to_beat, with_tiles=with_tiles):
+                    yield self._offer(problem, found)
 
     def by_levels_with_tiles(self) -> Iterator[Candidate]:
         """Offer bits and counts with a tower for the blocks that they leave, if the best so far is deep."""
@@ -166,11 +162,10 @@ class Plan:
             return
         # On a tier, delays do better than flip-flops for tiles. Each will take a second layer there.
         posed, window = replace(tier, profile=Profile.SLIDING_SHARP, capacity=None), max(tier.loops.windows)
+        too_few = max(window + _FEW_LATCHES, least_layers(posed.loops, posed.profile))
         for sinks in _choices_of_sinks(posed):
-            if (to_beat := self.to_beat - window) > max(
-                window + _FEW_LATCHES, least_layers(posed.loops, posed.profile)
-            ):
-                for found in search.level_by_level(sinks, posed, to_beat, with_towers=True):
+            if (to_beat := self.to_beat - window) > too_few:
+                for found in search.level_by_level(sinks, posed, to_beat, with_tiles=True):
                     yield self._offer(posed, found)
 
     def _offer(self, posed: Problem, knowledge: Knowledge) -> Candidate:

@@ -17,11 +17,11 @@ from synth.cascade.passes.budget import OutOfStepsError, StepBudget
 from synth.cascade.passes.counts import with_counts
 from synth.cascade.passes.knowledge import Knowledge
 from synth.cascade.passes.tallies import with_clocks, with_tallies
-from synth.cascade.passes.tiles import windows, with_tiles
+from synth.cascade.passes.tiles import windows, with_floor
 from synth.cascade.passes.wiring import entry_is_known
 
 MOST_STEPS = 400_000
-_STEPS_WITH_COUNTERS, _STEPS_WITH_TOWERS = 700_000, 2_400_000
+_STEPS_WITH_COUNTERS, _STEPS_WITH_TILES = 700_000, 2_400_000
 _STEPS_A_LAYER = 1_000  # without counters, once there is a cascade to beat
 _STEPS_A_SHALLOW_LAYER = 25_000  # with them
 _STEPS_WITH_DELAYS = 200_000  # with counters, where a tower of delays can step in
@@ -36,10 +36,10 @@ def level_by_level(
     problem: Problem,
     to_beat: float,
     steps: int | None = None,
-    with_towers: bool = False,
+    with_tiles: bool = False,
 ) -> list[Knowledge]:
     """Return the shallowest sequences of levels found that determine the state, in under `to_beat` layers."""
-    budget = StepBudget(steps or _steps(problem, to_beat, with_towers))
+    budget = StepBudget(steps or _steps(problem, to_beat, with_tiles))
     reserve, reached = budget.steps * 2 // 3, {0: [Knowledge.given(problem.loops, sinks)]}
     most = to_beat - 1
     # No delay can follow a latch, so latches wait until there is a delay for each letter of the window.
@@ -47,7 +47,7 @@ def level_by_level(
     if problem.profile is Profile.SLIDING_SHARP and Profile.SHARP in problem.tried:
         window = 1  # latches alone have been tried
     with suppress(OutOfStepsError):  # what has been found by then still counts
-        if with_towers and window:
+        if with_tiles and window:
             for knowledge in windows(reached.pop(0)[0], budget):
                 if not knowledge.graph.is_modest:
                     return []
@@ -56,17 +56,17 @@ def level_by_level(
             layers = min(reached)
             found = _worth_going_on(reached.pop(layers))
             # Towers make for long searches, so after some levels they follow the finest partition alone.
-            for knowledge in found[:1] if with_towers and layers > window + _BEAM_LAYERS else found:
+            for knowledge in found[:1] if with_tiles and layers > window + _BEAM_LAYERS else found:
                 advance(f"bits and counts at depth {layers + 1}, blocks of states: {knowledge.blocks:,}")
                 # The latch for the sinks can join the next level only if its events tell who enters them.
                 above = int(not entry_is_known(problem.machine, knowledge, sinks))
                 # Counts are the costliest pass, so two thirds of the budget are kept for towers.
-                posed = replace(problem, capacity=None) if with_towers and budget.steps < reserve else problem
-                below = knowledge.with_later_aside() if with_towers and not window else knowledge
+                posed = replace(problem, capacity=None) if with_tiles and budget.steps < reserve else problem
+                below = knowledge.with_later_aside() if with_tiles and not window else knowledge
                 for prime in _next_primes(knowledge, problem.profile) if layers >= window else [Prime.U1]:
                     depth = layers + layers_for([prime], problem.profile)
                     if depth + above <= most:
-                        for finer in _levels(below, prime, posed, budget, with_towers):
+                        for finer in _levels(below, prime, posed, budget, with_tiles):
                             reached.setdefault(depth, []).append(finer)
                             most = depth + above if finer.is_complete else most
     complete = ([x for x in reached[layers] if x.is_complete] for layers in sorted(reached))
@@ -74,12 +74,12 @@ def level_by_level(
     return finalists[:1] + [x for x in finalists[1:] if len(x.graph) <= _FEW_NODES]
 
 
-def _steps(problem: Problem, to_beat: float, with_towers: bool) -> int:
+def _steps(problem: Problem, to_beat: float, with_tiles: bool) -> int:
     """Return the budget of a search. It is the larger the more layers there are to be saved."""
     most, a_layer = (MOST_STEPS, _STEPS_A_LAYER)
     if problem.capacity is not None:
-        most, a_layer = _STEPS_WITH_TOWERS if with_towers else _STEPS_WITH_COUNTERS, _STEPS_A_SHALLOW_LAYER
-        if Profile.SLIDING_SHARP in (problem.profile, *problem.tried) and not with_towers:
+        most, a_layer = _STEPS_WITH_TILES if with_tiles else _STEPS_WITH_COUNTERS, _STEPS_A_SHALLOW_LAYER
+        if Profile.SLIDING_SHARP in (problem.profile, *problem.tried) and not with_tiles:
             most = _STEPS_WITH_DELAYS
     return int(min(a_layer * to_beat, most))
 
@@ -121,13 +121,13 @@ def counted(below: Knowledge, problem: Problem, budget: StepBudget) -> list[Know
 
 
 def _levels(
-    below: Knowledge, prime: Prime, problem: Problem, budget: StepBudget, with_towers: bool
+    below: Knowledge, prime: Prime, problem: Problem, budget: StepBudget, with_tiles: bool
 ) -> Iterator[Knowledge]:
     """Yield the partitions that one more level gives: without clocks and, if they tell more, with them."""
 
     def with_its_bits(level: Knowledge, prime: Prime) -> Knowledge:
         # Where tiles can step in, a long search for flip-flops is not worth its time.
-        steps = _STEPS_BEFORE_TILES if with_towers and prime is Prime.U3 else _STEPS_A_PASS
+        steps = _STEPS_BEFORE_TILES if with_tiles and prime is Prime.U3 else _STEPS_A_PASS
         with budget.share(steps) as share:
             return with_bits(level, prime, share)
 
@@ -139,8 +139,8 @@ def _levels(
         starts = [replace(delays, features=tuple(x._replace(prime=prime) for x in delays.features))]
     for start in starts:
         finer = with_its_bits(start, prime)
-        if prime is Prime.U3 and with_towers and finer.tangled.any():
-            tiled = with_tiles(finer, budget)
+        if prime is Prime.U3 and with_tiles and finer.tangled.any():
+            tiled = with_floor(finer, budget)
             finer = tiled if tiled.graph.is_modest else finer
         if (finer := finer.without_spare_features().with_later_latched()).features:
             yield finer

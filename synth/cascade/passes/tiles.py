@@ -23,7 +23,7 @@ T = TypeVar("T", bound=Hashable)
 _HOLD = -1  # in place of a code: the event keeps the one that is there
 
 
-def with_tiles(level: Knowledge, budget: StepBudget) -> Knowledge:
+def with_floor(level: Knowledge, budget: StepBudget) -> Knowledge:
     """Add to the top level flip-flops for one floor of the holonomy decomposition (Corollary 47).
 
     Blocks whose states the letters carry onto each other, there and back, form a class, in which the code is
