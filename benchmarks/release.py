@@ -88,12 +88,12 @@ def _long_orders(folder: Path) -> Iterator[Row]:
     yield Row("a count to 400 that stops at 0, with --shallow", "2", _layers(used), 2, "layers", at_most=1)
     used = _synth(_CHECKOUT, "classify", "--name", "grid-400")
     yield Row("memory to classify grid-400", "2 GB", used.megabytes, _MOST_MEGABYTES, "MB", at_most=1)
-    rng = random.Random(7)  # a draw whose tower would have about 5 million rows
-    maps = {x: sorted(min(max(q + rng.randint(-5, 5), 0), 39) for q in range(40)) for x in "abc"}
+    rng = random.Random(0)
+    maps = {letter: sorted(rng.choices(range(40), k=40)) for letter in "abcd"}
     language = _automaton(folder, maps, rng.sample(range(40), 20), start=20)
     refusal = _synth(_CHECKOUT, "compile", *language, "-o", folder / "refused", exit_code=3).cpu_seconds
     classified = _synth(_CHECKOUT, "classify", *language).cpu_seconds
-    yield Row("refusing three monotone maps of 40 points", "classifying it", refusal, classified, at_most=2)
+    yield Row("refusing four monotone maps of 40 points", "classifying it", refusal, classified, at_most=2)
 
 
 def _automaton(folder: Path, maps: dict[str, list[int]], accepting: list[int], start: int = 0) -> list[str]:
