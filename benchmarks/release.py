@@ -24,6 +24,16 @@ RELEASE = "50e519f"
 _MOST_MEGABYTES = 2_000
 _MOST_LAYERS = 1_200
 _CHECKOUT = Path(__file__).resolve().parent.parent
+# Each letter's map of the states 0 to 39. They keep the order, and have about 33,000 image sets.
+_MONOTONE = {
+    "a": "1 5 6 8 9 9 9 10 10 11 12 13 14 15 17 17 18 19 20 24 25 "
+    "26 26 26 28 30 30 31 32 32 33 33 34 36 37 37 37 37 37 38",
+    "b": "1 2 2 2 4 4 8 9 10 11 11 12 12 13 13 14 15 15 15 16 16 16 "
+    "17 20 20 23 24 25 26 29 29 30 30 30 30 35 36 37 38 39",
+    "c": "0 1 2 4 4 5 5 5 6 7 7 7 8 11 13 16 16 17 18 20 21 21 21 "
+    "22 23 23 24 25 27 27 27 28 28 31 31 33 33 34 37 37",
+}
+_MONOTONE_ACCEPTING = [1, 5, 10, 11, 12, 16, 19, 22, 24, 25, 30, 31, 32, 33, 38, 39]
 _LARGE = {
     "a card number in a text": ["--regex", r".*\b(?:\d[ -]?){13,16}\b.*"],
     "an e-mail address in a text": ["--regex", r".*\b[\w.+-]{1,64}@[\w-]{1,63}\.[a-z]{2,6}\b.*"],
@@ -88,12 +98,11 @@ def _long_orders(folder: Path) -> Iterator[Row]:
     yield Row("a count to 400 that stops at 0, with --shallow", "2", _layers(used), 2, "layers", at_most=1)
     used = _synth(_CHECKOUT, "classify", "--name", "grid-400")
     yield Row("memory to classify grid-400", "2 GB", used.megabytes, _MOST_MEGABYTES, "MB", at_most=1)
-    rng = random.Random(0)
-    maps = {letter: sorted(rng.choices(range(40), k=40)) for letter in "abcd"}
-    language = _automaton(folder, maps, rng.sample(range(40), 20), start=20)
+    maps = {letter: list(map(int, targets.split())) for letter, targets in _MONOTONE.items()}
+    language = _automaton(folder, maps, _MONOTONE_ACCEPTING, start=20)
     refusal = _synth(_CHECKOUT, "compile", *language, "-o", folder / "refused", exit_code=3).cpu_seconds
     classified = _synth(_CHECKOUT, "classify", *language).cpu_seconds
-    yield Row("refusing four monotone maps of 40 points", "classifying it", refusal, classified, at_most=2)
+    yield Row("refusing a monotone automaton of 40 states", "classifying it", refusal, classified, at_most=2)
 
 
 def _automaton(folder: Path, maps: dict[str, list[int]], accepting: list[int], start: int = 0) -> list[str]:
