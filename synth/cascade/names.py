@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
-from synth.algebra.clock import ClockedMachine
 from synth.base.graphs import trace_back
 from synth.base.kinds import Predict
 from synth.cascade.phases import PhasedToken
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet, Letter
+from synth.language.dfa import Dfa
 from synth.language.labels import short_name, show_word, superscript
 from synth.language.transducer import Transducer
 
@@ -200,26 +200,27 @@ class StateNames:
     """Names a machine's states by a shortest word that reaches them, and by their number in `language.json`.
 
     The machine that predicts the next token or the state is minimised for that output, and so is numbered
-    unlike the language's DFA. So is a product with the phase. Their states go by their words alone.
+    unlike the language's DFA. So are a product with the phase and a contraction. Their states go by their
+    words alone.
     """
 
     def __init__(self, machine: Transducer) -> None:
         self._machine = machine
         is_renumbered = machine.output.kind in (Predict.NEXT, Predict.STATE)
-        self._numbered = not is_renumbered and not isinstance(machine, ClockedMachine)
+        self._numbered = not is_renumbered and type(machine) in (Dfa, Transducer)
         self._shown: dict[int, str] = {}
 
     def __call__(self, state: int) -> str:
         """Return "state 3 (after ab)", or "the state after ab"."""
         if self._numbered:
-            return f"state {state} (after {self.word(state)})" if state else "state 0 (the start)"
-        return f"the state after {self.word(state)}" if state else "the start state"
+            return f"state {state} (after {self._word(state)})" if state else "state 0 (the start)"
+        return f"the state after {self._word(state)}" if state else "the start state"
 
     def set_of(self, states: Sequence[int], extra: str = "") -> str:
         """Return a set of states in rising order, with one `extra` member if given."""
         if self._numbered:
             return state_set(states, extra)
-        shown = [f"after {self.word(state)}" if state else "the start" for state in states[:LISTED]]
+        shown = [f"after {self._word(state)}" if state else "the start" for state in states[:LISTED]]
         return "{" + ", ".join(filter(None, [*shown, "…" if len(states) > LISTED else "", extra])) + "}"
 
     @cached_property
@@ -231,8 +232,7 @@ class StateNames:
                 came.setdefault(target, (state, letter))
         return came
 
-    def word(self, state: int) -> str:
-        """Return a shortest word that reaches a state, as names show it."""
+    def _word(self, state: int) -> str:
         if state not in self._shown:
             alphabet = self._machine.alphabet
             word = alphabet.spell(trace_back(self._tree, 0, state))
@@ -253,4 +253,4 @@ def sink_name(machine: Transducer, sinks: Sequence[int]) -> str:
         return "no later letter changes what can come next"
     if len(machine.sinks) == 1 or len(sinks) > 1:
         return f"the word is in {'a' if len(sinks) > 1 else 'the'} sink, a state that no letter leaves"
-    return f"the word is in the sink that is reached by {StateNames(machine).word(sinks[0])}"
+    return f"the word is in the sink that is {StateNames(machine)(sinks[0])}"

@@ -12,14 +12,18 @@ from numpy.typing import NDArray
 
 from synth.base.graphs import members
 from synth.base.limits import Limits
-from synth.cascade.names import StateNames, class_name, reading, told_apart
-from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, EventOutcome, Ordered
+from synth.cascade.names import class_name, told_apart
+from synth.cascade.towers.ranks import END, IMPOSSIBLE, STAY, EventOutcome
 from synth.cascade.towers.suffixes import Present, SuffixGraph
 from synth.language.alphabet import BOS, EOS, FIRST_LETTER, Alphabet
 from synth.language.exploration import Numbering
 from synth.language.transducer import Transducer
 
 Event = tuple[int, ...]  # a token, and for each node of each region the number of what it does there
+
+
+class ContractedMachine(Transducer):
+    """What is left of a machine above its suffixes. Its states are numbered unlike the language's."""
 
 
 class Contraction:
@@ -31,7 +35,7 @@ class Contraction:
 
     def __init__(self, found: list[SuffixGraph]) -> None:
         self._machine = machine = found[0].region.machine
-        self._found, self._names = found, StateNames(machine)
+        self._found = found
         self._regions = {each.region.states[0]: number for number, each in enumerate(found)}
         ages = [1 + len(each.by_length) * each.settles for each in found]
         self.spans = [range(*ends) for ends in pairwise(accumulate(ages, initial=1))]
@@ -39,16 +43,11 @@ class Contraction:
         self._nodes: Numbering[tuple[int, int]] = Numbering()  # a state, or a region's first, and the age
         node_of = np.array([self._nodes[first.get(state, state), 0] for state in range(machine.states)])
         targets = node_of[machine.delta]
-        self._successors: list[set[int]] = [set() for _ in self._nodes]
-        for node, row in zip(node_of.tolist(), targets.tolist(), strict=True):
-            self._successors[node] |= set(row) - {node}
-        self._older: dict[int, int] = {}
-        for state, count in zip(self._regions, ages, strict=True):
-            exits = self._successors[self._nodes[state, 0]].copy()
-            for younger, older in pairwise(self._nodes[state, age] for age in range(count)):
-                self._older[younger] = older
-                self._successors[younger].add(older)
-                self._successors.append(exits.copy())
+        self._older = {
+            younger: older
+            for state, count in zip(self._regions, ages, strict=True)
+            for younger, older in pairwise(self._nodes[state, age] for age in range(count))
+        }
         self._moves = np.empty_like(machine.emits)
         self._moves[:, BOS], self._moves[:, EOS] = np.where(node_of == 0, STAY, IMPOSSIBLE), END
         self._moves[:, FIRST_LETTER:] = np.where(targets == node_of[:, None], STAY, targets)
@@ -80,13 +79,8 @@ class Contraction:
         limits.require("table_rows", count * len(self._nodes), "the cascade")
         return [(token, *chain(*cases)) for token, row in enumerate(by_token) for cases in product(*row)]
 
-    @property
-    def ordered(self) -> Ordered:
-        """The automaton that reads the events."""
-        return Ordered(self._successors, self._outcome, tuple, self._node_name, self._event_names)
-
     def as_machine(self, events: list[Event]) -> tuple[Transducer, list[int]]:
-        """Return the same automaton as a machine with a letter for each effect, and each event's token.
+        """Return the contracted machine, with a letter for each effect of the events, and each one's token.
 
         Where the verdict depends on the place in a region, `eos` has several effects. All but the first
         become letters, and move as some other letter does, so that they ask nothing more of a cascade.
@@ -99,7 +93,7 @@ class Contraction:
         moves = np.where(moves == END, moves[:, numbers[-1:]], moves)
         alike = members(numbers)
         symbols = told_apart([self._symbol([events[x] for x in alike[number]]) for number in letters])
-        machine = Transducer(
+        machine = ContractedMachine(
             Alphabet.of(symbols),
             np.where(moves == STAY, np.array(nodes)[:, None], moves)[:, letters],
             self._machine.output,
@@ -133,16 +127,6 @@ class Contraction:
             return EventOutcome(int(self._moves[state, token]), int(self._machine.emits[state, token]))
         outcome = self._outcomes[region][token][event[self.spans[region][age]]]
         return outcome._replace(move=self._older.get(node, STAY)) if outcome.move == STAY else outcome
-
-    def _node_name(self, node: int) -> str:
-        state, age = self._nodes.states[node]
-        if state not in self._regions:
-            return self._names(state)
-        name = f"the states {self._names.set_of(self._found[self._regions[state]].region.states)}"
-        return f"letter {age} in {name}" if age else name
-
-    def _event_names(self, events: list[Event]) -> str:
-        return reading(self._machine.alphabet, [event[0] for event in events])
 
 
 def _places_by_age(suffixes: SuffixGraph, limits: Limits) -> NDArray[np.intp]:

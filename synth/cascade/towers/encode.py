@@ -27,24 +27,10 @@ _ROWS_A_TERM = 8  # a floor with fewer cells for each term of its formulas count
 def encode(tower: Tower, held: dict[int, list[str]] | None = None) -> Cascade:
     """Return the tower as a cascade. `held` is filled with each floor's components, under its `number`."""
     circuit = Circuit(tower.machine.alphabet, tower.period)
-    tokens = phased_tokens(tower.machine.alphabet, tower.period)
-
-    def inputs(wanted: list[Wanted]) -> list[str]:
-        return [circuit.phased_input(compress(tokens, table.cells.ravel() == 1)) for table in wanted]
-
-    return encode_above(circuit, inputs, tower, held)
-
-
-def encode_above(
-    circuit: Circuit, ground: _Produce, tower: Tower, held: dict[int, list[str]] | None = None
-) -> Cascade:
-    """Finish a circuit with a tower. `ground` makes a wire for each table over the ground floor's signals."""
     machine, answers = tower.machine, len(tower.machine.answers)
     # The deputies are lower than the tower, and coming first they keep their delays below its latches.
-    deputies = [
-        (_add_floors(circuit, ground, deputy, {}), deputy.floors[-1].passes) for deputy in tower.deputies
-    ]
-    own, passes = _add_floors(circuit, ground, tower, {} if held is None else held), tower.floors[-1].passes
+    deputies = [(_add_floors(circuit, deputy, {}), deputy.floors[-1].passes) for deputy in tower.deputies]
+    own, passes = _add_floors(circuit, tower, {} if held is None else held), tower.floors[-1].passes
 
     def produce(by_answer: list[Wanted]) -> list[str]:
         def at(cells: NDArray[np.int64]) -> list[Wanted]:
@@ -63,13 +49,16 @@ def encode_above(
     return circuit.finish(machine.output, columns, *tower.method)
 
 
-def _add_floors(circuit: Circuit, ground: _Produce, tower: Tower, held: dict[int, list[str]]) -> _Produce:
+def _add_floors(circuit: Circuit, tower: Tower, held: dict[int, list[str]]) -> _Produce:
     """Add a tower's components to a circuit, and return what makes wires from tables over its top floor."""
     signal: list[str] = []
     code: list[str] = []
+    tokens = phased_tokens(tower.machine.alphabet, tower.period)
 
     def produce(floor: Floor, outputs: list[Wanted]) -> list[str]:
-        return ground(outputs) if floor is tower.floors[0] else _gates(circuit, floor, signal, code, outputs)
+        if floor is tower.floors[0]:
+            return [circuit.phased_input(compress(tokens, table.cells.ravel() == 1)) for table in outputs]
+        return _gates(circuit, floor, signal, code, outputs)
 
     for number, (floor, above, prime) in enumerate(
         zip(tower.floors, tower.floors[1:], tower.primes, strict=False)

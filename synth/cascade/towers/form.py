@@ -110,12 +110,12 @@ def require_floors(floors: int, most: float) -> None:
 class TowerBuilder:
     """Stacks floors. Between two floors lie *facts*: any values that say what is known so far.
 
-    The ground floor receives one of `facts`, which by default are the `phased_tokens`.
+    The ground floor receives the `phased_tokens`.
     """
 
-    def __init__(self, loops: Loops, limits: Limits, facts: Sequence[Hashable] | None = None) -> None:
+    def __init__(self, loops: Loops, limits: Limits) -> None:
         self._loops, self._limits = loops, limits
-        self._facts: list[Any] = list(facts or phased_tokens(loops.machine.alphabet, loops.period))
+        self._facts: list[Any] = phased_tokens(loops.machine.alphabet, loops.period)
         self._table = np.arange(len(self._facts)).reshape(-1, 1)
         self._top = Floor(
             None, "", Meanings.of([0], str), Meanings.of(self._facts, str), self._table, self._table

@@ -1,4 +1,4 @@
-"""A machine's cascade from the suffixes of its regions, and latches for the order of all that is left."""
+"""A machine's cascade from the suffixes of its regions, and above them a cascade for all that is left."""
 
 from __future__ import annotations
 
@@ -20,12 +20,11 @@ from synth.cascade.form import Cascade
 from synth.cascade.names import StateNames
 from synth.cascade.readout import Wanted, read_out
 from synth.cascade.towers.contraction import Contraction, Event
-from synth.cascade.towers.encode import encode_above
-from synth.cascade.towers.form import Method, TowerBuilder
+from synth.cascade.towers.encode import encode
 from synth.cascade.towers.minimise import minimise
-from synth.cascade.towers.ranks import PARTS_LEFT, add_ranks
 from synth.cascade.towers.suffix_wiring import wire_by_length, wire_suffixes
 from synth.cascade.towers.suffixes import Present, SuffixGraph
+from synth.cascade.towers.windows import windows_tower
 from synth.cascade.wiring import gates_by_row
 from synth.language.alphabet import BOS, FIRST_LETTER
 from synth.language.exploration import explore
@@ -38,21 +37,18 @@ _ENDINGS = "those endings of the word so far that matter"
 def suffix_cascade(loops: Loops, found: list[SuffixGraph], limits: Limits) -> Cascade:
     """Return levels of U1 for the suffixes of all regions side by side, and above them a tower of ranks."""
     machine = loops.machine
+    if len(found[0].region.states) < machine.states:
+
+        def by_ranks(rest: Transducer) -> list[Candidate]:
+            return [Candidate(encode(minimise(windows_tower(Loops(rest), limits))))]
+
+        return next(candidates_above(found, limits, by_ranks)).cascade
     _require_rows(found, limits)
     circuit = Circuit(machine.alphabet)
-    if len(found[0].region.states) == machine.states:
-        answers = machine.emits[[*range(machine.states), 0, 0]]  # the real run is never lost or unknown
-        wire = partial(wire_suffixes, circuit, found[0])
-        columns = read_out(circuit, machine.output, machine.answers, answers, wire)
-        return circuit.finish(machine.output, columns, "suffixes", _ENDINGS)
-    contraction = Contraction(found)
-    events = contraction.events(limits)
-    tower = add_ranks(
-        TowerBuilder(loops, limits, events),
-        contraction.ordered,
-        Method("suffixes and ranks", f"{_ENDINGS}, and then {PARTS_LEFT}"),
-    )
-    return encode_above(circuit, partial(_from_events, circuit, found, contraction, events), minimise(tower))
+    answers = machine.emits[[*range(machine.states), 0, 0]]  # the real run is never lost or unknown
+    wire = partial(wire_suffixes, circuit, found[0])
+    columns = read_out(circuit, machine.output, machine.answers, answers, wire)
+    return circuit.finish(machine.output, columns, "suffixes", _ENDINGS)
 
 
 def candidates_above(
@@ -71,7 +67,7 @@ def candidates_above(
         circuit, above = Circuit(machine.alphabet), upper.cascade
         wanted = [Wanted(x.name, np.isin(tokens, list(x.tokens)).astype(np.int64)) for x in above.inputs]
         columns = circuit.include(above, _from_events(circuit, found, contraction, events, wanted))
-        method = f"suffixes, then {above.construction}", f"{_ENDINGS}, and then {above.remembers}"
+        method = f"suffixes and {above.construction}", f"{_ENDINGS}, and then {above.remembers}"
         reason = upper.certificate and partial(certificate, upper.certificate)
         yield Candidate(circuit.finish(machine.output, columns, *method), readable=True, certificate=reason)
 
