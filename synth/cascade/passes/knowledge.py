@@ -65,6 +65,11 @@ class Graph:
         return self.delta.tolist()
 
     @cached_property
+    def moves_from(self) -> list[list[tuple[int, int]]]:
+        """Each node's letters that lead into no sink, with their targets."""
+        return [[move for move in enumerate(row) if move[1] != OUT] for row in self.rows]
+
+    @cached_property
     def edges(self) -> Edges:
         """The moves, but for those into sinks and later nodes."""
         source, letter = np.nonzero((self.delta != OUT) & ~self.later[self.delta])
@@ -146,7 +151,7 @@ class Knowledge:
     def given(cls, loops: Loops, sinks: list[int]) -> Knowledge:
         """Return what is known before the first level, with these sinks left out: a block for each phase."""
         state = np.array(loops.origin, np.intp)
-        live = ~np.isin(state, sinks)
+        live = ~among(state, sinks)
         node = np.where(live, np.cumsum(live) - 1, OUT)
         graph = Graph(node[loops.dfa.delta[live]], state[live], np.flatnonzero(live), ~live[live])
         return cls(graph, np.array(loops.phase, np.intp)[live], np.arange(len(graph)))
@@ -287,6 +292,11 @@ class Knowledge:
         """The order in which a word can meet the blocks."""
         source, _, target = self.graph.edges
         return Regions(_successors(self.block[source], self.block[target], self.blocks))
+
+
+def among(numbers: Numbers, few: Sequence[int]) -> Flags:
+    """Return `np.isin(numbers, few)`, without its fixed cost."""
+    return (numbers[..., None] == np.array(few, np.intp)).any(axis=-1)
 
 
 def _meet(first: NDArray, second: NDArray) -> Numbers:

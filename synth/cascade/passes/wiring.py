@@ -13,7 +13,7 @@ from synth.cascade.circuit import Circuit
 from synth.cascade.cover import row_set
 from synth.cascade.form import Cascade
 from synth.cascade.names import sink_name
-from synth.cascade.passes.knowledge import JUNK, OUT, Feature, Flags, Knowledge, Numbers, Rule
+from synth.cascade.passes.knowledge import JUNK, OUT, Feature, Flags, Knowledge, Numbers, Rule, among
 from synth.cascade.passes.names import feature_name, method_of
 from synth.cascade.phases import phased_tokens
 from synth.cascade.readout import read_out
@@ -79,7 +79,7 @@ def _triggered(circuit: Circuit, verb: str, rule: Rule, wires: dict[Rule, str]) 
 
 def _bit(holds: NDArray, values: Numbers) -> _Bits:
     """Return where a wire is 1, with `UNREAD` where the feature that it tests has junk."""
-    return np.where(values == JUNK, np.int8(UNREAD), holds.astype(np.int8))
+    return np.where(values == JUNK, UNREAD, holds).astype(np.int8)
 
 
 def _phase_wires(circuit: Circuit, machine: Transducer, period: int, phase: Numbers) -> dict[str, _Bits]:
@@ -284,14 +284,14 @@ def _surely_entering(machine: Transducer, knowledge: Knowledge, sinks: list[int]
     """Return a control's table that is 1 for the events all of whose moves lead into these sinks."""
     cells = np.full((knowledge.blocks, FIRST_LETTER + len(machine.alphabet)), UNREAD, np.int8)
     cells[:, FIRST_LETTER:], cells[0, BOS] = 1, 0
-    node, letter = np.nonzero(~np.isin(knowledge.graph.entered(machine), sinks))
+    node, letter = np.nonzero(~among(knowledge.graph.entered(machine), sinks))
     cells[knowledge.block[node], FIRST_LETTER + letter] = 0
     return cells
 
 
 def entry_is_known(machine: Transducer, knowledge: Knowledge, sinks: list[int]) -> bool:
     """Return whether each event either always or never leads into these sinks."""
-    enters = np.isin(knowledge.graph.entered(machine), sinks)
+    enters = among(knowledge.graph.entered(machine), sinks)
     return (
         not knowledge.graph.later.any()
         and (enters == enters[knowledge.representatives][knowledge.block]).all()

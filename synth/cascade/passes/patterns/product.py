@@ -80,7 +80,7 @@ class Product:
         self.chains, self.windows = patterns.chains, patterns.windows()
         self._rows, self._in_sink = below.graph.rows, (below.graph.state == sink).tolist()
         self.fatal, width = (1 << len(self.chains)) - 1, len(self.chains) + len(self.windows)
-        self._all_windows = (1 << len(self.windows)) - 1
+        self._moves_from = below.graph.moves_from
         self._blocks = [block << width for block in below.block.tolist()]
         self._next_chains, self._next_windows = _Extensions(self.chains), _Extensions(self.windows)
         bits = {window: 1 << place for place, window in enumerate(self.windows)} | {(): 0}
@@ -101,19 +101,34 @@ class Product:
 
         The search goes depth first: long words hold more patterns, so few separate them by chance.
         """
-        found: list[tuple[View, int, View]] = []
-        waiting, parked = list(self.nodes), []
-        while waiting and len(found) < most:
-            view = waiting.pop()
-            if not self._in_sink[self.nodes[view]]:
+        nodes, count, tokens, blocks = self.nodes, len(self.chains), self._tokens, self._blocks
+        all_chains, all_windows = (1 << count) - 1, (1 << len(self.windows)) - 1
+        found: list[tuple[View, int, View]] = []  # a view, a token, and a successor that has another node
+        waiting, parked, steps = list(nodes), [], 0
+        while waiting and len(found) < most and steps <= budget.steps:
+            if not self._in_sink[source := nodes[view := waiting.pop()]]:
                 self.fatal &= ~view
             if view & self.fatal:
                 parked.append(view)
             else:
-                self._expand(view, waiting, found, budget)
+                held, matched = view & all_chains, view >> count & all_windows
+                if (moves := self._moves.get(matched)) is None:
+                    moves = self._moves[matched] = self._read(matched)
+                    steps += len(tokens) + count // 4
+                steps += len(tokens)
+                armed = self._next_chains[held] | ~all_chains
+                targets = self.successors[view] = [OUT] * len(tokens)
+                for letter, node in self._moves_from[source]:
+                    target = targets[letter] = held | moves[letter] & armed | blocks[node]
+                    if target not in nodes:
+                        nodes[target], self._origin[target] = node, (view, FIRST_LETTER + letter)
+                        waiting.append(target)
+                    elif nodes[target] != node:
+                        found.append((view, FIRST_LETTER + letter, target))
             if not waiting:
                 waiting = [view for view in parked if not view & self.fatal]
                 parked = [view for view in parked if view & self.fatal]
+        budget.spend(steps)
         return [((*self._word(view), token), self._word(other)) for view, token, other in found]
 
     def _read(self, matched: int) -> list[View]:
@@ -123,28 +138,6 @@ class Product:
             if not window & ~matched:
                 due |= chains
         return [due & ending for ending in self._ending_in]
-
-    def _expand(
-        self, view: View, waiting: list[View], found: list[tuple[View, int, View]], budget: StepBudget
-    ) -> None:
-        """Visit a view's successors. Note (view, token, successor) where one already has another node."""
-        nodes, blocks, count, letters = self.nodes, self._blocks, len(self.chains), len(self._tokens)
-        matched, held = view >> count & self._all_windows, view & ~(-1 << count)
-        budget.spend(letters)
-        if (moves := self._moves.get(matched)) is None:
-            budget.spend(letters + count // 4)
-            moves = self._moves[matched] = self._read(matched)
-        armed, targets = self._next_chains[held] | -1 << count, []
-        for token, move, node in zip(self._tokens, moves, self._rows[nodes[view]], strict=True):
-            targets.append(target := OUT if node == OUT else held | move & armed | blocks[node])
-            if (known := nodes.get(target)) == node:
-                continue
-            if known is not None:
-                found.append((view, token, target))
-            elif node != OUT:
-                nodes[target], self._origin[target] = node, (view, token)
-                waiting.append(target)
-        self.successors[view] = targets
 
     def _word(self, view: View) -> Word:
         """Return a word with this view, with letters that change no view inserted along the way.
