@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from synth.base.kinds import Prime, Profile
@@ -180,10 +181,9 @@ class Circuit:
                     self._names[control] = f"{verb}: {numbered}"
 
     def _input(self, chosen: frozenset[int]) -> str:
-        def name() -> str:
-            return f"this token {phased_token_set(self.alphabet, self._period, chosen)}"
-
-        wire = self._add(chosen, Input("x", "", chosen), name)
+        wire = self._add(
+            chosen, Input("x", "", chosen), partial(_input_name, self.alphabet, self._period, chosen)
+        )
         self._delays[wire] = (0, chosen)
         return wire
 
@@ -263,6 +263,10 @@ class Circuit:
             thresholds = tuple(wire for wire in settled if isinstance(wire, Threshold))
             levels.append(Level(prime, tuple(parts), gates, tuple(counters), thresholds))
         return tuple(levels)
+
+
+def _input_name(alphabet: Alphabet, period: int, chosen: frozenset[int]) -> str:
+    return f"this token {phased_token_set(alphabet, period, chosen)}"
 
 
 def _not_too_many(parts: list[Component]) -> list[Component]:

@@ -15,7 +15,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -105,11 +104,13 @@ class _BitFinder:
                 self._touching[target] |= bit
             self._events.append(_Constraint(targets, _linked(event.moves) if prime is Prime.U3 else []))
         self._everywhere = self._domain(np.ones(knowledge.below.blocks, bool))
-        self._up_to = cache(lambda region: self._domain(self._regions.domain(region)))
+        self._up_to = dict[int, _Domain]()
 
     def parting(self, first: int, second: int) -> Feature | None:
         """Return a bit with different values at two nodes, or None if none is found."""
-        domain = self._up_to(int(self._regions.of_block[self._seen[first]]))
+        region = int(self._regions.of_block[self._seen[first]])
+        if (domain := self._up_to.get(region)) is None:
+            domain = self._up_to[region] = self._domain(self._regions.domain(region))
         bit = self._parting_in(domain, first, second)
         if bit is None or domain.is_everything:
             return bit

@@ -7,8 +7,6 @@ quiet event leads on from a node where the latch is 0, the latch is 0 at its tar
 
 from __future__ import annotations
 
-from functools import cache
-
 import numpy as np
 
 from synth.base.kinds import Prime
@@ -33,18 +31,20 @@ class LatchFinder:
         self._leading = [leading[number] for number in component]
         rules = dict.fromkeys((self._leading[x] | event, self._leading[y]) for x, event, y in moves)
         self._rules = [(given, implied) for given, implied in rules if given != implied]
-        self._loud = cache(self._loud_around)
+        self._loud: dict[int, int] = {}
 
     def parting(self, first: int, second: int) -> Feature | None:
         """Return a latch with different values at two nodes, or None if there is none."""
         for zero, one in ((first, second), (second, first)):
             quiet, needed = self._leading[zero], self._leading[one]
-            if needed & ~quiet and needed & (loud := self._loud(quiet)):
+            if needed & ~quiet and needed & (loud := self._loud_around(quiet)):
                 return Feature(Prime.U2, np.array([bool(x & loud) for x in self._leading], np.int64))
         return None
 
     def _loud_around(self, quiet: int) -> int:
         """Return the events outside the closure of these quiet ones."""
+        if quiet in self._loud:
+            return self._loud[quiet]
         loud, before, rules = ~quiet, 0, self._rules
         while loud != before:
             self._budget.spend(1 + len(rules) // _RULES_A_STEP)
@@ -55,4 +55,5 @@ class LatchFinder:
                 else:
                     loud &= ~rule[1]
             rules = unused
+        self._loud[quiet] = loud
         return loud

@@ -10,6 +10,7 @@ from synth.cascade.passes.budget import StepBudget
 from synth.cascade.passes.patterns.product import WILD, Chain, Word
 
 Places = tuple[int, int]  # where the greedy match of a chain ends, in each of two words
+_Step = tuple[Places, Word]  # a factor, matched from those places on
 _MOST_SEPARATORS = 32
 
 
@@ -39,17 +40,12 @@ def shortest_separators(
     present = [(factor, _ends(factor, left), _ends(factor, right)) for factor in spelled]
     present = [entry for entry in present if entry[1] or entry[2]]
     budget.spend(len(factors))
-    routes: dict[Places, list[tuple[Places, Word]]] = {(0, 0): []}
+    routes: dict[Places, list[_Step]] = {(0, 0): []}
     frontier = [(0, 0)]
-
-    def chains(steps: list[tuple[Places, Word]]) -> Iterator[Chain]:
-        for places, factor in steps:
-            for before in chains(routes[places]) if routes[places] else [()]:
-                yield (*before, factor)
 
     for _ in range(longest):
         budget.spend(len(frontier) * len(present))
-        reached: dict[Places, list[tuple[Places, Word]]] = {}
+        reached: dict[Places, list[_Step]] = {}
         separating = []
         for places in frontier:
             for factor, in_left, in_right in present:
@@ -61,10 +57,17 @@ def shortest_separators(
                 elif x or y:
                     separating.append((places, factor))
         if separating:
-            return list(islice(chains(separating), _MOST_SEPARATORS))
+            return list(islice(_chains(separating, routes), _MOST_SEPARATORS))
         routes |= reached
         frontier = list(reached)
     return []
+
+
+def _chains(steps: list[_Step], routes: dict[Places, list[_Step]]) -> Iterator[Chain]:
+    """Yield the chains that end with one of these steps, given the steps that lead to each pair of places."""
+    for places, factor in steps:
+        for before in _chains(routes[places], routes) if routes[places] else [()]:
+            yield (*before, factor)
 
 
 class Sample:
