@@ -1,20 +1,20 @@
 """This checkout against the last release, which it installs from git into a temporary folder.
 
 Both sides are whole processes of the same interpreter, with the same libraries and with reuse off. Batches
-need `SYNTH_CORPUS`. They are compared by CPU time, with both sides running at once, so that a machine whose
-speed drifts slows both alike.
+need `SYNTH_CORPUS`. They are compared by CPU time, with both sides running at once on one core: shared
+cores drift in speed, and each in its own way.
 """
 
 from __future__ import annotations
 
 import json
+import os
 import random
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -133,12 +133,8 @@ def _batches(sides: tuple[Path, Path], folder: Path) -> Iterator[Row]:
         "formulas": corpus / "formulas.jsonl",
         "the C-RASP suites": corpus / "c_rasp.jsonl",
     }
-    for (name, batch), options in product(batches.items(), ([], ["--shallow"])):
+    for name, batch, options, ours, theirs in _runs(sides, batches):
         work = " ".join([name, *options])
-        with ThreadPoolExecutor() as pool:
-            ours, theirs = (
-                x.result() for x in [pool.submit(_batch, side, batch, *options) for side in sides]
-            )
         kept = sum(
             key in ours.models and ours.models[key]["layers"] <= x["layers"]
             for key, x in theirs.models.items()
@@ -155,6 +151,18 @@ def _batches(sides: tuple[Path, Path], folder: Path) -> Iterator[Row]:
                 f"{work}: layers", "the release", layers[0], layers[1], "layers", _MOST_LAYERS / layers[1]
             )
             yield Row(f"{work}: parameters", "the release", sizes[0], sizes[1], "parameters", at_most=1)
+
+
+def _runs(
+    sides: tuple[Path, Path], batches: dict[str, Path]
+) -> Iterator[tuple[str, Path, list[str], _Batch, _Batch]]:
+    """Run each batch on both sides: by default on one core, and with `--shallow` on another."""
+    kinds = ([], ["--shallow"])
+    for name, batch in batches.items():
+        with ThreadPoolExecutor(4) as pool:
+            runs = [[pool.submit(_batch, x, core, batch, *kinds[core]) for x in sides] for core in (0, 1)]
+        for options, (ours, theirs) in zip(kinds, runs, strict=True):
+            yield name, batch, options, ours.result(), theirs.result()
 
 
 def _blocklist(count: int) -> str:
@@ -185,8 +193,11 @@ def _compile(side: Path, *language: str) -> Usage:
     return usage
 
 
-def _batch(side: Path, batch: Path, *options: str) -> _Batch:
-    """Compile a batch in one process. Only proved models count."""
+def _batch(side: Path, core: int, batch: Path, *options: str) -> _Batch:
+    """Compile a batch in one process, and on Linux on this core. Only proved models count."""
+    if sys.platform == "linux":
+        cores = sorted(os.sched_getaffinity(os.getpid()))
+        os.sched_setaffinity(0, [cores[core % len(cores)]])  # for this thread, and what it starts
     with tempfile.TemporaryDirectory() as folder:
         usage = _synth(side, "batch", batch, "-o", folder, "--jobs", "1", "--no-reuse", *options)
         lines = map(json.loads, Path(folder, "results.jsonl").read_text(encoding="utf-8").splitlines())
