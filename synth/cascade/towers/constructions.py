@@ -78,8 +78,7 @@ def passes_above_suffixes(problem: Problem, layers_to_beat: int | None) -> Itera
         offers = passes(posed, layers_to_beat and int(above))
         return (offer for offer in offers if offer.cascade.layers(Profile.SHARP) < above)
 
-    limits = replace(problem.limits, table_rows=min(problem.limits.table_rows, _CHEAP_ROWS))
-    yield from map(problem.restored, candidates_above(found, limits, solve))
+    yield from map(problem.restored, candidates_above(found, _limits(problem, layers_to_beat), solve))
 
 
 def _for_suffixes(problem: Problem, layers_to_beat: int | None) -> Problem | None:
@@ -210,6 +209,12 @@ def _keeps_merging(machine: Transducer, times: int) -> bool:
     return bool((images != before).any())
 
 
+def _limits(problem: Problem, layers_to_beat: int | None) -> Limits:
+    """Return the problem's limits, with fewer table rows once there is a cascade."""
+    rows = problem.limits.table_rows
+    return replace(problem.limits, table_rows=rows if layers_to_beat is None else min(rows, _CHEAP_ROWS))
+
+
 def _cascade(
     build: _Builder,
     problem: Problem,
@@ -218,9 +223,7 @@ def _cascade(
     held: dict[int, list[str]] | None = None,
 ) -> Iterator[Cascade]:
     """Yield the tower as a cascade, unless it has more than `most_floors` before it is minimised."""
-    limits = problem.limits
-    if layers_to_beat is not None:
-        limits = replace(limits, table_rows=min(limits.table_rows, _CHEAP_ROWS))
+    limits = _limits(problem, layers_to_beat)
     try:
         tower = minimise(build(problem.loops, limits, most_floors))
     except TooTallError:
