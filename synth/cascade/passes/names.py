@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from synth.base.graphs import trace_back
 from synth.cascade.names import either, token_name
-from synth.cascade.passes.knowledge import JUNK, Feature, Knowledge
+from synth.cascade.passes.knowledge import JUNK, Feature, Knowledge, among
 from synth.language.alphabet import BOS, FIRST_LETTER, Alphabet
 from synth.language.transducer import Transducer
 
@@ -71,9 +71,8 @@ def feature_name(machine: Transducer, level: Knowledge, feature: Feature) -> str
             return f"the previous letter is {either(ups)}{until}"
         return f"the last of {', '.join(sorted(ups + downs))} was {either(ups)}{until}"
     # A word that leads into a sink would be an example of every latch.
-    first = int(
-        np.argmax(((values != 0) & (values != JUNK)) * (2 - np.isin(level.graph.state, machine.sinks)))
-    )
+    is_on, in_sink = (values != 0) & (values != JUNK), among(level.graph.state, machine.sinks)
+    first = int(np.argmax(is_on & ~in_sink if (is_on & ~in_sink).any() else is_on))
     example = _example(alphabet, trace_back(level.graph.tree, 0, first))
     if is_count:
         where = "at places like the end of" if falls else "in one stretch of the word, first counted in"

@@ -100,7 +100,9 @@ class Contraction:
             self._machine.answers,
             answers[:, [*special, *letters]],
         )
-        tokens = [BOS, EOS, *(FIRST_LETTER + (machine.alphabet.index(x) or 0) for x in symbols)]
+        encoded = machine.alphabet.encode(symbols)
+        assert encoded is not None, "minimising merges letters, and drops none"
+        tokens = [BOS, EOS, *(FIRST_LETTER + letter for letter in encoded)]
         token_of = dict(zip([*special, *letters], tokens, strict=True))
         return machine, [token_of[number] for number in numbers]
 
